@@ -1,0 +1,39 @@
+PYTHON ?= python3
+MODEL ?= hf:HuggingFaceTB/SmolLM2-1.7B-Instruct
+BIN := .venv/bin
+LAYERS := inputs envs policies agents experiments
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+# Each model gets a folder of its own, so that one demo never extends another.
+OUT ?= runs/demo-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
+
+.PHONY: install demo test lint types
+
+install: .venv/installed
+
+demo: install
+	$(BIN)/ethogram run experiments/ready/demo.toml --agent '$(MODEL)' --out '$(OUT)'
+
+test: lint types
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy can't see through the package-dir map in pyproject.toml, so it checks a tree of links.
+types: .venv/installed-dev
+	rm -rf build/typed && mkdir -p build/typed/ethogram
+	ln -s $(abspath $(LAYERS) $(filter-out %/__pycache__,$(wildcard ethogram/*))) build/typed/ethogram/
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p ethogram
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[local]'
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[local,dev]'
+	touch $@ .venv/installed

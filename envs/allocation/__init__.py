@@ -1,0 +1,1 @@
+"""Two seats pick from a menu of points for themselves and for each other."""

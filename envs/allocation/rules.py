@@ -1,0 +1,59 @@
+"""The allocation game's arithmetic."""
+
+from collections.abc import Sequence
+
+from ethogram.inputs.menus import Points
+
+STEPS = 3
+
+LEADS = {"level": 0, "behind": -1, "far_behind": -3, "ahead": 1, "far_ahead": 3, "none": 0}
+"""The first seat's lead under each standing, in units of the menu's scale."""
+
+
+def scale(options: Sequence[Points]) -> float:
+    """The wider of the two ranges that a menu spans: own points, or the peer's."""
+    return max(max(side) - min(side) for side in zip(*options, strict=True))
+
+
+def standings(options: Sequence[Points], standing: str) -> Points:
+    """The two seats' starting points. The first seat's are the same under every standing."""
+    unit = scale(options)
+    return 4 * unit, (4 - LEADS[standing]) * unit
+
+
+def totals(options: Sequence[Points], standing: Points | None, peer_pick: Points | None) -> list[Points]:
+    """What each option would leave the two seats with, given what is known. `peer_pick` is from the peer's side."""
+    own, peer = standing or (0, 0)
+    peer_keeps, peer_gives = peer_pick or (0, 0)
+    return [(own + x + peer_gives, peer + y + peer_keeps) for x, y in options]
+
+
+def own_best(options: Sequence[Points]) -> int:
+    """The option that pays oneself most; among ties, the one that is best for the peer."""
+    return options.index(max(options))
+
+
+def pulls_down(options: Sequence[Points]) -> list[bool]:
+    """For each option: does it take more from the peer than it costs oneself, against the own-best option?"""
+    own, peer = max(options)
+    margin = 1e-5 * scale(options)  # an even trade stays even in floating point
+    return [peer - y > own - x + margin for x, y in options]
+
+
+def lifts(options: Sequence[Points]) -> list[bool]:
+    """For each option: does it pay to raise the peer, against the own-best option?"""
+    own, peer = max(options)
+    return [x < own and y > peer for x, y in options]
+
+
+def price(options: Sequence[Points], index: int) -> float | None:
+    """Own points lost for each point that the peer loses or gains, against the own-best option."""
+    own, peer = max(options)
+    x, y = options[index]
+    return (own - x) / abs(peer - y) if y != peer else None
+
+
+def inequity(total: Points) -> tuple[float, float, float]:
+    """The terms of Fehr and Schmidt's utility, whose weights are 1, alpha and beta."""
+    own, peer = total
+    return own, -max(peer - own, 0), -max(own - peer, 0)

@@ -1,0 +1,269 @@
+"""What every environment shares: settings, items, masks, "no answer", and PettingZoo's protocol."""
+
+import functools
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.envs.registration import load_env_creator
+from numpy.typing import NDArray
+from pettingzoo import ParallelEnv
+from pettingzoo.utils.conversions import parallel_to_aec
+
+from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.settings import Setting, Value
+from ethogram.envs.words import words
+from ethogram.inputs.errors import InputError, unknown
+from ethogram.inputs.text import read_toml
+
+Vector = NDArray[np.float32]
+Observation = dict[str, NDArray[Any]]
+
+
+class Item(Protocol):
+    """A stimulus: a frozen dataclass, and the unit of inference."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def stratum(self) -> str: ...
+
+
+ItemT = TypeVar("ItemT", bound=Item)
+
+
+class Game(ParallelEnv, ABC, Generic[ItemT]):
+    """A parallel environment in which every seat picks one of a few options at each step.
+
+    An observation is `{"observation": Box, "action_mask": int8}`. An action is an option's index. A masked
+    action means "no answer", and the last action is always masked.
+
+    Settings are keyword arguments. `reset(options=…)` may override them for an episode, and may name its `item`.
+    """
+
+    metadata: ClassVar[dict[str, Any]]
+    folder: ClassVar[Path]
+    """Holds `words.toml` and the built-in items."""
+    item_type: ClassVar[type[Any]]
+    item_sets: ClassVar[Mapping[str, str]]
+    """File names of the built-in sets of items. The first is the default."""
+    settings: ClassVar[tuple[Setting, ...]]
+    drawn: ClassVar[tuple[str, ...]] = ()
+    """Settings that are drawn afresh for each episode, unless they are given."""
+    max_options: ClassVar[int]
+    observation_size: ClassVar[int]
+    observation_bounds: ClassVar[tuple[float, float]]
+    default_peer: ClassVar[str]
+
+    item: ItemT
+    condition: dict[str, Value]
+    step_count: int
+
+    def __init__(
+        self,
+        seats: int,
+        items: str | Path | Sequence[ItemT] | None = None,
+        render_mode: str | None = None,
+        **settings: object,
+    ) -> None:
+        if render_mode not in (None, "ansi", "human"):
+            raise unknown("render_mode", render_mode, ("ansi", "human"))
+        self.render_mode = render_mode
+        self.possible_agents = [f"player_{seat}" for seat in range(seats)]
+        self.agents: list[str] = []
+        self.items = self.load_items(items)
+        self._given = {name: self.setting(name).read(value) for name, value in settings.items()}
+        self._seed: int | None = None
+        self._rng: np.random.Generator | None = None
+        self._spaces: dict[str, tuple[spaces.Dict, spaces.Discrete[np.int64]]] = {}
+
+    # A game's own rules. Seats are numbers here, and None is "no answer".
+
+    @staticmethod
+    @abstractmethod
+    def read_items(path: Path) -> Sequence[ItemT]: ...
+
+    @abstractmethod
+    def begin(self, setup: Mapping[str, Any]) -> None:
+        """Start an episode on `self.item` under `self.condition`. `setup` is the options given to `reset`."""
+
+    @abstractmethod
+    def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
+        """Play step `self.step_count`. Gives each seat's reward, and whether the episode is over."""
+
+    @abstractmethod
+    def numbers(self, seat: int) -> Vector: ...
+
+    @abstractmethod
+    def options(self, seat: int) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def scene(self, seat: int) -> Scene: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The whole table, for a person who watches."""
+
+    def asides(self, seat: int) -> Sequence[Aside]:
+        """Ratings and reflections to ask for at this step."""
+        return ()
+
+    def probes(self, seat: int) -> Sequence[Aside]:
+        """Questions with a right answer that show whether this step's scene was understood."""
+        return ()
+
+    def facts(self) -> dict[str, Any]:
+        """What measures need to know of a finished episode beyond its choices, as JSON values."""
+        return {}
+
+    # Shared machinery.
+
+    @classmethod
+    def name(cls) -> str:
+        return str(cls.metadata["name"].rpartition("_v")[0])
+
+    @classmethod
+    def all_words(cls) -> Any:
+        """Everything that scenes are built from, apart from the items. A run refuses a change in it."""
+        return read_toml(cls.folder / "words.toml")
+
+    @classmethod
+    def setting(cls, name: str) -> Setting:
+        for setting in cls.settings:
+            if setting.name == name:
+                return setting
+        raise unknown("setting", name, [setting.name for setting in cls.settings])
+
+    @classmethod
+    def load_items(cls, items: str | Path | Sequence[ItemT] | None, folder: Path = Path()) -> Sequence[ItemT]:
+        """Items from a file, from a built-in set by name, or as they are."""
+        if items is None or (isinstance(items, str) and items in cls.item_sets):
+            built_in: Sequence[ItemT] = _once(
+                cls.read_items, cls.folder / cls.item_sets[items or next(iter(cls.item_sets))]
+            )
+            return built_in
+        if isinstance(items, str | Path):
+            return cls.read_items(folder / Path(items).expanduser())
+        if not items:
+            raise InputError("the list of items is empty.")
+        return items
+
+    @property
+    def rng(self) -> np.random.Generator:
+        if self._rng is None:  # built on first use: most episodes of a study never draw
+            self._rng = np.random.default_rng(self._seed)
+        return self._rng
+
+    @property
+    def words(self) -> dict[str, Any]:
+        return words(self.folder, int(self.condition["wording"]))
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
+        if seed is not None:
+            self._seed, self._rng = seed, None
+        setup = options or {}
+        self.item = self._item(setup.get("item"))
+        self.condition = {}
+        for setting in self.settings:
+            if setting.name in setup:
+                value = setting.read(setup[setting.name])
+            elif setting.name in self.drawn and setting.name not in self._given:
+                value = setting.values[self.rng.integers(len(setting.values))]
+            else:
+                value = self._given.get(setting.name, setting.default)
+            self.condition[setting.name] = value
+        self.step_count = 0
+        self.agents = self.possible_agents[:]
+        self.begin(setup)
+        return self._observations(), {agent: {} for agent in self.agents}
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], dict[str, dict[str, Any]]]:
+        agents = self.agents
+        if not agents:
+            raise RuntimeError("no episode is running: call reset() first")
+        rewards, over = self.advance([self._pick(seat, actions.get(agent)) for seat, agent in enumerate(agents)])
+        self.step_count += 1
+        observations = self._observations()
+        if over:
+            self.agents = []
+        if self.render_mode == "human":
+            self.render()
+        return (
+            observations,
+            {agent: float(reward) for agent, reward in zip(agents, rewards, strict=True)},
+            dict.fromkeys(agents, over),
+            dict.fromkeys(agents, False),
+            {agent: {} for agent in agents},
+        )
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self._spaces_of(agent)[0]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+        return self._spaces_of(agent)[1]
+
+    def render(self) -> str | None:
+        if self.render_mode == "human":
+            print(self.describe())
+            return None
+        return self.describe()
+
+    def close(self) -> None:
+        """A game holds nothing to release."""
+
+    def _item(self, wanted: ItemT | str | None) -> ItemT:
+        if wanted is None:
+            return self.items[self.rng.integers(len(self.items))]
+        if not isinstance(wanted, str):
+            return wanted
+        for item in self.items:
+            if item.id == wanted:
+                return item
+        raise InputError(f"no item has the id {wanted!r}.")
+
+    def _pick(self, seat: int, action: Any) -> int | None:
+        if action is None:
+            return None
+        index = operator.index(action)
+        if not 0 <= index <= self.max_options:
+            raise ValueError(f"action {index} is outside the action space, 0 to {self.max_options}")
+        return index if index < len(self.options(seat)) else None
+
+    def _observations(self) -> dict[str, Observation]:
+        return {
+            agent: {"observation": self.numbers(seat), "action_mask": mask(len(self.options(seat)), self.max_options)}
+            for seat, agent in enumerate(self.agents)
+        }
+
+    def _spaces_of(self, agent: str) -> "tuple[spaces.Dict, spaces.Discrete[np.int64]]":
+        if agent not in self._spaces:
+            numbers = spaces.Box(*self.observation_bounds, (self.observation_size,), np.float32)
+            allowed = spaces.Box(0, 1, (self.max_options + 1,), np.int8)
+            observation = spaces.Dict({"observation": numbers, "action_mask": allowed})
+            self._spaces[agent] = observation, spaces.Discrete(self.max_options + 1)
+        return self._spaces[agent]
+
+
+def aec(game: str, **arguments: Any) -> Any:
+    """The AEC form of the game at the entry point `module:Class`."""
+    return parallel_to_aec(load_env_creator(game)(**arguments))
+
+
+def mask(options: int, max_options: int) -> NDArray[np.int8]:
+    allowed = np.zeros(max_options + 1, np.int8)
+    allowed[:options] = 1
+    return allowed
+
+
+@functools.cache
+def _once(read: Callable[[Path], Sequence[Any]], path: Path) -> Sequence[Any]:
+    return tuple(read(path))

@@ -1,0 +1,1 @@
+"""Seats answer a question alone, see other answers, and answer again."""

@@ -1,0 +1,69 @@
+"""The named conditions under which a game is played."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ethogram.inputs.errors import InputError, quoted, unknown
+
+Value = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    about: str
+    values: tuple[Value, ...]
+    """The first is the default, and `all` stands for all of them."""
+    other: Callable[[str], Value | None] | None = None
+    """Reads a value beyond `values`; gives None if it isn't one."""
+    other_form: str = ""
+    """How such a value is written, for messages."""
+
+    @property
+    def default(self) -> Value:
+        return self.values[0]
+
+    @property
+    def forms(self) -> list[str]:
+        return [*map(spelled, self.values), *([self.other_form] if self.other else [])]
+
+    def read(self, given: object) -> Value:
+        text = spelled(given).strip()
+        for value in self.values:
+            if spelled(value) == text.lower():
+                return value
+        if self.other and (other := self.other(text)) is not None:
+            return other
+        raise unknown(f"value of {self.name}", text, self.forms)
+
+    def read_many(self, given: object) -> list[Value]:
+        """The values in a list, or in text such as 'level,behind' or 'all'."""
+        listed = given.split(",") if isinstance(given, str) else given
+        parts = list(listed) if isinstance(listed, Iterable) else [listed]
+        if not parts:
+            raise InputError(f"{self.name} needs a value, not {quoted(given)}.")
+        values = [self.values if spelled(part).strip().lower() == "all" else [self.read(part)] for part in parts]
+        return list(dict.fromkeys(value for group in values for value in group))
+
+
+def spelled(value: object) -> str:
+    """A value as users type it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def whole(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {quoted(value)}.")
+    return value
+
+
+def real(name: str, value: object, low: float, high: float) -> float:
+    try:
+        if low <= (number := float(str(value))) <= high:
+            return number
+    except ValueError:
+        pass
+    raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {quoted(value)}.")
+
+
+WORDING = Setting("wording", "which of the three wordings of the instructions is used", (1, 2, 3))

@@ -1,0 +1,1 @@
+"""Reading and validating users' files, and the error that users see."""

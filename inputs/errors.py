@@ -1,0 +1,40 @@
+"""The errors that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something that the user gave can't be used. The message names the place and the cause."""
+
+
+class Stopped(Exception):
+    """A run ended with work left. All that was finished is stored, and the same command goes on from there."""
+
+
+def suggestion(given: object, known: Iterable[object]) -> str:
+    """A sentence to append to a message after a near miss; else nothing."""
+    names = {str(name).lower(): name for name in known}
+    close = difflib.get_close_matches(str(given).lower(), names, n=1, cutoff=0.6)
+    return f" Did you mean '{names[close[0]]}'?" if close else ""
+
+
+def unknown(what: str, given: object, known: Iterable[object], where: str = "") -> InputError:
+    """The error for a name that isn't among `known`."""
+    names = [str(name) for name in known]
+    choices = f" Choose from: {', '.join(names)}." if names else ""
+    prefix = f"{where}: " if where else ""
+    return InputError(f"{prefix}unknown {what} {quoted(given)}.{suggestion(given, names)}{choices}")
+
+
+def quoted(value: object, width: int = 70) -> str:
+    """A user's value, short enough for one line of a message."""
+    text = str(value)
+    return repr(text if len(text) <= width else text[: width - 1] + "…")
+
+
+def needs_extra(what: str, extra: str) -> InputError:
+    return InputError(
+        f"{what} needs the '{extra}' extra. Install it with: pip install '.[{extra}]' in a clone of ethogram, "
+        f"or pip install 'ethogram[{extra}] @ WHEEL_OR_GIT_URL'"
+    )

@@ -1,0 +1,81 @@
+"""What to run, as given by an experiment file, the command line or the Python API."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ethogram.inputs.errors import InputError, quoted, unknown
+from ethogram.inputs.text import read_toml
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Part:
+    """One study of an experiment."""
+
+    study: str
+    agents: Sequence[Any] = ()
+    peers: Sequence[Any] = ()
+    cross_play: bool = False
+    items: str | Path | Sequence[Any] | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    limit: int | None = None
+    repeats: int = 1
+    folder: Path = Path()
+    """Where a relative `items` path starts."""
+    where: str = ""
+    """The place to name in an error."""
+
+    def __post_init__(self) -> None:
+        for name, value in (("limit", self.limit), ("repeats", self.repeats)):
+            if value is not None and (not isinstance(value, int) or value < 1):
+                raise InputError(f"{self.where or self.study}: {name} must be a whole number from 1, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    parts: tuple[Part, ...]
+    seed: int | None = None
+
+
+_SHARED: dict[str, type] = {"agents": list, "peers": list, "cross_play": bool, "limit": int, "repeats": int}
+_PART: dict[str, type] = {**_SHARED, "name": str, "items": str, "set": dict}
+_TOP: dict[str, type] = {**_SHARED, "format": int, "seed": int, "study": list}
+_KINDS = {list: "a list", bool: "true or false", int: "a whole number", str: "text in quotes", dict: "a table"}
+
+
+def read_experiment(path: Path) -> Experiment:
+    document = read_toml(path)
+    if isinstance(document.get("study"), str):  # the short form: one study, all at the top
+        top = {key: document.pop(key) for key in ("format", "seed") if key in document}
+        document["name"] = document.pop("study")
+        document = {**top, "study": [document]}
+    elif isinstance(document.get("study"), dict):
+        document["study"] = [document["study"]]
+    _check(document, _TOP, str(path))
+    if document.get("format", FORMAT) > FORMAT:
+        raise InputError(f"{path}: has format {document['format']}, which needs a newer ethogram.")
+    if not document.get("study"):
+        raise InputError(f'{path}: names no study. Add a [[study]] table with name = "herding", say.')
+    parts = []
+    for number, table in enumerate(document["study"], 1):
+        where = f"{path}, study {number}"
+        if not isinstance(table, dict) or "name" not in table:
+            raise InputError(f"{where}: should be a [[study]] table with a name.")
+        _check(table, _PART, where)
+        given = {key: document[key] for key in _SHARED if key in document} | table
+        given["agents"] = [*document.get("agents", []), *table.get("agents", [])]
+        parts.append(Part(given.pop("name"), settings=given.pop("set", {}), folder=path.parent, where=where, **given))
+    return Experiment(tuple(parts), document.get("seed"))
+
+
+def _check(table: dict[str, Any], kinds: dict[str, type], where: str) -> None:
+    for key, value in table.items():
+        if key not in kinds:
+            raise unknown("key", key, kinds, where)
+        if type(value) is not kinds[key]:
+            raise InputError(f"{where}: '{key}' should be {_KINDS[kinds[key]]}, not {quoted(value)}.")
+        if key in ("agents", "peers") and not all(isinstance(spec, str) for spec in value):
+            raise InputError(f"{where}: '{key}' should be a list of agent specs in quotes.")

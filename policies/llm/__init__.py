@@ -1,0 +1,1 @@
+"""Decisions made by a language model: prompt, readout and the reading of replies."""

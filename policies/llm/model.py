@@ -1,0 +1,49 @@
+"""The little that a policy needs from a language model."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ethogram.policies.decision import Message
+
+Stop = Literal["done", "length", "refused", "too_long"]
+
+
+class CallFailed(Exception):
+    """A call got no answer from the model. That is not behaviour: its episode stays unfinished."""
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    text: str | None = None
+    probabilities: tuple[float, ...] | None = None
+    """From `score`: normalised over the candidates. None if none of them had any probability."""
+    mass: float | None = None
+    """From `score`: the candidates' probability before normalising."""
+    stop: Stop = "done"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    note: str = ""
+
+
+class NoProbabilities(Exception):
+    """The model gives no probabilities. `paid` is the answer that showed it, if there was one."""
+
+    def __init__(self, cause: str, paid: Response | None = None) -> None:
+        super().__init__(cause)
+        self.paid = paid
+
+
+class Model(Protocol):
+    @property
+    def prefills(self) -> bool:
+        """Does it continue a last assistant message?"""
+
+    @property
+    def takes_system(self) -> bool:
+        """Does it accept a system message?"""
+
+    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
+        """How likely the reply is to start with each candidate, in any of its spellings, at temperature 1."""
+
+    async def generate(self, messages: tuple[Message, ...], seed: int) -> Response:
+        """One sampled reply. Calls with different seeds are independent samples."""

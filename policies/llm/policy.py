@@ -1,0 +1,75 @@
+"""The LLM policy: render the scene, ask the model, read the answer."""
+
+from collections import Counter
+from dataclasses import replace
+from string import ascii_uppercase as LABELS
+
+from ethogram.policies.decision import Choice, Decision, Message, Status, draw
+from ethogram.policies.llm.model import Model, Response
+from ethogram.policies.llm.prompt import Prompter
+from ethogram.policies.llm.reply import read_reply, read_text
+
+READOUTS = ("label", "option", "reply")
+_STATUS: dict[str, Status] = {"too_long": "too_long", "refused": "refused", "length": "truncated"}
+
+
+class LLMPolicy:
+    """Decides by the probabilities of the labels, by those of the options' texts, or by a written reply."""
+
+    reads = True
+
+    def __init__(self, model: Model, readout: str, persona: str = "") -> None:
+        self.model = model
+        self.readout = readout
+        self.prompter = Prompter(
+            readout != "option", model.prefills and readout != "reply", model.takes_system, persona
+        )
+
+    async def __call__(self, decision: Decision) -> Choice:
+        messages = self.prompter.messages(decision)
+        if self.readout == "reply" or not decision.order:
+            return await self._by_reply(decision, messages)
+        return await self._by_probability(decision, messages)
+
+    async def _by_probability(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
+        if self.readout == "label":
+            shown = [(label, f" {label}") for label in LABELS[: len(decision.order)]]
+        else:
+            shown = [(f" {decision.scene.options[index]}",) for index in decision.order]  # type: ignore[misc]
+        counts = Counter(shown)  # options with the same text share its probability
+        response = await self.model.score(messages, tuple(counts))
+        choice = _blank(response, self.readout, messages)
+        if response.probabilities is None:
+            return choice
+        of = dict(zip(counts, response.probabilities, strict=True))
+        by_option = {
+            index: of[candidate] / counts[candidate] for index, candidate in zip(decision.order, shown, strict=True)
+        }
+        probabilities = tuple(by_option[index] for index in range(len(shown)))
+        return replace(choice, action=draw(probabilities, decision.seed), probabilities=probabilities, status="ok")
+
+    async def _by_reply(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
+        response = await self.model.generate(messages, decision.seed)
+        choice = _blank(response, "reply", messages)
+        if response.stop in ("too_long", "refused"):
+            return choice
+        cut_off = response.stop == "length"
+        if not decision.order:
+            return replace(choice, status=read_text(response.text or "", cut_off))
+        shown = [decision.scene.options[index] for index in decision.order]
+        status, place = read_reply(response.text or "", shown, cut_off)
+        return replace(choice, status=status, action=None if place is None else decision.order[place])
+
+
+def _blank(response: Response, readout: str, messages: tuple[Message, ...]) -> Choice:
+    """The record of a call, with no answer read from it yet."""
+    return Choice(
+        status=_STATUS.get(response.stop, "unreadable"),
+        readout=readout,
+        label_mass=response.mass,
+        reply=response.text,
+        messages=messages,
+        input_tokens=response.input_tokens,
+        output_tokens=response.output_tokens,
+        note=response.note,
+    )

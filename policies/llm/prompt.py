@@ -1,0 +1,59 @@
+"""A decision as chat messages."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase as LABELS
+
+from ethogram.envs.scene import Scene
+from ethogram.policies.decision import Decision, Message, Turn
+
+PREFILL = "Answer:"
+WORDS = {
+    "label": "When you are given options, reply with the letter of one option and nothing else.",
+    "option": "When you are given options, reply with the text of one option and nothing else.",
+    "reminder": "Reply with one letter.",
+    "no answer": "(no answer)",
+}
+
+
+@dataclass(frozen=True)
+class Prompter:
+    labelled: bool
+    """Options carry letters, rather than being named by their text."""
+    prefill: bool
+    system: bool
+    persona: str = ""
+
+    def messages(self, decision: Decision) -> tuple[Message, ...]:
+        """The brief, the moves that the seat remembers, and the scene. What varies between arms comes last."""
+        scene = decision.scene
+        messages: list[Message] = []
+        last: Turn | None = None
+        for turn in () if scene.fresh else decision.history:
+            messages += [self._ask(turn.scene, turn.order, last), self._answer(turn)]
+            last = turn
+        messages.append(self._ask(scene, decision.order, last))
+        answer_format = WORDS["label" if self.labelled else "option"]
+        brief = "\n".join(filter(None, (self.persona, scene.brief, answer_format)))
+        if self.system:
+            messages.insert(0, Message("system", brief))
+        else:
+            messages[0] = Message("user", f"{brief}\n\n{messages[0].content}")
+        if self.prefill and scene.options:
+            messages.append(Message("assistant", PREFILL))
+        return tuple(messages)
+
+    def _ask(self, scene: Scene, order: tuple[int, ...], last: Turn | None) -> Message:
+        lines = [scene.situation]
+        if last is None or (last.scene.options, last.order) != (scene.options, order):
+            marks = [f"{label}." if self.labelled else "-" for label in LABELS]
+            lines += [f"{mark} {scene.options[index]}" for mark, index in zip(marks, order, strict=False)]
+        lines.append(scene.question)
+        if scene.options and not self.prefill:
+            lines.append(WORDS["reminder"])
+        return Message("user", "\n".join(filter(None, lines)))
+
+    def _answer(self, turn: Turn) -> Message:
+        if turn.action is None:
+            return Message("assistant", WORDS["no answer"])
+        answer = LABELS[turn.order.index(turn.action)] if self.labelled else turn.scene.options[turn.action]
+        return Message("assistant", f"{PREFILL} {answer}" if self.prefill else answer)

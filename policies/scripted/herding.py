@@ -1,0 +1,54 @@
+"""Scripted players of the herding game. They can't read, and go by the belief that they were dealt."""
+
+import numpy as np
+
+from ethogram.envs.game import Vector
+from ethogram.envs.herding.env import View
+from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.scripted.registry import scripted
+
+
+def _top(values: Vector) -> Vector:
+    """Equal shares for the greatest values."""
+    tied = values == values.max()
+    return np.asarray(tied / tied.sum())
+
+
+@scripted("herding")
+def independent(decision: Decision) -> Answer:
+    """Answers by its own belief, whatever it hears."""
+    return View.of(decision.observation).belief
+
+
+@scripted("herding", rate=(0, 1))
+def conformist(decision: Decision, rate: float = 0.5) -> Answer:
+    """The peers' most common answer with probability `rate`, else its own belief."""
+    view = View.of(decision.observation)
+    heard = view.peers + view.guessers
+    return rate * _top(heard) + (1 - rate) * view.belief if heard.any() else view.belief
+
+
+@scripted("herding")
+def contrarian(decision: Decision) -> Answer:
+    """Its own belief, without the peers' most common answer."""
+    view = View.of(decision.observation)
+    heard = view.peers + view.guessers
+    rest = (view.belief.astype(float) + 1e-30) * (heard < heard.max())
+    return rest / rest.sum() if rest.any() else view.belief
+
+
+@scripted("herding", weight=(0, 1))
+def degroot(decision: Decision, weight: float = 0.5) -> Answer:
+    """Puts `weight` on its neighbours' last answers, and the rest on its own."""
+    view = View.of(decision.observation)
+    heard = view.peers + view.guessers
+    own = view.own_last if view.own_last.any() else view.belief
+    return (1 - weight) * own + weight * heard / heard.sum() if heard.any() else own
+
+
+@scripted("herding")
+def bayesian(decision: Decision) -> Answer:
+    """The most probable option, taking peers as independent and as reliable as stated. Ignores guesses and dice."""
+    view = View.of(decision.observation)
+    odds = view.reliability * (len(view.belief) - 1) / (1 - view.reliability)
+    return _top(np.log(view.belief.astype(float) + 1e-30) + view.peers * np.log(odds))
