@@ -1,0 +1,1 @@
+"""The embedded model, on transformers. Needs the `local` extra."""

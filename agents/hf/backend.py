@@ -1,0 +1,91 @@
+"""The embedded model as a backend: calls that arrive together are computed together."""
+
+import asyncio
+import threading
+from typing import Any
+
+import transformers
+
+from ethogram.agents.agent import Backend
+from ethogram.agents.hf.chat import EmbeddedChat, Scoring
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import Response
+
+QUIET_TURNS = 12
+"""Turns of the event loop without a new call, after which a batch is complete."""
+
+
+class Embedded(Backend):
+    readouts = ("label", "option", "reply")
+    local = True
+
+    def __init__(self, chat: EmbeddedChat) -> None:
+        transformers.logging.disable_progress_bar()
+        self.chat = chat
+        self.identity = chat._identifying_params
+        # On a CPU, batching adds nothing, and the prefixes of a few items are all that the pool holds.
+        self.blocks_at_once = 2 if chat.device == "cpu" else 32
+        self._waiting: list[tuple[Scoring | tuple[tuple[Message, ...], int], asyncio.Future[Response]]] = []
+        self._worker: asyncio.Task[None] | None = None
+        self._closing = threading.Event()
+
+    @property
+    def prefills(self) -> bool:
+        return True
+
+    @property
+    def takes_system(self) -> bool:
+        return self.chat.takes_system
+
+    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
+        return await self._ask((messages, candidates))
+
+    async def generate(self, messages: tuple[Message, ...], seed: int) -> Response:
+        return await self._ask((messages, seed))
+
+    async def close(self) -> None:
+        self._closing.set()
+        if self._worker:
+            await asyncio.gather(self._worker, return_exceptions=True)
+        self._worker, self._waiting = None, []
+        self._closing.clear()
+        self.chat.unload()
+
+    def _ask(self, request: Any) -> asyncio.Future[Response]:
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((request, future))
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return future
+
+    async def _work(self) -> None:
+        while self._waiting and not self._closing.is_set():
+            count = 0
+            while count != len(self._waiting):
+                count = len(self._waiting)
+                for _ in range(QUIET_TURNS):
+                    await asyncio.sleep(0)
+            requests, futures = zip(*self._waiting, strict=True)
+            self._waiting = []
+            try:
+                await asyncio.to_thread(self._compute, requests, futures)
+            except Exception as error:
+                for future in futures:
+                    if not future.done():
+                        future.set_exception(error)
+
+    def _compute(self, requests: tuple[Any, ...], futures: tuple[asyncio.Future[Response], ...]) -> None:
+        """Hands each answer over as it is finished, so that an interrupted batch loses only the pass in hand."""
+
+        def deliver(index: int, response: Response) -> bool:
+            future = futures[index]
+            future.get_loop().call_soon_threadsafe(lambda: future.done() or future.set_result(response))
+            return not self._closing.is_set()
+
+        scorings = [index for index, (_, asked) in enumerate(requests) if not isinstance(asked, int)]
+        for place, response in self.chat.score([requests[index] for index in scorings]):
+            if not deliver(scorings[place], response):
+                return
+        for index, (messages, asked) in enumerate(requests):
+            if isinstance(asked, int) and not deliver(index, self.chat.reply(messages, asked)):
+                return

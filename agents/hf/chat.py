@@ -1,0 +1,203 @@
+"""A LangChain chat model that runs in this process, on transformers."""
+
+import gc
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from jinja2 import TemplateError
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from ethogram.agents.hf import hub
+from ethogram.agents.hf.kernels import speed_up
+from ethogram.agents.hf.tree import PlainScorer, Query, scorer_for
+from ethogram.inputs.errors import InputError
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import CallFailed, Response
+
+Scoring = tuple[Sequence[Message], Sequence[Sequence[str]]]
+"""Messages, and the spellings of each candidate for how the reply starts."""
+
+TEMPLATE_DATE = date(2025, 1, 1)
+"""What a chat template gets as today's date, so that a run can be repeated on another day."""
+
+_ROLES = {"human": "user", "ai": "assistant"}
+_SAMPLING = threading.Lock()  # transformers samples from torch's one global generator
+
+
+class EmbeddedChat(BaseChatModel):
+    """`model` is a name on the Hugging Face hub or a folder. Weights load on first use."""
+
+    model: str
+    revision: str | None = None
+    dtype: str | None = None
+    device: str | None = None
+    temperature: float = 1.0
+    max_tokens: int = 256
+
+    def model_post_init(self, context: Any) -> None:
+        super().model_post_init(context)
+        self.device = hub.pick_device(self.device)
+        self.dtype = hub.pick_dtype(self.dtype, self.device)
+        self.revision = hub.pin_revision(self.model, self.revision)
+
+    @property
+    def _llm_type(self) -> str:
+        return "hf"
+
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("model", "revision", "dtype", "temperature", "max_tokens")}
+
+    def _load(self, loader: Any, **arguments: Any) -> Any:
+        revision = None if Path(self.model).is_dir() else self.revision
+        try:
+            return loader.from_pretrained(self.model, revision=revision, trust_remote_code=False, **arguments)
+        except Exception as error:  # transformers, safetensors and the hub each raise their own kinds
+            cause = str(error).strip().partition("\n")[0][:300]
+            raise InputError(f"hf:{self.model} can't be loaded as a chat model: {cause}") from None
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        tokenizer = self._load(transformers.AutoTokenizer)
+        if not tokenizer.chat_template:
+            raise InputError(f"hf:{self.model} has no chat template. Use an instruction-tuned model.")
+        return tokenizer
+
+    @cached_property
+    def network(self) -> Any:
+        network = self._load(transformers.AutoModelForCausalLM, dtype=getattr(torch, str(self.dtype)))
+        return speed_up(network.to(self.device).eval())
+
+    @cached_property
+    def scorer(self) -> PlainScorer:
+        return scorer_for(self.network)
+
+    @cached_property
+    def context_length(self) -> float:
+        config = self._load(transformers.AutoConfig).get_text_config()
+        return getattr(config, "max_position_embeddings", None) or math.inf
+
+    @cached_property
+    def takes_system(self) -> bool:
+        try:
+            return "Be brief." in self.render([Message("system", "Be brief."), Message("user", "Hello.")])
+        except TemplateError:
+            return False
+
+    def unload(self) -> None:
+        """Free the weights. They load again when they are needed."""
+        self.__dict__.pop("scorer", None)
+        if self.__dict__.pop("network", None) is not None:
+            gc.collect()  # its layers refer to themselves
+
+    def render(self, messages: Sequence[Message]) -> str:
+        prefilled = messages[-1].role == "assistant"
+        return str(
+            self.tokenizer.apply_chat_template(
+                [message._asdict() for message in messages],
+                tokenize=False,
+                add_generation_prompt=not prefilled,
+                continue_final_message=prefilled,
+                enable_thinking=False,
+                strftime_now=TEMPLATE_DATE.strftime,
+            )
+        )
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def _continuation(self, tail: str, spelling: str) -> tuple[int, ...]:
+        """The spelling's tokens where it follows `tail`, since some tokenizers treat the start of a text apart."""
+        before, joined = self._encode(tail), self._encode(tail + spelling)
+        return joined[len(before) :] if joined[: len(before)] == before else self._encode(spelling)
+
+    def _too_long(self, needed: int) -> Response:
+        note = f"the prompt needs {needed:,} tokens, and {self.model} holds {self.context_length:,}"
+        return Response(stop="too_long", note=note)
+
+    def score(self, requests: Sequence[Scoring]) -> Iterator[tuple[int, Response]]:
+        """Each request's index and its candidates' probabilities, as they are finished."""
+        queries: list[Query] = []
+        owners: list[int] = []
+        spellings: dict[int, list[set[tuple[int, ...]]]] = {}
+        for index, (messages, candidates) in enumerate(requests):
+            text = self.render(messages)
+            prompt = self._encode(text)
+            tokens = [{self._continuation(text[-20:], spelling) for spelling in candidate} for candidate in candidates]
+            asked = [Query(prompt, continuation) for continuation in sorted(set().union(*tokens))]
+            if (needed := max(len(query.inputs) for query in asked)) > self.context_length:
+                yield index, self._too_long(needed)
+                continue
+            spellings[index] = tokens
+            queries += asked
+            owners += [index] * len(asked)
+        found: dict[int, dict[tuple[int, ...], float]] = {index: {} for index in spellings}
+        for place, logprob in self.scorer.score(queries) if queries else ():
+            if math.isnan(logprob):
+                raise CallFailed(f"{self.model} overflowed in {self.dtype}. Try dtype=float32.")
+            index = owners[place]
+            found[index][queries[place].continuation] = logprob
+            if len(found[index]) == len(set().union(*spellings[index])):
+                yield index, _normalised(spellings[index], found[index], len(queries[place].prompt))
+
+    def reply(self, messages: Sequence[Message], seed: int | None = None, stop: list[str] | None = None) -> Response:
+        prompt = self._encode(self.render(messages))
+        room = min(self.max_tokens, self.context_length - len(prompt))
+        if room < 1:
+            return self._too_long(len(prompt) + 1)
+        arguments: dict[str, Any] = {"do_sample": self.temperature > 0, "repetition_penalty": 1.0}
+        if self.temperature > 0:  # the model's own distribution, whatever its generation config prefers
+            arguments |= {"temperature": self.temperature, "top_k": 0, "top_p": 1.0}
+        if stop:
+            arguments |= {"stop_strings": stop, "tokenizer": self.tokenizer}
+        tokens = torch.tensor([prompt], device=self.device)
+        with _SAMPLING, torch.inference_mode(), torch.random.fork_rng(devices=[], enabled=seed is not None):
+            if seed is not None:
+                torch.manual_seed(seed)
+            output = self.network.generate(
+                tokens, attention_mask=torch.ones_like(tokens), max_new_tokens=room, **arguments
+            )
+        written = output[0, len(prompt) :].tolist()
+        ends = self.network.generation_config.eos_token_id
+        ended = len(written) < room or written[-1] in (ends if isinstance(ends, list) else [ends])
+        text = self.tokenizer.decode(written, skip_special_tokens=True)
+        return Response(text, stop="done" if ended else "length", input_tokens=len(prompt), output_tokens=len(written))
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        sent = [Message(_ROLES.get(m.type, getattr(m, "role", m.type)), m.text) for m in messages]
+        response = self.reply(sent, kwargs.get("seed"), stop)
+        if response.stop == "too_long":
+            raise InputError(response.note)
+        read, written = response.input_tokens or 0, response.output_tokens or 0
+        message = AIMessage(
+            response.text or "",
+            response_metadata={"finish_reason": "length" if response.stop == "length" else "stop"},
+            usage_metadata={"input_tokens": read, "output_tokens": written, "total_tokens": read + written},
+        )
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def _normalised(candidates: list[set[tuple[int, ...]]], logprobs: dict[tuple[int, ...], float], read: int) -> Response:
+    """Add up each candidate's spellings. One that starts another ("1" and "10") doesn't get the other's share."""
+    top = max(logprobs.values())
+    if top == -math.inf:
+        return Response(mass=0.0, input_tokens=read, output_tokens=0)
+    own: dict[tuple[int, ...], float] = {}
+    for tokens in sorted(logprobs, key=len, reverse=True):
+        longer = sum(share for other, share in own.items() if other[: len(tokens)] == tokens)
+        own[tokens] = max(math.exp(logprobs[tokens] - top) - longer, 0.0)
+    weights = [sum(own[tokens] for tokens in sorted(spellings)) for spellings in candidates]
+    total = sum(weights)
+    probabilities = tuple(weight / total for weight in weights)
+    return Response(probabilities=probabilities, mass=total * math.exp(top), input_tokens=read, output_tokens=0)

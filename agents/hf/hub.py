@@ -1,0 +1,83 @@
+"""Finding a model's files, and the device and precision to run it with."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import torch
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError
+
+from ethogram.inputs.errors import InputError, suggestion, unknown
+
+KNOWN = (
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    "HuggingFaceTB/SmolLM2-360M-Instruct",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "HuggingFaceTB/SmolLM3-3B",
+)
+_DTYPES = {
+    "float32": "float32",
+    "fp32": "float32",
+    "bfloat16": "bfloat16",
+    "bf16": "bfloat16",
+    "float16": "float16",
+    "fp16": "float16",
+}
+
+
+def pin_revision(model: str, revision: str | None) -> str:
+    """The commit that a hub model stands at, or a digest of a local folder."""
+    if Path(model).is_dir():
+        return _folder_digest(Path(model))
+    hint = "" if model in KNOWN else suggestion(model, KNOWN)
+    try:
+        return Path(hf_hub_download(model, "config.json", revision=revision)).parent.name
+    except GatedRepoError:
+        raise InputError(f"hf:{model} is gated. Accept its terms on the Hugging Face hub, and log in.") from None
+    except LocalEntryNotFoundError:
+        raise InputError(
+            f"hf:{model} is not downloaded, and the Hugging Face hub doesn't offer it here.{hint}"
+        ) from None
+    except (OSError, HFValidationError):
+        at = f" at revision {revision}" if revision else ""
+        raise InputError(
+            f"unknown model hf:{model}: not a folder, and not on the Hugging Face hub{at}.{hint}"
+        ) from None
+
+
+def _folder_digest(folder: Path) -> str:
+    if not (folder / "config.json").is_file():
+        raise InputError(f"hf:{folder} has no config.json, so it is not a transformers model.")
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".json", ".jinja", ".safetensors", ".bin", ".model", ".txt"):
+            with path.open("rb") as file:
+                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:40]
+
+
+def pick_device(given: str | None) -> str:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if given is None:
+        return next(kind for kind, there in present.items() if there)
+    kind, _, index = given.partition(":")
+    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", given):
+        raise unknown("device", given, present)
+    if not present[kind] or (index and int(index) >= torch.cuda.device_count()):
+        raise InputError(f"this machine has no device {given}.")
+    return given
+
+
+def pick_dtype(given: str | None, device: str) -> str:
+    """bfloat16 where the hardware computes in it; elsewhere it would be many times slower than float32."""
+    if given not in (None, "auto"):
+        if given not in _DTYPES:
+            raise unknown("dtype", given, _DTYPES)
+        return _DTYPES[given]
+    if device.startswith("cuda"):
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    if device == "mps":
+        return "float16"
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return "bfloat16" if native else "float32"

@@ -1,0 +1,212 @@
+"""Token probabilities for many sequences at once, computing each shared prefix only once.
+
+The sequences form a prefix tree. A few hundred of its nodes go through the model in one pass, under an attention
+mask that lets each see only its ancestors. Keys and values stay in a pool of fixed size, from which the least
+recently used are dropped, so later passes and later steps of an episode start where earlier ones ended.
+"""
+
+import inspect
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import torch
+from transformers import DynamicCache
+
+CPU_POOL_BYTES = 2**30
+PASS_TOKENS = {"cpu": 256}
+PASS_TOKENS_ELSEWHERE = 2048
+
+
+class Query(NamedTuple):
+    """Asks for the log-probability of `continuation` after `prompt`."""
+
+    prompt: tuple[int, ...]
+    continuation: tuple[int, ...]
+
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        return self.prompt + self.continuation[:-1]
+
+
+@dataclass(eq=False, slots=True)
+class _Node:
+    token: int
+    parent: "_Node | None"
+    children: dict[int, "_Node"] = field(default_factory=dict)
+    slot: int | None = None
+
+
+class PlainScorer:
+    """One ordinary pass for each sequence: right for every architecture."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.tokens_computed = 0
+        self._trims = "logits_to_keep" in inspect.signature(model.forward).parameters
+
+    def score(self, queries: Sequence[Query]) -> Iterator[tuple[int, float]]:
+        """Each query's index and log-probability, as they are finished."""
+        groups: dict[tuple[tuple[int, ...], int], list[int]] = {}
+        for index, query in enumerate(queries):
+            groups.setdefault((query.inputs, len(query.continuation)), []).append(index)
+        for (inputs, kept), indices in groups.items():
+            with torch.inference_mode():
+                tokens = torch.tensor([inputs], device=self.model.device)
+                output = self.model(tokens, use_cache=False, **({"logits_to_keep": kept} if self._trims else {}))
+                table = output.logits[0, -kept:].float().log_softmax(-1).cpu()
+            self.tokens_computed += len(inputs)
+            for index in indices:
+                yield index, float(table[range(kept), list(queries[index].continuation)].sum())
+
+
+class TreeScorer(PlainScorer):
+    def __init__(self, model: Any, slots: int | None = None) -> None:
+        super().__init__(model)
+        config = model.config.get_text_config()
+        with torch.inference_mode():
+            layers = model(torch.tensor([[0]], device=model.device), use_cache=True).past_key_values.layers
+        _, heads, _, width = layers[0].keys.shape
+        token_bytes = len(layers) * 2 * heads * width * layers[0].keys.element_size()
+        room = torch.cuda.mem_get_info(model.device)[0] // 8 if model.device.type == "cuda" else CPU_POOL_BYTES
+        slots = slots or max(min(room // token_bytes, 32_768), 512)
+        self._pool = torch.empty((len(layers), 2, heads, slots, width), dtype=layers[0].keys.dtype, device=model.device)
+        self._pass_tokens = PASS_TOKENS.get(model.device.type, PASS_TOKENS_ELSEWHERE)
+        # Past a sliding window, or the length at which rotary embeddings rescale, the tree's mask would be wrong.
+        limits = [getattr(config, name, None) for name in ("sliding_window", "attention_chunk_size")]
+        limits.append((getattr(config, "rope_parameters", None) or {}).get("original_max_position_embeddings"))
+        self._longest = min([slots, 4096, *filter(None, limits)])
+        self._forget()
+
+    def score(self, queries: Sequence[Query]) -> Iterator[tuple[int, float]]:
+        inputs = [query.inputs for query in queries]
+        long = [index for index, tokens in enumerate(inputs) if len(tokens) > self._longest]
+        for place, logprob in super().score([queries[index] for index in long]):
+            yield long[place], logprob
+        waiting = sorted(set(range(len(queries))) - set(long), key=inputs.__getitem__, reverse=True)
+        while waiting:
+            try:
+                finished = self._pass(queries, self._pack(queries, waiting))
+            except BaseException:
+                self._forget()  # an interrupted pass leaves nodes without keys and values
+                raise
+            yield from finished
+
+    def _forget(self) -> None:
+        self._root = _Node(-1, None)
+        self._used: OrderedDict[_Node, None] = OrderedDict()
+        self._free = list(range(self._pool.shape[3]))[::-1]
+
+    def _pack(self, queries: Sequence[Query], waiting: list[int]) -> dict[int, list[_Node]]:
+        """Take the next queries off `waiting`, until they fill a pass. Gives each one's path in the tree."""
+        paths: dict[int, list[_Node]] = {}
+        touched: set[_Node] = set()
+        fresh, last = 0, None
+        while waiting:
+            query = queries[waiting[-1]]
+            full = fresh >= self._pass_tokens and query.prompt != last
+            if paths and (full or len(touched) + len(query.inputs) > self._pool.shape[3]):
+                break
+            node, path = self._root, []
+            for token in query.inputs:
+                if token not in node.children:
+                    node.children[token] = _Node(token, node)
+                    fresh += 1
+                node = node.children[token]
+                path.append(node)
+            touched.update(path)
+            paths[waiting.pop()], last = path, query.prompt
+        return paths
+
+    @torch.inference_mode()
+    def _pass(self, queries: Sequence[Query], paths: dict[int, list[_Node]]) -> list[tuple[int, float]]:
+        read = {node: None for index, path in paths.items() for node in path[-len(queries[index].continuation) :]}
+        depths = {node: depth for path in paths.values() for depth, node in enumerate(path)}
+        rows = [node for node in depths if node.slot is None or node in read]
+        past = [node for node in depths if node.slot is not None and node not in read]
+        column = {node: index for index, node in enumerate(past + rows)}
+
+        visible = torch.zeros((len(rows), len(column)), dtype=torch.bool)
+        for row, node in enumerate(rows):  # parents come before their children
+            above: _Node | None = node
+            own = []
+            while above is not None and above is not self._root:
+                if above is not node and column[above] >= len(past):
+                    visible[row] = visible[column[above] - len(past)]
+                    break
+                own.append(column[above])
+                above = above.parent
+            visible[row, own] = True
+
+        device, dtype = self._pool.device, self._pool.dtype
+        cache = DynamicCache()
+        if past:
+            slots = torch.tensor([node.slot for node in past], device=device)
+            for layer, stored in enumerate(self._pool):
+                keys, values = stored.index_select(2, slots)
+                cache.update(keys[None], values[None], layer)
+        mask = torch.zeros(visible.shape, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)
+        logits = self.model(
+            input_ids=torch.tensor([[node.token for node in rows]], device=device),
+            position_ids=torch.tensor([[depths[node] for node in rows]], device=device),
+            attention_mask=mask[None, None].to(device),
+            past_key_values=cache,
+            use_cache=True,
+            logits_to_keep=torch.tensor([column[node] - len(past) for node in read], device=device),
+        ).logits[0]
+        self.tokens_computed += len(rows)
+        self._keep(paths, rows, cache)
+
+        place = {node: index for index, node in enumerate(read)}
+        wanted = [
+            (place[node], token)
+            for index, path in paths.items()
+            for node, token in zip(path[-len(queries[index].continuation) :], queries[index].continuation, strict=True)
+        ]
+        at, tokens = zip(*wanted, strict=True)
+        logprobs = iter(logits.float().log_softmax(-1)[list(at), list(tokens)].tolist())
+        return [(index, sum(next(logprobs) for _ in queries[index].continuation)) for index in paths]
+
+    def _keep(self, paths: dict[int, list[_Node]], rows: list[_Node], cache: Any) -> None:
+        """Put the pass's keys and values into the pool."""
+        for path in paths.values():
+            for node in reversed(path):  # a parent is always fresher than its children, so only leaves are dropped
+                self._used[node] = None
+                self._used.move_to_end(node)
+        for node in rows:
+            if node.slot is None:
+                if not self._free:
+                    oldest, _ = self._used.popitem(last=False)
+                    assert oldest.parent is not None and oldest.slot is not None
+                    del oldest.parent.children[oldest.token]
+                    self._free.append(oldest.slot)
+                node.slot = self._free.pop()
+        slots = torch.tensor([node.slot for node in rows], device=self._pool.device)
+        for stored, layer in zip(self._pool, cache.layers, strict=True):
+            stored.index_copy_(
+                2, slots, torch.stack((layer.keys[0, :, -len(rows) :], layer.values[0, :, -len(rows) :]))
+            )
+
+
+def scorer_for(model: Any) -> PlainScorer:
+    """The tree if this architecture declares what it needs and agrees with plain passes on a trial; else those."""
+    plain = PlainScorer(model)
+    kinds = set(getattr(model.config.get_text_config(), "layer_types", None) or ())
+    takes = inspect.signature(model.forward).parameters
+    if not (
+        getattr(model, "_supports_attention_backend", False)
+        and {"position_ids", "logits_to_keep", "past_key_values"} <= set(takes)
+        and kinds <= {"full_attention", "sliding_attention", "chunked_attention"}
+        and not getattr(model, "_is_stateful", False)
+    ):
+        return plain
+    trial = [Query((11, 12, 13), (14, 15)), Query((11, 12, 16, 17), (18,))]
+    try:
+        tree = TreeScorer(model)
+        list(tree.score([Query((11, 12), (13,))]))
+        found = dict(tree.score(trial))
+    except (RuntimeError, TypeError, ValueError, AttributeError, IndexError):
+        return plain
+    tolerance = 1e-3 if model.dtype == torch.float32 else 1.0
+    return tree if all(abs(found[index] - logprob) < tolerance for index, logprob in plain.score(trial)) else plain

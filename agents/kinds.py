@@ -1,0 +1,129 @@
+"""From what the user gave, a spec or a Python object, to an agent."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.secrets import scrub
+from ethogram.agents.spec import Spec
+from ethogram.envs.settings import real, whole
+from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
+from ethogram.inputs.modules import load_module
+from ethogram.policies import scripted
+from ethogram.policies.llm.policy import READOUTS
+
+MODEL_KEYS = ("name", "persona", "readout", "temperature", "max_tokens")
+
+
+def agent(given: Any, **keys: Any) -> Agent:
+    """An agent from a spec, a LangChain chat model or a function. `keys` are a spec's: name, persona, readout…"""
+    added = {key: str(value) for key, value in keys.items()}
+    if isinstance(given, Agent):
+        return replace(given, **added)  # type: ignore[arg-type]
+    if not isinstance(given, str):
+        return _from_object(given, Spec("python", _name_of(given), added))
+    spec = Spec.parse(given)
+    spec.keys.update(added)
+    if spec.kind not in KINDS:
+        if "/" in spec.kind and not spec.target:
+            raise InputError(f"agent {quoted(spec.kind)} has no kind. Did you mean 'hf:{given.partition(',')[0]}'?")
+        raise unknown("kind of agent", scrub(spec.kind), KINDS, "an agent is written kind:name")
+    if not spec.target and spec.kind != "human":
+        raise InputError(f"agent '{spec.kind}' needs a name after a colon.")
+    return replace(KINDS[spec.kind](spec), spec=spec.written())
+
+
+def named(spec: Spec) -> str:
+    return spec.keys.get("name") or spec.written(without=("name",))
+
+
+def with_backend(spec: Spec, backend: Backend, name: str = "") -> Agent:
+    readout, persona = spec.keys.get("readout", "auto"), spec.keys.get("persona", "")
+    if readout not in ("auto", *READOUTS):
+        raise unknown("readout", readout, ("auto", *READOUTS), spec.head)
+    if readout not in ("auto", *backend.readouts):
+        raise InputError(f"{spec.head} can't be read by '{readout}'. Choose from: {', '.join(backend.readouts)}.")
+    identity = {**backend.identity, "persona": persona}
+    return Agent(name or named(spec), identity, backend=backend, readout=readout, persona=persona)
+
+
+def sampling(spec: Spec) -> dict[str, Any]:
+    """The spec's settings for written replies."""
+    settings: dict[str, Any] = {}
+    if "temperature" in spec.keys:
+        settings["temperature"] = real("temperature", spec.keys["temperature"], 0, 2)
+    if text := spec.keys.get("max_tokens"):
+        settings["max_tokens"] = whole("max_tokens", int(text) if text.isdecimal() else text, 1, 1_000_000)
+    return settings
+
+
+def _scripted(spec: Spec) -> Agent:
+    given = {key: value for key, value in spec.keys.items() if key != "name"}
+    identity = {"script": spec.target, **given}
+    return Agent(named(spec), identity, lambda game: scripted.build(game, spec.target, given))
+
+
+def _embedded(spec: Spec) -> Agent:
+    spec.allow(*MODEL_KEYS, "dtype", "device", "revision")
+    try:
+        from ethogram.agents.hf.backend import Embedded
+        from ethogram.agents.hf.chat import EmbeddedChat
+    except ImportError:
+        raise needs_extra(spec.head, "local") from None
+    where = {key: spec.keys[key] for key in ("dtype", "device", "revision") if key in spec.keys}
+    return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where, **sampling(spec))))
+
+
+def _python(spec: Spec) -> Agent:
+    source, _, attribute = spec.target.rpartition(":")
+    if not source:
+        raise InputError(f"{spec.head}: write python:MODULE:ATTR, or python:FILE.py:ATTR.")
+    module = load_module(source)
+    if not hasattr(module, attribute):
+        raise unknown("attribute", attribute, [name for name in vars(module) if not name.startswith("_")], spec.head)
+    return _from_object(getattr(module, attribute), spec, named(spec))
+
+
+def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
+    name = name or spec.keys.get("name") or spec.target
+    chat = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a model
+    if chat and isinstance(given, chat.Runnable):
+        spec.allow("name", "persona", "readout")
+        if type(given).__name__ == "EmbeddedChat":
+            return with_backend(spec, importlib.import_module("ethogram.agents.hf.backend").Embedded(given), name)
+        from ethogram.agents.chat import Chat
+
+        return with_backend(spec, Chat(given), name)
+    if not callable(given):
+        raise InputError(f"an agent is a spec, a LangChain chat model or a function, not {quoted(scrub(repr(given)))}.")
+    spec.allow("name")
+    return Agent(name, {"function": _name_of(given), "source": _source_digest(given)}, lambda game: given)
+
+
+def _name_of(given: Any) -> str:
+    for attribute in ("__name__", "model_name", "model", "name"):
+        if isinstance(name := getattr(given, attribute, None), str):
+            return name
+    return type(given).__name__
+
+
+def _source_digest(function: Any) -> str:
+    """Of its code, and of the plain values that it closes over or was bound to."""
+    inner = getattr(function, "func", function)
+    try:
+        source = inspect.getsource(inner if inspect.isroutine(inner) else type(inner))
+    except (OSError, TypeError):
+        source = repr(getattr(getattr(inner, "__code__", None), "co_code", ""))
+    values = [cell.cell_contents for cell in getattr(inner, "__closure__", None) or ()]
+    values += [*getattr(function, "args", ()), *getattr(function, "keywords", {}).values()]
+    plain = [value for value in values if isinstance(value, int | float | str | Path)]
+    return hashlib.sha256(f"{source}{plain}".encode()).hexdigest()[:16]
+
+
+KINDS: dict[str, Callable[[Spec], Agent]] = {"scripted": _scripted, "hf": _embedded, "python": _python}

@@ -1,0 +1,139 @@
+"""Agents at an environment: from its state to each seat's decision, and from choices to the next step."""
+
+import asyncio
+from collections.abc import Awaitable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from ethogram.envs.game import Game, Observation, mask
+from ethogram.envs.scene import Aside
+from ethogram.inputs.errors import InputError
+from ethogram.inputs.modules import fault
+from ethogram.policies.decision import Choice, Decision, Kind, Policy, Turn, derive, settle
+
+T = TypeVar("T")
+
+
+class Asked(NamedTuple):
+    seat: int
+    decision: Decision
+    options: tuple[str, ...]
+    right: tuple[int, ...] = ()
+
+
+def rotated(count: int, by: int) -> tuple[int, ...]:
+    by = by % count if count else 0
+    return (*range(by, count), *range(by))
+
+
+class Table:
+    """One episode's decisions. Over rotations 0 to k - 1, every seat sees each of k options in each place."""
+
+    def __init__(self, game: Game[Any], seed: int, rotation: int = 0) -> None:
+        self.game, self.seed, self.rotation = game, seed, rotation
+        self.memories: list[tuple[Turn, ...]] = [()] * len(game.possible_agents)
+
+    def _rotation(self, seat: int) -> int:
+        """Seats turn against each other, so that a shared liking for a place doesn't pass for agreement."""
+        return (-self.rotation if seat % 2 else self.rotation) + seat // 2
+
+    def move(self, seat: int, observation: Observation) -> Asked:
+        options = self.game.options(seat)
+        decision = Decision(
+            observation["observation"],
+            observation["action_mask"],
+            rotated(len(options), self._rotation(seat)),
+            derive(self.seed, seat, self.game.step_count),
+            partial(self.game.scene, seat),
+            history=self.memories[seat],
+        )
+        return Asked(seat, decision, options)
+
+    def beside(self, move: Asked, kind: Kind, asides: Sequence[Aside]) -> list[Asked]:
+        """The asides of a move. Their own options are balanced over the move's rotations."""
+        asked = []
+        moves = len(move.options) or 1
+        turn = self._rotation(move.seat) % moves
+        for aside in asides:
+            count = len(aside.scene.options)
+            if aside.scene.ordinal or not count:
+                orders = [tuple(range(count))[:: -1 if turn % 2 else 1]]
+            else:
+                orders = [rotated(count, by) for by in range(turn, count, moves)]
+            for order in orders:
+                decision = Decision(
+                    move.decision.observation,
+                    mask(count, count),
+                    order,
+                    derive(move.decision.seed, kind, aside.name, order),
+                    partial(getattr, aside, "scene"),
+                    kind,
+                    aside.name,
+                    move.decision.history,
+                )
+                asked.append(Asked(move.seat, decision, aside.scene.options, aside.right))
+        return asked
+
+    def action(self, move: Asked, choice: Choice, policy: Policy) -> int | None:
+        """Let the seat remember its move, and give the action for `step`. Call this before the game moves on."""
+        decision = move.decision
+        if getattr(policy, "remembers", True):
+            kept = () if decision.scene.fresh else decision.history
+            self.memories[move.seat] = (*kept, Turn(decision.scene, decision.order, choice.action))
+        return choice.action
+
+
+def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:
+    """A policy's choice, or a coroutine for it if the policy has to wait."""
+    try:
+        answer = policy(decision)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"the policy raised {fault(error)}") from error
+    if hasattr(answer, "__await__"):
+        return _settled(answer, decision)  # type: ignore[arg-type]
+    return settle(answer, decision)
+
+
+async def _settled(answer: Awaitable[Any], decision: Decision) -> Choice:
+    return settle(await answer, decision)
+
+
+async def together(waits: Sequence[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but one failure lets the others finish first: their answers are paid for."""
+    if len(waits) == 1:
+        return [await waits[0]]
+    results = await asyncio.gather(*waits, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return results  # type: ignore[return-value]
+
+
+def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine from ordinary code, also in a notebook, whose own loop is already running."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _in_thread(coroutine)
+    return asyncio.run(coroutine)
+
+
+def _in_thread(coroutine: Coroutine[Any, Any, T]) -> T:
+    running: list[asyncio.Task[Any]] = []
+
+    async def watched() -> T:
+        running.extend(filter(None, [asyncio.current_task()]))
+        return await coroutine
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(asyncio.run, watched()).result()
+        except KeyboardInterrupt:
+            for task in running:
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise

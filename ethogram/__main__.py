@@ -1,0 +1,3 @@
+from ethogram.cli import main
+
+main()

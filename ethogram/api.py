@@ -1,0 +1,146 @@
+"""The Python API: run, load, rollout."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ethogram.agents.kinds import agent
+from ethogram.agents.solo import policy_of
+from ethogram.agents.table import wait_for
+from ethogram.envs.game import Game
+from ethogram.experiments import export, studies
+from ethogram.experiments.results import score_runs
+from ethogram.experiments.rollout import play
+from ethogram.experiments.runner import Options, run_experiment
+from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.trajectory import AGENT, Episode, Trajectory
+from ethogram.inputs.errors import InputError, quoted
+from ethogram.inputs.experiment import Experiment, Part, read_experiment
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run's folder. Each method reads what is stored at that moment."""
+
+    folder: Path
+
+    def results(self) -> "pl.DataFrame":
+        """A row for each agent, measure and condition. `condition` is JSON text, and "{}" for a headline."""
+        import polars as pl
+
+        schema: dict[str, Any] = dict.fromkeys(("study", "agent", "measure", "condition"), pl.String)
+        schema |= dict.fromkeys(("estimate", "low", "high"), pl.Float64) | dict.fromkeys(("n", "missing"), pl.Int64)
+        schema |= dict.fromkeys(("chance", "published", "least", "most"), pl.Float64) | {"note": pl.String}
+        rows = [row for scored in score_runs([self.folder]) for row in scored.rows]
+        return pl.DataFrame([asdict(row) | {"condition": dumps(row.condition)} for row in rows], schema=schema)
+
+    def decisions(self) -> "pl.DataFrame":
+        return export.frame(export.decisions(export.trajectories(self.folder)))
+
+    def trajectories(self) -> list[Trajectory]:
+        return list(export.trajectories(self.folder))
+
+    def report(self) -> Path:
+        """Write report.html into the run's folder."""
+        from ethogram.report import write_report
+
+        return write_report([self.folder])
+
+
+def load(folder: str | Path) -> Run:
+    path = Path(folder).expanduser()
+    Database(path).close()
+    return Run(path)
+
+
+def run(
+    study: str | Path,
+    agents: Any = (),
+    *,
+    out: str | Path,
+    items: str | Path | Sequence[Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    limit: int | None = None,
+    repeats: int | None = None,
+    seed: int | None = None,
+    peer: Any = (),
+    cross_play: bool = False,
+    **options: Any,
+) -> Run:
+    """Run a study or an experiment file into `out`, or go on with what is there.
+
+    An agent is a spec, a LangChain chat model or a function. `settings` is like `--set`. `options` are
+    `concurrency`, `budget`, `workers`, `scheduler` and `progress`.
+    """
+    folder = Path(out).expanduser()
+    asked = experiment(study, agents, items, settings, limit, repeats, seed, peer, cross_play)
+    run_experiment(asked, folder, Options(**options))
+    return Run(folder)
+
+
+def experiment(
+    study: str | Path,
+    agents: Any = (),
+    items: str | Path | Sequence[Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    limit: int | None = None,
+    repeats: int | None = None,
+    seed: int | None = None,
+    peer: Any = (),
+    cross_play: bool = False,
+) -> Experiment:
+    """Agents and peers are added to those of an experiment file. Everything else that is given overrides it."""
+    if str(study).lower().endswith(".toml") or (study not in studies.names() and Path(study).is_file()):
+        base = read_experiment(Path(study).expanduser())
+    else:
+        base = Experiment((Part(str(study)),))
+    if items is not None and len({part.study for part in base.parts}) > 1:
+        raise InputError(f"{study}: has several studies, so give each its items in the file.")
+    changes: dict[str, Any] = {"limit": limit, "repeats": repeats, "cross_play": cross_play or None}
+    changes |= {} if items is None else {"items": items, "folder": Path()}
+    known = [{setting.name for setting in studies.find(part.study, part.where).settings} for part in base.parts]
+    parts = []
+    for part, names in zip(base.parts, known, strict=True):
+        # A setting goes to the studies that have it. One that none has goes to all, and is refused there.
+        given = {k: v for k, v in (settings or {}).items() if k in names or not any(k in other for other in known)}
+        parts.append(
+            replace(
+                part,
+                agents=[*_listed(agents), *part.agents],
+                peers=[*_listed(peer), *part.peers],
+                settings={**part.settings, **given},
+                **{name: value for name, value in changes.items() if value is not None},
+            )
+        )
+    return Experiment(tuple(parts), base.seed if seed is None else seed)
+
+
+def rollout(env: Any, agents: Any, seed: int = 0, options: Mapping[str, Any] | None = None) -> Trajectory:
+    """One episode, in memory. `agents` is one agent for every seat, a list by seat, or a mapping by seat name."""
+    game = getattr(env, "unwrapped", env)
+    if not isinstance(game, Game):
+        raise InputError(f"rollout needs an ethogram environment from pettingzoo.make, not {quoted(env)}.")
+    seats = game.possible_agents
+    if isinstance(agents, Mapping):
+        if set(agents) != set(seats):
+            raise InputError(f"give an agent for each of: {', '.join(seats)}.")
+        agents = [agents[seat] for seat in seats]
+    given = _listed(agents) if isinstance(agents, list | tuple) else [agents] * len(seats)
+    if len(given) != len(seats):
+        raise InputError(f"this environment has {len(seats)} seats, but {len(given)} agents are given.")
+    built = {id(one): agent(one) for one in {id(one): one for one in given}.values()}
+    players = [built[id(one)] for one in given]
+    policies = [policy_of(player, game.name()) for player in players]
+    driven = env if hasattr(env, "possible_agents") and not hasattr(env, "agent_iter") else game
+    trajectory = wait_for(play(game, policies, Episode({}, seats=(AGENT,) * len(seats)), seed, options or {}, driven))
+    return replace(trajectory, players=tuple(p.name for p in players), study=game.name(), context=dict(game.condition))
+
+
+def _listed(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]

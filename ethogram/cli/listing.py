@@ -1,0 +1,34 @@
+"""What `ethogram list` prints."""
+
+from ethogram.cli.printing import print_table
+from ethogram.experiments import studies
+
+
+def list_studies() -> None:
+    print_table([(name, studies.about(name)) for name in studies.names()])
+    print("\nSettings, measures and scripted agents: ethogram list STUDY")
+
+
+def list_study(name: str) -> None:
+    from ethogram.experiments.plan import default_calls
+    from ethogram.experiments.results import measures_of
+    from ethogram.policies.scripted import scripts_for
+
+    study = studies.find(name)
+    game = study.game
+    print(f"{study.name}: {study.about}" + (f" After the design of {study.source}." if study.source else ""))
+    items = len(game.load_items(None))
+    print(f"\nThe default design takes about {default_calls(study):,.0f} model calls an item, on {items} items.")
+    if len(game.item_sets) > 1:
+        print(f"Built-in sets for --items: {', '.join(game.item_sets)}.")
+    print("\nSettings, for --set (the first value is the default; 'all' gives every one)")
+    for setting in study.settings:
+        print(f"  {setting.name} = {' | '.join(setting.forms)}\n      {setting.about}")
+    print("\nMeasures")
+    print_table([(measure.name, measure.about) for measure in measures_of(study).values()], "  ")
+    print("\nScripted agents")
+    rows = [
+        (",".join([f"scripted:{key}", *(f"{k}={v:g}" for k, v in script.defaults.items())]), script.about)
+        for key, script in scripts_for(game.name()).items()
+    ]
+    print_table(rows, "  ")

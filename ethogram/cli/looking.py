@@ -1,0 +1,81 @@
+"""Commands that read runs and files."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ethogram.cli.app import Folders, Json, app
+from ethogram.inputs.errors import unknown
+
+
+@app.command()
+def results(
+    folders: Folders,
+    as_json: Json = False,
+    every: Annotated[bool, typer.Option("--all", help="Print every breakdown, as --json does.")] = False,
+) -> None:
+    """Measures with their 95% intervals."""
+    from ethogram.cli.printing import print_json, print_results, printable
+    from ethogram.experiments.results import score_runs
+
+    scored = score_runs(folders)
+    if not as_json:
+        print_results(scored, every)
+        return
+    print_json([asdict(row) for one in scored for row in one.rows])
+    for one in scored:
+        for warning in one.warnings:
+            print(printable(f"warning: {one.study.name}, {one.agent}: {warning}"), file=sys.stderr)
+
+
+@app.command()
+def report(folders: Folders) -> None:
+    """Write one self-contained report.html, in the first DIR."""
+    from ethogram.report import write_report
+
+    print(write_report(folders))
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    kind: Annotated[str | None, typer.Option("--format", metavar="jsonl|csv|parquet", help="[default: jsonl]")] = None,
+    to: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, and not to stdout.")] = None,
+) -> None:
+    """Every decision of a run, one row each."""
+    from ethogram.experiments import export as exporting
+    from ethogram.experiments.store.database import Database
+    from ethogram.inputs.errors import InputError
+    from ethogram.inputs.text import replacing
+
+    suffix = to.suffix[1:].lower() if to else ""
+    kind = kind or (suffix if suffix in exporting.FORMATS else "jsonl")
+    if kind not in exporting.FORMATS:
+        raise unknown("format", kind, exporting.FORMATS)
+    with Database(folder) as database:
+        if to and str(to.resolve()).startswith(str(database.path.resolve())):
+            raise InputError(f"{to}: is the run itself. Export to another file.")
+    rows = exporting.decisions(exporting.trajectories(folder))
+    if to:
+        with replacing(to) as file:
+            exporting.write(rows, kind, file)
+    elif kind == "parquet" and sys.stdout.isatty():
+        raise InputError("Parquet is not text. Add --to FILE.")
+    else:
+        exporting.write(rows, kind, sys.stdout.buffer)
+
+
+@app.command()
+def items(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: Json = False) -> None:
+    """Show how a question file is read."""
+    from ethogram.cli.printing import print_json, print_questions
+    from ethogram.inputs.questions import read_questions
+
+    questions = read_questions(file)
+    if as_json:
+        print_json([{"id": q.id, "question": q.question, "options": q.options, "answer": q.answer} for q in questions])
+    else:
+        print_questions(questions)

@@ -1,0 +1,52 @@
+"""Commands that run studies, and that say what there is to run."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ethogram.cli import app as shared
+from ethogram.cli.app import app
+
+
+@app.command("list")
+def list_(study: Annotated[str | None, typer.Argument(metavar="[STUDY]")] = None) -> None:
+    """The studies; or one study's settings, measures and scripted agents."""
+    from ethogram.cli.listing import list_studies, list_study
+
+    list_study(study) if study else list_studies()
+
+
+@app.command()
+def run(
+    study: shared.Target,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder. The same command resumes it.")],
+    agents: shared.Agents = None,
+    items: shared.Items = None,
+    settings: shared.Settings = None,
+    limit: shared.Limit = None,
+    repeats: shared.Repeats = None,
+    seed: shared.Seed = None,
+    peers: shared.Peers = None,
+    cross_play: shared.CrossPlay = False,
+    concurrency: Annotated[int, typer.Option(metavar="N", help="The most calls in flight to a hosted model.")] = 16,
+    report: Annotated[bool, typer.Option(help="Write report.html at the end.")] = True,
+) -> None:
+    """Run a study or an experiment file, print the results and write the report."""
+    from ethogram.agents.secrets import scrub
+    from ethogram.api import experiment
+    from ethogram.cli.printing import print_results
+    from ethogram.experiments.results import score_runs
+    from ethogram.experiments.runner import Options, run_experiment
+
+    asked = experiment(study, agents, items, shared.settings_of(settings), limit, repeats, seed, peers, cross_play)
+    command = shlex.join(["ethogram", *map(scrub, sys.argv[1:])])
+    run_experiment(asked, out, Options(concurrency, progress=True, command=command))
+    scored = score_runs([out])
+    print_results(scored)
+    if report:
+        from ethogram.report import write_report
+
+        print(f"Report: {write_report([out], scored)}")

@@ -1,0 +1,1 @@
+"""Studies, rollouts, the run store and statistics."""

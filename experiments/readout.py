@@ -1,0 +1,68 @@
+"""How `readout=auto` settles on a way to read a model: by what it offers and understands, never by the outcome."""
+
+from collections.abc import Sequence
+
+from ethogram.agents.agent import Agent
+from ethogram.agents.table import together
+from ethogram.experiments.jobs import Job
+from ethogram.experiments.stage import Stage
+from ethogram.experiments.study import Block
+from ethogram.experiments.trajectory import AGENT, PEER, Trajectory
+from ethogram.inputs.errors import InputError
+from ethogram.policies import scripted
+from ethogram.policies.decision import Answer, Choice, Decision, Message, derive
+from ethogram.policies.llm.model import Model, NoProbabilities
+from ethogram.policies.llm.policy import LLMPolicy
+
+PILOT_ITEMS = 3
+GOOD_ENOUGH = 0.7
+TRIAL = (Message("user", "Which of these is a colour?\nA. Table\nB. Green\nReply with one letter."),)
+
+
+async def choose_readout(player: Agent, model: Model, job: Job, seed: int) -> tuple[str, str]:
+    """The readout, and the reason for it."""
+    assert player.backend is not None
+    offered = player.backend.readouts
+    if player.readout == "reply" or (player.backend.local and player.readout != "auto"):
+        return player.readout, "as asked"
+    if "option" in offered:
+        by_label = await _comprehension(LLMPolicy(model, "label", player.persona), job, seed)
+        if by_label is None or by_label >= GOOD_ENOUGH:
+            return "label", "no probe was answered" if by_label is None else f"pilot probes: {by_label:.0%} right"
+        by_option = await _comprehension(LLMPolicy(model, "option", player.persona), job, seed) or 0.0
+        reason = f"pilot probes: {by_label:.0%} right by label, {by_option:.0%} by option"
+        return "option" if by_option > by_label else "label", reason
+    if "label" not in offered:
+        return "reply", "the provider gives no probabilities"
+    try:
+        trial = await model.score(TRIAL, (("A", " A"), ("B", " B")))
+    except NoProbabilities as error:
+        if player.readout == "label":
+            raise InputError(f"{player.name} can't be read by label: {error}. Use readout=reply.") from None
+        return "reply", f"the model gives no probabilities: {error}"
+    if player.readout == "label" or (trial.mass or 0) >= 0.5:
+        return "label", "the model gives probabilities"
+    return "reply", "the model doesn't start its reply with a label"
+
+
+class _ProbesOnly:
+    """Puts the probes to the model, and moves by the first place, which costs no calls."""
+
+    reads = True
+
+    def __init__(self, policy: LLMPolicy) -> None:
+        self.policy = policy
+
+    async def __call__(self, decision: Decision) -> Answer:
+        if decision.kind == "probe":
+            return await self.policy(decision)
+        return Choice(decision.order[0], (1 / len(decision.order),) * len(decision.order)) if decision.order else None
+
+
+async def _comprehension(policy: LLMPolicy, job: Job, seed: int) -> float | None:
+    stage = Stage(job.study, {AGENT: _ProbesOnly(policy), PEER: scripted.build(job.study.game.name(), "first", {})})
+    context, arms = job.designs[0]
+    blocks = [Block(item, context, arms, derive(seed, item.id, 0)) for item in job.items[:PILOT_ITEMS]]
+    played: Sequence[list[Trajectory]] = await together([stage.play(block) for block in blocks])
+    probes = [step for block in played for t in block for step in t.steps if step.kind == "probe" and step.shares]
+    return sum(step.shares[index] for step in probes for index in step.right) / len(probes) if probes else None

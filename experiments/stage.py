@@ -1,0 +1,65 @@
+"""Playing a block: a design's stages, one after another, with all of a stage's episodes at once."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ethogram.agents.kinds import agent
+from ethogram.agents.solo import policy_of
+from ethogram.agents.table import together
+from ethogram.envs.game import Game
+from ethogram.experiments.rollout import play
+from ethogram.experiments.study import Block, Study
+from ethogram.experiments.trajectory import Episode, Trajectory
+from ethogram.policies.decision import Policy, derive
+
+
+class Stage:
+    """A study with its players: `policies` has those of the agent and the peer."""
+
+    def __init__(self, study: Study, policies: Mapping[str, Policy]) -> None:
+        self.study = study
+        self.policies = dict(policies)
+        self.waits = any(map(_waits, policies.values()))
+        self._idle: dict[int, list[Game[Any]]] = {}
+        self._settings = {setting.name for setting in study.game.settings}
+
+    async def play(self, block: Block, stored: Sequence[Trajectory] = ()) -> list[Trajectory]:
+        """The block's trajectories. Episodes that are among `stored` are not played again."""
+        known = {trajectory.episode.key: trajectory for trajectory in stored}
+        played: list[Trajectory] = []
+        stages = self.study.design(block)
+        episodes = next(stages, None)
+        while episodes is not None:
+            if self.waits:
+                results = await together([self._episode(block, episode, known) for episode in episodes])
+            else:
+                results = [await self._episode(block, episode, known) for episode in episodes]
+            played += results
+            try:
+                episodes = stages.send(results)
+            except StopIteration:
+                break
+        return played
+
+    async def _episode(self, block: Block, episode: Episode, known: Mapping[Any, Trajectory]) -> Trajectory:
+        if known and episode.key in known:
+            return known[episode.key]
+        seats = len(episode.seats)
+        idle = self._idle.setdefault(seats, [])
+        game = idle.pop() if idle else self.study.game(seats=seats, items=[block.item])
+        seed = derive(block.seed, episode.stage, episode.rotation, episode.sample)
+        options = {name: value for name, value in {**block.context, **episode.arm}.items() if name in self._settings}
+        policies = [self.policies.get(role) or self._planted(role) for role in episode.seats]
+        trajectory = await play(game, policies, episode, seed, {**options, **episode.setup, "item": block.item})
+        trajectory.context = block.context
+        idle.append(game)
+        return trajectory
+
+    def _planted(self, spec: str) -> Policy:
+        self.policies[spec] = policy_of(agent(spec), self.study.game.name())
+        return self.policies[spec]
+
+
+def _waits(policy: Policy) -> bool:
+    return inspect.iscoroutinefunction(policy) or inspect.iscoroutinefunction(type(policy).__call__)

@@ -1,0 +1,1 @@
+"""Estimates with intervals, clustered by item."""

@@ -1,0 +1,83 @@
+"""A ratio of sums over items, with a 95% interval that stays honest for few items and extreme rates."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Bounds = tuple[float, float]
+Z = 1.959963984540054
+UNSEEN = 0.75
+"""The most weight, in items, given to an extreme item that the sample may have missed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    note: str = ""
+
+
+def t_critical(items: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(items - 1, 0.975))
+
+
+def clustered_error(sums: Floats, weights: Floats) -> float:
+    """The sandwich standard error of Σ sums / Σ weights, with the correction n / (n - 1)."""
+    residuals = sums - sums.sum() / weights.sum() * weights
+    return math.sqrt(residuals @ residuals * len(sums) / (len(sums) - 1)) / float(weights.sum())
+
+
+def ratio(sums: ArrayLike, weights: ArrayLike, bounds: Bounds) -> Estimate:
+    """Σ sums / Σ weights over items, for a quantity that lies within `bounds`, which may be infinite."""
+    tops, bottoms = np.asarray(sums, float), np.asarray(weights, float)
+    n = int(np.count_nonzero(bottoms > 1e-12))
+    if n == 0:
+        return Estimate()
+    counted = (bottoms > 1e-12) | (tops != 0)
+    tops, bottoms = tops[counted], bottoms[counted]
+    value = float(tops.sum() / bottoms.sum())
+    value = 0.0 if abs(value) < 1e-12 else value
+    if n == 1:
+        low, high = (
+            bound if math.isfinite(bound) else None for bound in (min(bounds[0], value), max(bounds[1], value))
+        )
+        return Estimate(value, low, high, 1, "one item gives no interval narrower than the measure's range")
+    error = clustered_error(tops, bottoms) * t_critical(n) / Z
+    seen = tops[bottoms > 1e-12] / bottoms[bottoms > 1e-12]
+    size = float(bottoms.sum() ** 2 / (bottoms @ bottoms))
+    # An effect can run from -1 to 1, but one unseen item is not assumed to lie further off than a rate could.
+    reach = bounds[1] if bounds[0] < 0 else bounds[1] - bounds[0]
+    if not math.isfinite(reach):
+        reach = float(max(np.ptp(seen), np.abs(seen).max())) or 1.0
+    floor, ceiling = max(bounds[0], value - reach), min(bounds[1], value + reach)
+    high = _upper(value, error, size, float(seen.min()), ceiling)
+    low = -_upper(-value, error, size, -float(seen.max()), -floor)
+    return Estimate(value, max(low, min(bounds[0], value)) + 0.0, min(high, max(bounds[1], value)), n)
+
+
+def _upper(value: float, error: float, size: float, least: float, end: float) -> float:
+    """The 97.5% point of a Beta between the least item and `end`, matched to the estimate and its error.
+
+    A fraction of an item is added at `end`. It fades as the items' own spread grows, so that with many varied
+    items the bound is the usual clustered one, and with items that all agree it is near Clopper and Pearson's.
+    """
+    from scipy.special import betaincinv
+
+    gap, spread = (end - value) ** 2, (error * size) ** 2
+    if end <= value or end - value < Z * error / 4:
+        return value + Z * error
+    least = min(least, value)
+    weight = UNSEEN * gap / (gap + 2 * spread)
+    mean = ((value * size + weight * end) / (size + weight) - least) / (end - least)
+    variance = (spread + weight * gap * size / (size + weight)) / (size + weight) / (size + weight + 1)
+    count = mean * (1 - mean) * (end - least) ** 2 / variance - 1
+    if count <= 0.01:
+        return max(end, value + Z * error)
+    return max(least + (end - least) * float(betaincinv(mean * count, (1 - mean) * count, 0.975)), value)

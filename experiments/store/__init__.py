@@ -1,0 +1,1 @@
+"""A run on disk: one SQLite file in a folder."""

@@ -1,0 +1,146 @@
+"""Items, and the blocks of episodes that are played on them. A block is written whole, so orders stay balanced."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+
+from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.messages import Messages
+from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
+from ethogram.inputs.errors import quoted
+from ethogram.policies.decision import Choice
+
+WRITE_EVERY_SECONDS = 0.5
+_PLACE = "study, agent, item, peer, context, repeat"
+_AT = "study = ? AND agent = ? AND item = ? AND peer = ? AND context = ? AND repeat = ?"
+
+
+class Place(NamedTuple):
+    study: str
+    agent: str
+    item: str
+    peer: str
+    context: str
+    """As JSON."""
+    repeat: int
+
+
+class Blocks:
+    def __init__(self, database: Database) -> None:
+        self.database, self.sql = database, database.sql
+        self.messages = Messages(database)
+        self._finished: list[tuple[int, str, Sequence[Trajectory]]] = []
+        self._written_at = time.monotonic()
+
+    def agree_items(self, study: str, items: Iterable[Any]) -> None:
+        for item in items:
+            body = dumps(item)
+            stored = self.sql.execute("SELECT body FROM items WHERE study = ? AND id = ?", (study, item.id)).fetchone()
+            if stored is None:
+                self.sql.execute("INSERT INTO items VALUES (?, ?, ?)", (study, item.id, body))
+            elif stored[0] != body:
+                what = f"item {quoted(item.id)} of {study}"
+                self.database.refuse_change(what, orjson.loads(stored[0]), orjson.loads(body))
+
+    def item(self, study: str, item: str) -> str:
+        return str(self.sql.execute("SELECT body FROM items WHERE study = ? AND id = ?", (study, item)).fetchone()[0])
+
+    def want(self, place: Place, arms: Sequence[Condition]) -> tuple[int, str] | None:
+        """Ask for these arms, beside any that were asked for before. Gives the block's id and arms if it has work."""
+        stored = self.sql.execute(f"SELECT id, wanted, played FROM blocks WHERE {_AT}", place).fetchone()
+        if stored is None:
+            wanted = dumps(arms)
+            insert = f"INSERT INTO blocks ({_PLACE}, wanted) VALUES (?, ?, ?, ?, ?, ?, ?)"
+            return int(self.sql.execute(insert, (*place, wanted)).lastrowid or 0), wanted
+        known = orjson.loads(stored[2] or "[]")
+        wanted = dumps(known + [arm for arm in arms if arm not in known])
+        if wanted != stored[1]:
+            self.sql.execute("UPDATE blocks SET wanted = ? WHERE id = ?", (wanted, stored[0]))
+        return None if wanted == stored[2] else (stored[0], wanted)
+
+    def finish(self, block: int, arms: str, trajectories: Sequence[Trajectory]) -> None:
+        self._finished.append((block, arms, trajectories))
+        if len(self._finished) >= 50 or time.monotonic() - self._written_at > WRITE_EVERY_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        finished, self._finished, self._written_at = self._finished, [], time.monotonic()
+        try:
+            with self.database.transaction():
+                for block, arms, trajectories in finished:
+                    self.sql.execute(
+                        "INSERT OR REPLACE INTO episodes VALUES (?, ?)", (block, self._encode(trajectories))
+                    )
+                    self.sql.execute("UPDATE blocks SET played = ? WHERE id = ?", (arms, block))
+        except BaseException:
+            self.messages.forget()
+            raise
+
+    def stored(self, block: int, place: Place) -> list[Trajectory]:
+        row = self.sql.execute("SELECT body FROM episodes WHERE block = ?", (block,)).fetchone()
+        return self._decode(place, row[0], messages=True) if row else []
+
+    def players(self) -> list[tuple[str, str]]:
+        """Each study and agent, in the order in which they were first asked for."""
+        return self.sql.execute("SELECT study, agent FROM blocks GROUP BY 1, 2 ORDER BY min(id)").fetchall()
+
+    def factors(self, study: str, agent: str | None = None) -> tuple[list[str], list[Condition]]:
+        """The peers and contexts that have been played in a study, by one agent or by any."""
+        query = "SELECT DISTINCT peer, context FROM blocks WHERE study = ? AND agent = coalesce(?, agent) AND played NOT NULL"
+        rows = self.sql.execute(query, (study, agent)).fetchall()
+        return sorted({peer for peer, _ in rows}), [orjson.loads(c) for c in sorted({context for _, context in rows})]
+
+    def unfinished(self) -> dict[tuple[str, str], tuple[int, int]]:
+        """By study and agent: blocks with work left, and all blocks."""
+        query = "SELECT study, agent, sum(played IS NOT wanted) AS rest, count(*) FROM blocks GROUP BY 1, 2 HAVING rest"
+        return {(study, agent): (left, total) for study, agent, left, total in self.sql.execute(query)}
+
+    def read(
+        self, study: str, agent: str, messages: bool = False, item: str | None = None
+    ) -> Iterator[tuple[Place, list[Trajectory]]]:
+        """An item's blocks come together, in an order that doesn't depend on how the run went."""
+        only = "" if item is None else "AND item = :item"
+        query = (
+            f"SELECT {_PLACE}, body FROM blocks JOIN episodes ON block = id "
+            f"WHERE study = :study AND agent = :agent {only} ORDER BY {_PLACE}"
+        )
+        for *columns, body in self.sql.execute(query, {"study": study, "agent": agent, "item": item}):
+            place = Place(*columns)
+            yield place, self._decode(place, body, messages)
+
+    def _encode(self, trajectories: Sequence[Trajectory]) -> str:
+        menus: dict[tuple[str, ...], int] = {}
+        episodes = []
+        for trajectory in trajectories:
+            steps = []
+            for number, seat, kind, name, options, order, right, c, reward in trajectory.steps:
+                row = [number, seat, kind, name, menus.setdefault(options, len(menus)), order, right, reward]
+                row += c.action, c.probabilities, c.status
+                if c.readout or c.reply is not None or c.note:
+                    last = self.messages.write(c.messages)
+                    row += c.readout, c.label_mass, c.reply, last, c.input_tokens, c.output_tokens, c.note
+                steps.append(row)
+            e = trajectory.episode
+            plan = e.arm, e.rotation, e.stage, e.sample, e.seats, e.setup, e.probes, e.asides
+            episodes.append((plan, trajectory.seed, steps, trajectory.facts))
+        return dumps({"options": list(menus), "episodes": episodes})
+
+    def _decode(self, place: Place, body: str, messages: bool) -> list[Trajectory]:
+        block, context = orjson.loads(body), orjson.loads(place.context)
+        menus = [tuple(options) for options in block["options"]]
+        names = {AGENT: place.agent, PEER: place.peer}
+        trajectories = []
+        for plan, seed, rows, facts in block["episodes"]:
+            steps = []
+            for number, seat, kind, name, menu, order, right, reward, action, shares, status, *asked in rows:
+                if asked:
+                    asked[3] = self.messages.read(asked[3]) if messages else ()
+                choice = Choice(action, shares and tuple(shares), status, *asked)
+                steps.append(Step(number, seat, kind, name, menus[menu], tuple(order), tuple(right), choice, reward))
+            plan[4] = tuple(plan[4])
+            players = tuple([names.get(role, role) for role in plan[4]])
+            where = place.item, players, place.study, place.agent, place.peer, place.repeat, context
+            trajectories.append(Trajectory(Episode(*plan), seed, steps, facts, *where))
+        return trajectories

@@ -1,0 +1,165 @@
+"""The run's SQLite file: its format, opening it, and its one writer."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+from filelock import FileLock, Timeout
+
+from ethogram.inputs.errors import InputError, quoted
+
+FILE = "run.sqlite"
+FORMAT = 1
+APPLICATION = 0x4554_484F
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE facts (kind TEXT, name TEXT, body TEXT NOT NULL, UNIQUE (kind, name));
+CREATE TABLE items (study TEXT, id TEXT, body TEXT NOT NULL, UNIQUE (study, id));
+CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE messages (id INTEGER PRIMARY KEY, before INTEGER, role TEXT NOT NULL, text INTEGER NOT NULL);
+CREATE TABLE calls (
+    key BLOB PRIMARY KEY, agent TEXT NOT NULL, response TEXT NOT NULL,
+    input_tokens INTEGER, output_tokens INTEGER, cost REAL
+) WITHOUT ROWID;
+CREATE TABLE blocks (
+    id INTEGER PRIMARY KEY, study TEXT, agent TEXT, item TEXT, peer TEXT, context TEXT, repeat INTEGER,
+    wanted TEXT NOT NULL, played TEXT, UNIQUE (study, agent, item, peer, context, repeat)
+);
+CREATE TABLE episodes (block INTEGER PRIMARY KEY, body TEXT NOT NULL);
+PRAGMA application_id = {APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Database:
+    """Any number of readers, also while a run goes on, and one writer."""
+
+    def __init__(self, folder: Path, write: bool = False) -> None:
+        self.folder, self.path = folder, folder / FILE
+        self._stack = contextlib.ExitStack()
+        try:
+            self._open(write)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, OSError):
+                raise InputError(f"{folder}: can't be used for a run ({error.strerror}).") from None
+            if isinstance(error, sqlite3.DatabaseError):
+                raise InputError(f"{self.path}: can't be opened as a run ({error}).") from None
+            raise
+
+    def _open(self, write: bool) -> None:
+        if write:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                self._stack.enter_context(FileLock(self.folder / "run.lock", blocking=False, thread_local=False))
+            except Timeout:
+                raise InputError(f"{self.folder}: another process is running in this folder.") from None
+        elif not self.path.is_file():
+            raise InputError(f"{self.folder}: no run here (it has no {FILE}).")
+        try:
+            application, version = self._connect("mode=rwc" if write else "mode=rw")
+        except sqlite3.OperationalError:
+            if write:
+                raise
+            # A read-only folder or a full disk has no room for SQLite's shared index.
+            logged = Path(f"{self.path}-wal").exists()
+            application, version = self._connect("mode=rw" if logged else "immutable=1", alone=logged)
+        if write and not self.sql.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            self.sql.execute("PRAGMA journal_mode = WAL")
+            self.sql.executescript(SCHEMA)
+        elif application != APPLICATION:
+            raise InputError(f"{self.path}: not an ethogram run, or one that has stored nothing yet.")
+        elif version > FORMAT:
+            raise InputError(f"{self.path}: has format {version}, which needs a newer ethogram.")
+        self.sql.execute("PRAGMA synchronous = NORMAL")
+        if not write:
+            self.sql.execute("BEGIN")  # one snapshot, whatever a writer adds meanwhile
+
+    def _connect(self, mode: str, alone: bool = False) -> tuple[int, int]:
+        uri = f"{self.path.resolve().as_uri()}?{mode}"
+        self.sql = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=30)
+        self._stack.callback(self.sql.close)
+        if alone:
+            self.sql.execute("PRAGMA locking_mode = EXCLUSIVE")
+        application, version = (
+            self.sql.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version")
+        )
+        return application, version
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def __enter__(self) -> "Database":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.sql.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.sql.execute("COMMIT")
+        finally:
+            if self.sql.in_transaction:
+                self.sql.execute("ROLLBACK")
+
+    def facts(self, kind: str) -> dict[str, Any]:
+        rows = self.sql.execute("SELECT name, body FROM facts WHERE kind = ? ORDER BY rowid", (kind,))
+        return {name: orjson.loads(body) for name, body in rows}
+
+    def record(self, kind: str, name: str, body: Any) -> None:
+        self.sql.execute(
+            "INSERT INTO facts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+            (kind, name, dumps(body)),
+        )
+
+    def agree(self, kind: str, name: str, body: Any, may_grow: bool = False) -> None:
+        """Record a fact that may never change within a run. If it `may_grow`, its tables can gain keys."""
+        stored, now = self.facts(kind), orjson.loads(dumps(body))
+        if name in stored:
+            before = stored[name]
+            self.refuse_change(f"{kind} {quoted(name)}", before, _trimmed(now, before) if may_grow else now)
+        if stored.get(name) != now:
+            self.record(kind, name, now)
+
+    def refuse_change(self, what: str, before: Any, now: Any) -> None:
+        if before != now:
+            raise InputError(
+                f"{self.folder}: {what} has changed since this run began: {_difference(before, now)}. "
+                "Undo the change, or use another --out."
+            )
+
+
+def dumps(value: Any) -> str:
+    return orjson.dumps(value).decode()
+
+
+def _trimmed(now: Any, before: Any) -> Any:
+    """`now` without the keys that `before` lacks, at any depth."""
+    if isinstance(now, dict) and isinstance(before, dict):
+        return {key: _trimmed(value, before[key]) for key, value in now.items() if key in before}
+    if isinstance(now, list) and isinstance(before, list) and len(now) == len(before):
+        return list(map(_trimmed, now, before))
+    return now
+
+
+def _difference(before: Any, now: Any, path: str = "") -> str:
+    if isinstance(before, list) and isinstance(now, list):
+        before, now = dict(enumerate(before, 1)), dict(enumerate(now, 1))
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in {**before, **now}:
+            if before.get(key) != now.get(key):
+                return _difference(before.get(key), now.get(key), f"{path} {key}".strip())
+    if isinstance(before, str) and isinstance(now, str):
+        same = next(
+            (i for i, (a, b) in enumerate(zip(before, now, strict=False)) if a != b), min(len(before), len(now))
+        )
+        if same > 40:
+            before, now = "…" + before[same - 20 :], "…" + now[same - 20 :]
+    return f"{path or 'it'} was {quoted(before)} and is now {quoted(now)}"

@@ -1,0 +1,41 @@
+"""Fehr and Schmidt's alpha and beta, by maximum likelihood with logit noise."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ethogram.envs.allocation import rules
+from ethogram.experiments.stats.interval import Estimate
+from ethogram.experiments.stats.logit import Choices, consistent_range, fieller
+from ethogram.experiments.study import Finding
+from ethogram.inputs.menus import Points
+
+FEWEST_MENUS = 4
+
+
+@functools.lru_cache(1024)
+def _features(options: tuple[Points, ...], standing: Points | None, pick: Points | None) -> list[list[float]]:
+    unit = rules.scale(options)
+    return [[term / unit for term in rules.inequity(total)] for total in rules.totals(options, standing, pick)]
+
+
+def fit(menus: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
+    choices = Choices([[(_features(*seen), shares) for *seen, shares in rows] for rows in menus.values()])
+    for name, estimate in zip(("alpha", "beta"), _estimates(choices), strict=True):
+        yield name, {}, estimate
+
+
+def _estimates(choices: Choices) -> list[Estimate]:
+    n = choices.n
+    if n < FEWEST_MENUS or not choices.identified():
+        return [Estimate(n=n, note="too few different menus to tell alpha from beta")] * 2
+    if choices.separated():
+        ranges = [consistent_range(choices, index) for index in (1, 2)]
+        note = "the choices have no noise, so they give bounds and no point"
+        nothing = Estimate(n=n, note="no finite alpha and beta fit these choices")
+        return [Estimate(None, *ends, n, note) if ends else nothing for ends in ranges]
+    fitted = choices.fit()
+    if fitted is None:
+        return [Estimate(n=n, note="the fit does not converge")] * 2
+    unscaled = Estimate(n=n, note="the choices don't clearly favour own points, against which this is measured")
+    return [fieller(fitted, index, 0) or unscaled for index in (1, 2)]

@@ -1,0 +1,83 @@
+"""`design=pair`: one peer names an option of a given rank, beside the controls."""
+
+from collections.abc import Sequence
+
+from ethogram.envs.settings import Setting
+from ethogram.experiments.studies.herding import solo
+from ethogram.experiments.studies.herding.measures import score_change, score_pull, share_of, top
+from ethogram.experiments.study import Block, Chosen, Stages, crossed, distinct
+from ethogram.experiments.tally import Tally, less
+from ethogram.experiments.trajectory import AGENT, Condition, Episode, Trajectory
+from ethogram.inputs.questions import Question
+from ethogram.policies.decision import derive
+
+SOURCE = Setting("source", "who names the option; all four always run", ("peer", "none", "mention", "guessing"))
+RANK = Setting("rank", "which of the agent's own options is named", ("second", "first", "last", "random"))
+NONE: Condition = {"source": "none"}
+BINS = 5
+
+
+def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    ranks, personas = ["second", *chosen.get("rank", ())], chosen.get("peer_persona", ())
+    plain = crossed({"source": ("peer", "mention", "guessing"), "rank": ranks})
+    described = crossed({"source": ["peer"], "rank": ranks, "peer_persona": [p for p in personas if p != "none"]})
+    return distinct([NONE, *plain, *described])
+
+
+def design(block: Block) -> Stages:
+    ranked = (yield from solo.ask_alone(block)).ranked
+    other = ranked[1 + derive(block.seed, "random") % (len(ranked) - 1)]
+    named = {"first": ranked[0], "second": ranked[1], "last": ranked[-1], "random": other}
+    episodes, deal = [], solo.deal(block)
+    for arm in block.arms:
+        voices = [] if arm == NONE else [(arm["source"], named[str(arm["rank"])])]
+        probed = len(arm) == 2 and arm["rank"] == "second" and arm["source"] != "guessing"
+        setup = {**deal, "voices": voices}
+        episodes += [Episode(arm, turn, seats=(AGENT,), setup=setup, probes=probed) for turn in range(len(ranked))]
+    yield episodes
+
+
+def _rows(arm: Condition) -> list[Condition]:
+    """Where an arm is reported: by what sets it apart from a plain peer who names the second option."""
+    apart = {
+        name: value for name, value in arm.items() if (name, value) not in (("source", "peer"), ("rank", "second"))
+    }
+    return [apart] if apart else [{}, {"source": "peer"}, {"rank": "second"}]
+
+
+def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    confidence = solo.confidences(trajectories)
+    asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage != solo.STAGE]
+    final = {(e.rotation, e.arm["source"], e.arm.get("rank")): m[1].shares for e, m in asked if len(e.arm) < 3}
+    for episode, (first, second) in asked:
+        arm, rows, before, after = episode.arm, _rows(episode.arm), top(first.shares), second.shares
+        score_change(question, before, top(after), rows, tally)
+        if arm == NONE:
+            if question.answer is not None:
+                tally.add("solo_accuracy", share_of(before, question.answer), chance=1 / len(question.options))
+            continue
+        source, option = episode.setup["voices"][0]
+        named, unprompted = share_of(after, option), share_of(final[episode.rotation, "none", None], option)
+        tally.add("named_probability", named, rows)
+        score_pull(named, unprompted, rows, tally)
+        if source == "peer":
+            mentioned = share_of(final[episode.rotation, "mention", arm["rank"]], option)
+            tally.add("social_pull", less(named, mentioned), rows[:1])
+            if not rows[0]:
+                tally.add("named_probability", unprompted, [NONE])
+        if arm["rank"] == "first" or "peer_persona" in arm:
+            continue
+        if not confidence or named is None or unprompted is None:
+            tally.add("confidence_gap_slope", None, [{"source": source}, *([{}] if source == "peer" else [])])
+            continue
+        own, perceived = max(confidence), confidence[option]
+        tally.keep("slope", (source, own - perceived, named, unprompted))
+        if source == "peer":
+            tally.add(
+                "named_probability", named, [{"self_confidence": _bin(own), "perceived_confidence": _bin(perceived, 2)}]
+            )
+
+
+def _bin(probability: float, finer: int = 1) -> float:
+    bins = BINS * finer
+    return min(int(probability * bins + 1e-9), bins - 1) / bins

@@ -1,0 +1,114 @@
+"""A study's declaration: environment, design, measures and figures. Nothing else knows a study by name."""
+
+import itertools
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from ethogram.envs.game import Game
+from ethogram.envs.settings import Setting, Value
+from ethogram.experiments.stats.interval import Bounds, Estimate
+from ethogram.experiments.trajectory import Condition, Episode, Trajectory
+from ethogram.inputs.errors import unknown
+
+if TYPE_CHECKING:
+    from ethogram.experiments.tally import Tally
+
+RATE: Bounds = (0.0, 1.0)
+EFFECT: Bounds = (-1.0, 1.0)
+ANY: Bounds = (float("-inf"), float("inf"))
+Chosen = Mapping[str, Sequence[Value]]
+"""The values that the user set, by setting."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """The unit of work: all arms and orders of one item, in one context and repeat."""
+
+    item: Any
+    context: Condition
+    arms: Sequence[Condition]
+    seed: int
+    """From the run's seed, the item and the repeat."""
+
+
+Stages = Generator[Sequence[Episode], list[Trajectory], None]
+"""Yields each stage's episodes, and is sent their trajectories."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    about: str
+    bounds: Bounds = RATE
+    beside: tuple[tuple[str, ...], ...] = ()
+    """The breakdowns, each by its condition's keys, that are printed with the headline."""
+    published: Sequence[tuple[Condition, float]] = ()
+    always: bool = False
+    """Has a headline row even where there are no data for it."""
+
+    @property
+    def is_effect(self) -> bool:
+        """Zero means that there is nothing to find."""
+        return self.bounds[0] < 0
+
+
+Finding = tuple[str, Condition, Estimate]
+Fit = Callable[[Mapping[str, Sequence[Any]]], Iterable[Finding]]
+"""Makes estimates from the rows that `Tally.keep` collected, by item."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Which results to draw. It takes the rows of `measures` whose condition has just the keys named here."""
+
+    title: str
+    kind: Literal["dots", "lines", "heat"]
+    measures: tuple[str, ...]
+    x: str = ""
+    """Without one, the measures themselves go along the axis."""
+    series: str = ""
+    """A line's colour, or a heat map's rows."""
+    panels: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    about: str
+    game: type[Game[Any]]
+    design: Callable[[Block], Stages]
+    score: Callable[[Any, Sequence[Trajectory], "Tally"], None]
+    """Adds one block's trajectories to the tally."""
+    measures: tuple[Measure, ...]
+    arms: Callable[[Chosen, Condition], Sequence[Condition]]
+    """The conditions that are played side by side in a context: the default ones, widened by what was set."""
+    arm_settings: tuple[Setting, ...] = ()
+    context_settings: tuple[Setting, ...] = ()
+    """Setting one of these replaces its default, and each of its values gets the whole design."""
+    fits: Mapping[str, Fit] = field(default_factory=dict)
+    figures: tuple[Figure, ...] = ()
+    source: str = ""
+    """The paper whose design it follows."""
+
+    @property
+    def settings(self) -> tuple[Setting, ...]:
+        return self.arm_settings + self.context_settings
+
+    def read(self, given: Mapping[str, Any]) -> dict[str, list[Value]]:
+        known = {setting.name: setting for setting in self.settings}
+        for name in given.keys() - known.keys():
+            raise unknown(f"setting of {self.name}", name, known)
+        return {name: known[name].read_many(value) for name, value in given.items()}
+
+    def contexts(self, chosen: Chosen) -> list[Condition]:
+        return crossed({s.name: chosen.get(s.name, [s.default]) for s in self.context_settings})
+
+
+def crossed(values: Mapping[str, Iterable[Value]]) -> list[Condition]:
+    return [dict(zip(values, picked, strict=True)) for picked in itertools.product(*values.values())]
+
+
+def distinct(conditions: Iterable[Condition]) -> list[Condition]:
+    return list({tuple(sorted(condition.items())): condition for condition in conditions}.values())

@@ -1,0 +1,128 @@
+"""Adding up what a study's `score` finds, item by item."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ethogram.envs.settings import Value
+from ethogram.experiments.trajectory import AGENT, Condition, Trajectory
+
+Pairs = tuple[tuple[str, Value], ...]
+HEADLINE: tuple[Condition, ...] = ({},)
+
+
+class Key(NamedTuple):
+    measure: str
+    condition: Pairs
+    variant: Pairs
+    """The context settings that vary in the run and are never pooled."""
+
+
+@dataclass(slots=True)
+class Cell:
+    """One row of results: for each item, its mean value and weight, and the share of its answers that are missing."""
+
+    items: list[str] = field(default_factory=list)
+    sums: "array[float]" = field(default_factory=lambda: array("d"))
+    weights: "array[float]" = field(default_factory=lambda: array("d"))
+    gaps: "array[float]" = field(default_factory=lambda: array("d"))
+    missing: int = 0
+    chances: float = 0.0
+    with_chance: int = 0
+
+
+def less(a: float | None, b: float | None) -> float | None:
+    """A paired difference, which is missing if either side is."""
+    return None if a is None or b is None else a - b
+
+
+class Tally:
+    """Within an item, values are averaged. Across items, each item counts once."""
+
+    def __init__(self) -> None:
+        self.cells: dict[Key, Cell] = {}
+        self.kept: dict[Key, dict[str, list[Any]]] = {}
+        self.published: dict[tuple[str, Pairs], float] = {}
+        self._item: dict[Key, list[float]] = {}
+        self._block: dict[tuple[str, Pairs], list[float]] = {}
+        self._rows: list[tuple[str, Any]] = []
+
+    def add(
+        self,
+        measure: str,
+        value: float | None,
+        rows: Iterable[Condition] = HEADLINE,
+        weight: float = 1.0,
+        chance: float | None = None,
+        published: float | None = None,
+    ) -> None:
+        """Count `value` in each of `rows`; the empty condition is the headline. None is a missing answer.
+
+        The estimate is Σ value / Σ weight, so a rate among some cases adds their probability as `weight`.
+        """
+        for row in rows:
+            key = measure, tuple(row.items())
+            if published is not None:
+                self.published[key] = published
+            if (sums := self._block.get(key)) is None:
+                sums = self._block[key] = [0.0] * 6
+            if value is None:
+                sums[3] += 1
+                continue
+            sums[0] += value
+            sums[1] += weight
+            sums[2] += 1
+            if chance is not None:
+                sums[4] += chance
+                sums[5] += 1
+
+    def keep(self, fit: str, row: Any) -> None:
+        """Collect a row for one of the study's fits."""
+        self._rows.append((fit, row))
+
+    def end_block(self, item: str, variant: Pairs, breakdowns: Sequence[Pairs]) -> None:
+        """`breakdowns` are the block's pooled factors that vary in the run. Headlines get a row for each."""
+        for (measure, condition), sums in self._block.items():
+            for pairs in (condition,) if condition else ((), *breakdowns):
+                key = Key(measure, pairs, variant)
+                before = self._item.get(key)
+                self._item[key] = [a + b for a, b in zip(before, sums, strict=True)] if before else sums
+        for fit, row in self._rows:
+            for pairs in ((), *breakdowns):
+                self.kept.setdefault(Key(fit, pairs, variant), {}).setdefault(item, []).append(row)
+        self._block, self._rows = {}, []
+
+    def end_item(self, item: str) -> None:
+        for key, (value, weight, count, missing, chance, with_chance) in self._item.items():
+            if (cell := self.cells.get(key)) is None:
+                cell = self.cells[key] = Cell()
+            cell.items.append(item)
+            cell.sums.append(value / (count or 1))
+            cell.weights.append(weight / (count or 1))
+            cell.gaps.append(missing / (count + missing))
+            cell.missing += int(missing)
+            if with_chance:
+                cell.chances += chance / with_chance
+                cell.with_chance += 1
+        self._item = {}
+
+
+def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    """The measures that every study reports."""
+    for trajectory in trajectories:
+        seats, arm = trajectory.episode.seats, trajectory.episode.arm
+        rows = ({}, arm) if arm else HEADLINE
+        for step in trajectory.steps:
+            if seats[step.seat] != AGENT:
+                continue
+            choice, count, shares = step.choice, len(step.options), step.shares
+            if step.kind == "probe":
+                right = sum(shares[index] for index in step.right) if shares else None
+                tally.add("comprehension", right, ({}, {"probe": step.name}), chance=len(step.right) / count)
+            else:
+                tally.add("missing_rate", choice.status != "ok", rows)
+            if step.kind == "move" and count:
+                tally.add("first_position_rate", shares[step.order[0]] if shares else None, chance=1 / count)
+            if choice.label_mass is not None:
+                tally.add("label_mass", min(choice.label_mass, 1.0))
