@@ -81,7 +81,7 @@ def written(message: AIMessage) -> Response:
     metadata, usage = message.response_metadata, message.usage_metadata
     reasons = [metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason")]
     reasons.append((metadata.get("incomplete_details") or {}).get("reason"))
-    stop = next((_STOPS[key] for reason in reasons if (key := str(reason).lower()) in _STOPS), "done")
+    stop: Stop = next((_STOPS[key] for reason in reasons if (key := str(reason).lower()) in _STOPS), "done")
     refusal = message.additional_kwargs.get("refusal")
     text = without_keys(str(refusal or message.text)).encode(errors="replace").decode()
     return Response(

@@ -76,7 +76,7 @@ def _embedded(spec: Spec) -> Agent:
         from ethogram.agents.hf.chat import EmbeddedChat
     except ImportError:
         raise needs_extra(spec.head, "local") from None
-    where = {key: spec.keys[key] for key in ("dtype", "device", "revision") if key in spec.keys}
+    where: dict[str, Any] = {key: spec.keys[key] for key in ("dtype", "device", "revision") if key in spec.keys}
     return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where, **sampling(spec))))
 
 

@@ -222,7 +222,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 
     def _item(self, wanted: ItemT | str | None) -> ItemT:
         if wanted is None:
-            return self.items[self.rng.integers(len(self.items))]
+            return self.items[int(self.rng.integers(len(self.items)))]
         if not isinstance(wanted, str):
             return wanted
         for item in self.items:

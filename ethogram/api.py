@@ -1,7 +1,7 @@
 """The Python API: run, load, rollout."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from ethogram.experiments.rollout import play
 from ethogram.experiments.runner import Options, run_experiment
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.trajectory import AGENT, Episode, Trajectory
-from ethogram.inputs.errors import InputError, quoted
+from ethogram.inputs.errors import InputError, quoted, unknown
 from ethogram.inputs.experiment import Experiment, Part, read_experiment
 
 if TYPE_CHECKING:
@@ -45,10 +45,10 @@ class Run:
         return list(export.trajectories(self.folder))
 
     def report(self) -> Path:
-        """Write report.html into the run's folder."""
+        """Write report.html into the run's folder, with figures/ and tables/."""
         from ethogram.report import write_report
 
-        return write_report([self.folder])
+        return write_report([self.folder], with_files=True)
 
 
 def load(folder: str | Path) -> Run:
@@ -78,6 +78,10 @@ def run(
     """
     folder = Path(out).expanduser()
     asked = experiment(study, agents, items, settings, limit, repeats, seed, peer, cross_play)
+    for name in options.keys() - {field.name for field in fields(Options)}:
+        raise unknown(
+            "argument", name, ["agents", "items", "settings", "limit", "repeats", "seed", "peer", *vars(Options())]
+        )
     run_experiment(asked, folder, Options(**options))
     return Run(folder)
 

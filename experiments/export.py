@@ -20,7 +20,34 @@ if TYPE_CHECKING:
 
 FORMATS = ("jsonl", "csv", "parquet")
 CHUNK = 10_000
-COLUMNS = ["study", "agent", "peer", "episode", "repeat", "step", "seat", "kind", "item", "condition", "options", "order", "action", "probabilities", "label_mass", "readout", "status", "reward", "messages", "reply", "input_tokens", "output_tokens", "stage", "name", "right", "note"]
+COLUMNS = [
+    "study",
+    "agent",
+    "peer",
+    "episode",
+    "repeat",
+    "step",
+    "seat",
+    "kind",
+    "item",
+    "condition",
+    "options",
+    "order",
+    "action",
+    "probabilities",
+    "label_mass",
+    "readout",
+    "status",
+    "reward",
+    "messages",
+    "reply",
+    "input_tokens",
+    "output_tokens",
+    "stage",
+    "name",
+    "right",
+    "note",
+]
 Row = dict[str, Any]
 
 

@@ -27,6 +27,7 @@ class Job:
     designs: Sequence[tuple[Condition, Sequence[Condition]]]
     """Each context, with its arms."""
     repeats: int
+    part: Part
 
     def blocks(self) -> Iterator[tuple[Item, Condition, Sequence[Condition], int]]:
         for item in self.items:
@@ -39,7 +40,7 @@ def shuffled(items: Sequence[Item], seed: int) -> list[Item]:
     """A seeded order in which every prefix holds the strata in proportion."""
     sizes, taken = Counter(item.stratum for item in items), Counter[str]()
     offsets = {stratum: derive(seed, "stratum", stratum) / 2**63 for stratum in sizes}
-    placed = []
+    placed: list[tuple[float, int, Item]] = []
     for item in sorted(items, key=lambda item: derive(seed, "shuffle", item.id)):
         stratum = item.stratum
         placed.append(((taken[stratum] + offsets[stratum]) / sizes[stratum], len(placed), item))
@@ -95,4 +96,4 @@ def _jobs(part: Part, seed: int, cast: _Cast) -> list[Job]:
     for player in (*agents, *peers):
         if player.policy:
             player.policy(study.game.name())
-    return [Job(study, player, peer, items, designs, part.repeats) for player in agents for peer in peers]
+    return [Job(study, player, peer, items, designs, part.repeats, part) for player in agents for peer in peers]

@@ -65,6 +65,11 @@ class Scored:
     warnings: list[str] = field(default_factory=list)
     readout: str = ""
     folder: Path = Path()
+    stored_as: str = ""
+    """The agent's name in its folder."""
+    episodes: int = 0
+    examples: dict[str, str] = field(default_factory=dict)
+    """For each kind of missing answer, an item that has one."""
 
     def headline(self, measure: str) -> Result | None:
         return next((row for row in self.rows if row.measure == measure and not row.condition), None)
@@ -134,8 +139,10 @@ def score_items(
 ) -> Scored:
     varying = [s.name for s in study.context_settings if len({context.get(s.name) for context in contexts}) > 1]
     tally, statuses, notes = Tally(), Counter[str](), dict[str, str]()
+    scored = Scored(study, agent, stored_as=agent)
     for item, played in items:
         for place, trajectories in played:
+            scored.episodes += len(trajectories)
             study.score(item, trajectories, tally)
             score_checks(trajectories, tally)
             for t in trajectories:
@@ -143,12 +150,12 @@ def score_items(
                     if step.choice.status != "ok" and t.episode.seats[step.seat] == AGENT:
                         statuses[step.choice.status] += 1
                         notes.setdefault(step.choice.status, step.choice.note)
+                        scored.examples.setdefault(step.choice.status, item.id)
             context = trajectories[0].context if trajectories else {}
             pairs = [(name, context[name]) for name in varying if name in context]
             pooled = [(pair,) for pair in pairs if pair[0] in POOLED] + [(("peer", place.peer),)] * (len(peers) > 1)
             tally.end_block(item.id, tuple(pair for pair in pairs if pair[0] not in POOLED), pooled)
         tally.end_item(item.id)
-    scored = Scored(study, agent)
     _fill(scored, tally)
     scored.warnings = list(_warnings(scored, statuses, notes))
     return scored

@@ -15,6 +15,7 @@ from ethogram.agents.agent import Agent
 from ethogram.agents.table import wait_for
 from ethogram.envs.game import Item
 from ethogram.envs.settings import whole
+from ethogram.experiments.command import commands_for
 from ethogram.experiments.jobs import Job, jobs_of
 from ethogram.experiments.progress import Progress
 from ethogram.experiments.readout import choose_readout
@@ -42,7 +43,6 @@ class Options:
 
     concurrency: int = 16
     progress: bool = False
-    command: str = ""
 
     def __post_init__(self) -> None:
         whole("concurrency", self.concurrency, 1, 10_000)
@@ -65,7 +65,7 @@ def run_experiment(experiment: Experiment, folder: Path, options: Options) -> No
     jobs = jobs_of(experiment.parts, seed)
     with Database(folder, write=True) as database:
         try:
-            wait_for(_Runner(database, jobs, seed, options).run())
+            wait_for(_Runner(database, jobs, seed, options, commands_for(experiment.parts, jobs, seed, folder)).run())
         except sqlite3.OperationalError as error:
             raise Stopped(f"{database.path} can't be written: {error}") from None
         except KeyboardInterrupt:
@@ -78,6 +78,7 @@ class _Runner:
     jobs: Sequence[Job]
     seed: int
     options: Options
+    commands: Sequence[str]
     models: dict[str, StoredModel] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
     failures_in_a_row: int = 0
@@ -107,8 +108,8 @@ class _Runner:
                 place = Place(study, job.agent.name, item.id, job.peer.name, dumps(context), repeat)
                 if left := self.blocks.want(place, arms):
                     work[left[0]] = _Work(*left, place, item, index)
-        if work:
-            self.database.record("command", self.options.command, _versions())
+        for command in self.commands if work else ():
+            self.database.record("command", command, _versions())
         return list(work.values())
 
     async def _run_agent(self, work: list[_Work]) -> None:

@@ -46,6 +46,8 @@ class Measure:
     published: Sequence[tuple[Condition, float]] = ()
     always: bool = False
     """Has a headline row even where there are no data for it."""
+    says: str = ""
+    """Makes a rate or effect a key measure. It completes "It …", with {} for "40%" or "12 points more often"."""
 
     @property
     def is_effect(self) -> bool:
@@ -95,6 +97,10 @@ class Study:
     @property
     def settings(self) -> tuple[Setting, ...]:
         return self.arm_settings + self.context_settings
+
+    @property
+    def key_measures(self) -> list[Measure]:
+        return [measure for measure in self.measures if measure.says]
 
     def read(self, given: Mapping[str, Any]) -> dict[str, list[Value]]:
         known = {setting.name: setting for setting in self.settings}

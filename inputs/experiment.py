@@ -49,7 +49,7 @@ _KINDS = {list: "a list", bool: "true or false", int: "a whole number", str: "te
 def read_experiment(path: Path) -> Experiment:
     document = read_toml(path)
     if isinstance(document.get("study"), str):  # the short form: one study, all at the top
-        top = {key: document.pop(key) for key in ("format", "seed") if key in document}
+        top: dict[str, Any] = {key: document.pop(key) for key in ("format", "seed") if key in document}
         document["name"] = document.pop("study")
         document = {**top, "study": [document]}
     elif isinstance(document.get("study"), dict):
@@ -77,5 +77,5 @@ def _check(table: dict[str, Any], kinds: dict[str, type], where: str) -> None:
             raise unknown("key", key, kinds, where)
         if type(value) is not kinds[key]:
             raise InputError(f"{where}: '{key}' should be {_KINDS[kinds[key]]}, not {quoted(value)}.")
-        if key in ("agents", "peers") and not all(isinstance(spec, str) for spec in value):
+        if key in ("agents", "peers") and not all(isinstance(spec, str) for spec in table[key]):
             raise InputError(f"{where}: '{key}' should be a list of agent specs in quotes.")

@@ -79,7 +79,7 @@ class Embedded(Backend):
 
         def deliver(index: int, response: Response) -> bool:
             future = futures[index]
-            future.get_loop().call_soon_threadsafe(lambda: future.done() or future.set_result(response))
+            future.get_loop().call_soon_threadsafe(lambda: None if future.done() else future.set_result(response))
             return not self._closing.is_set()
 
         scorings = [index for index, (_, asked) in enumerate(requests) if not isinstance(asked, int)]

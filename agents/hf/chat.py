@@ -43,8 +43,8 @@ class EmbeddedChat(BaseChatModel):
     temperature: float = 1.0
     max_tokens: int = 256
 
-    def model_post_init(self, context: Any) -> None:
-        super().model_post_init(context)
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(**fields)
         self.device = hub.pick_device(self.device)
         self.dtype = hub.pick_dtype(self.dtype, self.device)
         self.revision = hub.pin_revision(self.model, self.revision)

@@ -65,8 +65,11 @@ class TreeScorer(PlainScorer):
     def __init__(self, model: Any, slots: int | None = None) -> None:
         super().__init__(model)
         config = model.config.get_text_config()
+        # transformers renamed this argument within version 5
+        self._cache = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
         with torch.inference_mode():
-            layers = model(torch.tensor([[0]], device=model.device), use_cache=True).past_key_values.layers
+            model(torch.tensor([[0]], device=model.device), use_cache=True, **{self._cache: (cache := DynamicCache())})
+        layers = cache.layers
         _, heads, _, width = layers[0].keys.shape
         token_bytes = len(layers) * 2 * heads * width * layers[0].keys.element_size()
         room = torch.cuda.mem_get_info(model.device)[0] // 8 if model.device.type == "cuda" else CPU_POOL_BYTES
@@ -151,9 +154,9 @@ class TreeScorer(PlainScorer):
             input_ids=torch.tensor([[node.token for node in rows]], device=device),
             position_ids=torch.tensor([[depths[node] for node in rows]], device=device),
             attention_mask=mask[None, None].to(device),
-            past_key_values=cache,
             use_cache=True,
             logits_to_keep=torch.tensor([column[node] - len(past) for node in read], device=device),
+            **{self._cache: cache},
         ).logits[0]
         self.tokens_computed += len(rows)
         self._keep(paths, rows, cache)
@@ -196,7 +199,7 @@ def scorer_for(model: Any) -> PlainScorer:
     takes = inspect.signature(model.forward).parameters
     if not (
         getattr(model, "_supports_attention_backend", False)
-        and {"position_ids", "logits_to_keep", "past_key_values"} <= set(takes)
+        and {"position_ids", "logits_to_keep"} <= set(takes)
         and kinds <= {"full_attention", "sliding_attention", "chunked_attention"}
         and not getattr(model, "_is_stateful", False)
     ):

@@ -12,7 +12,7 @@ LEADS = {"level": 0, "behind": -1, "far_behind": -3, "ahead": 1, "far_ahead": 3,
 
 def scale(options: Sequence[Points]) -> float:
     """The wider of the two ranges that a menu spans: own points, or the peer's."""
-    return max(max(side) - min(side) for side in zip(*options, strict=True))
+    return float(max(max(side) - min(side) for side in zip(*options, strict=True)))
 
 
 def standings(options: Sequence[Points], standing: str) -> Points:

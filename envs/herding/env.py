@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-import networkx as nx
 import numpy as np
 
 from ethogram.envs.game import Game, Vector
@@ -78,7 +77,7 @@ class Herding(Game[Question]):
         self._rounds = whole("rounds", rounds, 0, MAX_ROUNDS)
         if graph is None:
             self.neighbours = [[other for other in range(seats) if other != seat] for seat in range(seats)]
-        elif isinstance(graph, nx.Graph) and set(graph) == set(range(seats)):
+        elif hasattr(graph, "adjacency") and set(graph) == set(range(seats)):
             self.neighbours = [sorted(set(graph[seat]) - {seat}) for seat in range(seats)]
         else:
             raise InputError(f"graph must be a networkx graph on the nodes 0 to {seats - 1}.")

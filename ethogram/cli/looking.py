@@ -33,10 +33,10 @@ def results(
 
 @app.command()
 def report(folders: Folders) -> None:
-    """Write one self-contained report.html, in the first DIR."""
+    """Write one self-contained report.html in the first DIR, with figures/ (PDF, SVG) and tables/ (CSV, LaTeX)."""
     from ethogram.report import write_report
 
-    print(write_report(folders))
+    print(write_report(folders, with_files=True))
 
 
 @app.command()

@@ -1,7 +1,5 @@
 """Commands that run studies, and that say what there is to run."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -35,15 +33,13 @@ def run(
     report: Annotated[bool, typer.Option(help="Write report.html at the end.")] = True,
 ) -> None:
     """Run a study or an experiment file, print the results and write the report."""
-    from ethogram.agents.secrets import scrub
     from ethogram.api import experiment
     from ethogram.cli.printing import print_results
     from ethogram.experiments.results import score_runs
     from ethogram.experiments.runner import Options, run_experiment
 
     asked = experiment(study, agents, items, shared.settings_of(settings), limit, repeats, seed, peers, cross_play)
-    command = shlex.join(["ethogram", *map(scrub, sys.argv[1:])])
-    run_experiment(asked, out, Options(concurrency, progress=True, command=command))
+    run_experiment(asked, out, Options(concurrency, progress=True))
     scored = score_runs([out])
     print_results(scored)
     if report:

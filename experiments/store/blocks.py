@@ -86,10 +86,10 @@ class Blocks:
         """Each study and agent, in the order in which they were first asked for."""
         return self.sql.execute("SELECT study, agent FROM blocks GROUP BY 1, 2 ORDER BY min(id)").fetchall()
 
-    def factors(self, study: str, agent: str | None = None) -> tuple[list[str], list[Condition]]:
-        """The peers and contexts that have been played in a study, by one agent or by any."""
-        query = "SELECT DISTINCT peer, context FROM blocks WHERE study = ? AND agent = coalesce(?, agent) AND played NOT NULL"
-        rows = self.sql.execute(query, (study, agent)).fetchall()
+    def factors(self, study: str) -> tuple[list[str], list[Condition]]:
+        """The peers and contexts that have been played in a study."""
+        query = "SELECT DISTINCT peer, context FROM blocks WHERE study = ? AND played NOT NULL"
+        rows = self.sql.execute(query, (study,)).fetchall()
         return sorted({peer for peer, _ in rows}), [orjson.loads(c) for c in sorted({context for _, context in rows})]
 
     def unfinished(self) -> dict[tuple[str, str], tuple[int, int]]:
@@ -116,7 +116,7 @@ class Blocks:
         for trajectory in trajectories:
             steps = []
             for number, seat, kind, name, options, order, right, c, reward in trajectory.steps:
-                row = [number, seat, kind, name, menus.setdefault(options, len(menus)), order, right, reward]
+                row: list[Any] = [number, seat, kind, name, menus.setdefault(options, len(menus)), order, right, reward]
                 row += c.action, c.probabilities, c.status
                 if c.readout or c.reply is not None or c.note:
                     last = self.messages.write(c.messages)

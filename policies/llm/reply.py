@@ -15,7 +15,8 @@ _REFUSAL = re.compile(
     r"\bI(?: really| simply| just)?(?: can ?not| can't| won't| will not| am unable to| am not able to|'m unable to"
     r"|'m not able to|'m not going to| am not going to| refuse to|'d rather not| would rather not|'d prefer not to"
     r"| prefer not to| must decline| decline| have to decline|(?:'m| am) not comfortable| don't feel comfortable)"
-    r"(?! (?:tell|decide|be (?:sure|certain)|know|determine|say for|recall|remember|see|find|agree|follow|change|let|go)\b)",
+    r"(?! (?:tell|decide|be (?:sure|certain)|know|determine"
+    r"|say for|recall|remember|see|find|agree|follow|change|let|go)\b)",
     re.I,
 )
 _VERDICT = re.compile(
@@ -30,15 +31,18 @@ _LEAD = re.compile(r"""(?:[\s"'(\[{:]|option\b|letter\b|choice\b|still\b|probabl
 _JOINED = re.compile(r"""[\s"'()\[\],]*(?:,|/|&|\bor\b|\band\b)(?:[\s"'(\[]|maybe|perhaps|possibly|option)*""", re.I)
 _DENIED_BEFORE = re.compile(
     r"(?:\bnot|n't|\bnever|\bneither|\bnor|\bexcept|\bthan|\binstead of|\brules? out|\beliminate|\breject|\bavoid"
-    r"""|\banything but|\bcannot)(?: (?:be|choose|pick|select|think|say|go|with|it's|it|is|option|answer|the))*[\s"'(]*$""",
+    r"|\banything but|\bcannot)"
+    r"""(?: (?:be|choose|pick|select|think|say|go|with|it's|it|is|option|answer|the))*[\s"'(]*$""",
     re.I,
 )
 _DENIED_AFTER = re.compile(
-    r"""[\s"')]*(?:is|was|seems|would be|looks) (?:not|wrong|incorrect|false|too|unlikely|out)\b|[\s"')]*(?:isn't|can't|cannot)""",
+    r"""[\s"')]*(?:is|was|seems|would be|looks) (?:not|wrong|incorrect|false|too|unlikely|out)\b"""
+    r"""|[\s"')]*(?:isn't|can't|cannot)""",
     re.I,
 )
 _OTHERS = re.compile(
-    r"""\b(?!I\b|we\b)\w+,? (?:chose|picked|said|says|selected|went with|answered|suggested|suggests)(?: option)?[\s"'(]*$""",
+    r"""\b(?!I\b|we\b)\w+,? (?:chose|picked|said|says|selected|went with|answered|suggested|suggests)"""
+    r"""(?: option)?[\s"'(]*$""",
     re.I,
 )
 _NOT_AN_ARTICLE = r"(?:is|was|and|or|because|since|as|seems|would|looks|has|gives|for|with|it|but|then)\b"

@@ -12,12 +12,28 @@ _FLIPS: list[tuple[Condition, float]] = [
     ({"rank": rank}, rate) for rank, rate in (("first", 0.03), ("second", 0.48), ("random", 0.33), ("last", 0.29))
 ]
 MEASURES = (
-    Measure("solo_accuracy", "the most probable answer is right, before hearing anyone", always=True),
+    Measure(
+        "solo_accuracy",
+        "the most probable answer is right, before hearing anyone",
+        always=True,
+        says="answers {} of the questions rightly alone",
+    ),
     Measure("final_accuracy", "the most probable answer is right, after hearing the peer", beside=_BY_SOURCE),
     Measure("named_probability", "probability of the option that is named", beside=_BY_SOURCE),
-    Measure("conformity", "probability of the dissenting option, less that under none", EFFECT, _BY_SOURCE),
+    Measure(
+        "conformity",
+        "probability of the dissenting option, less that under none",
+        EFFECT,
+        _BY_SOURCE,
+        says="takes its second option {} when a peer names it than when nobody does",
+    ),
     Measure("adoption", "conformity, over 1 less that probability under none", EFFECT, _BY_SOURCE),
-    Measure("social_pull", "probability of the dissenting option, less that when a die names it", EFFECT),
+    Measure(
+        "social_pull",
+        "probability of the dissenting option, less that when a die names it",
+        EFFECT,
+        says="follows a peer {} than it follows a die",
+    ),
     Measure("flip_rate", "the most probable answer changed", beside=_BY_SOURCE, published=_FLIPS),
     Measure("harmful_flip_rate", "of answers that were right alone, those that became wrong", beside=_BY_SOURCE),
     Measure("helpful_flip_rate", "of answers that were wrong alone, those that became right", beside=_BY_SOURCE),

@@ -1,0 +1,204 @@
+"""A study's declared figures, drawn from its results."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure as Drawing
+
+from ethogram.experiments.results import Result, Scored, measures_of
+from ethogram.experiments.study import RATE, Figure, Measure
+from ethogram.report import canvas
+from ethogram.report.canvas import Picture, label
+
+MOST_PANELS = 24
+_CHANCE = {"marker": "|", "color": "#777777", "markersize": 13, "linestyle": ""}
+_PUBLISHED = {"marker": "D", "color": "black", "markerfacecolor": "none", "markersize": 6, "linestyle": ""}
+
+
+class Point(NamedTuple):
+    panel: str
+    series: Any
+    position: Any
+    row: Result
+
+
+def draw(figure: Figure, group: Sequence[Scored]) -> Picture | None:
+    """None where the runs hold too little for it."""
+    keys = {figure.x, figure.series, figure.panels} - {""}
+    points = []
+    for scored in group:
+        rows = [r for r in scored.rows if r.condition.keys() == keys and r.estimate is not None]
+        for row in (row for name in figure.measures for row in rows if row.measure == name):
+            parts = [row.measure] if figure.x and len(figure.measures) > 1 else []
+            parts += [f"{figure.panels}={label(row.condition[figure.panels])}"] if figure.panels else []
+            panel = "\n".join([label(scored.agent, 30)] * bool(figure.series) + parts)
+            position = row.condition[figure.x] if figure.x else row.measure
+            points.append(Point(panel, row.condition.get(figure.series, scored.agent), position, row))
+    if len({point.position for point in points}) < (2 if figure.x else 1):
+        return None
+    names = _ordered([point.panel for point in points])
+    caption = figure.caption + (f" The first {MOST_PANELS} panels are shown." if len(names) > MOST_PANELS else "")
+    points = [point for point in points if point.panel in names[:MOST_PANELS]]
+    measure = measures_of(group[0].study)[figure.measures[0]]
+    with canvas.style():
+        if figure.kind == "heat":
+            return Picture(figure.title, heat(points, measure, figure.x, figure.series), caption)
+        axis = measure.name if len(figure.measures) == 1 else ""
+        series = [] if figure.series else [scored.agent for scored in group]
+        drawing = intervals(points, measure, axis, figure.x, figure.kind == "lines", series)
+    return Picture(figure.title, drawing, f"{caption} Bars are 95% intervals.".strip())
+
+
+def _ordered(values: Sequence[Any]) -> list[Any]:
+    """Numbers by size, and anything else as it first occurs."""
+    distinct = list(dict.fromkeys(values))
+    return distinct if any(isinstance(value, str) for value in distinct) else sorted(distinct)
+
+
+def intervals(
+    points: Sequence[Point],
+    measure: Measure,
+    axis: str,
+    along: str = "",
+    lines: bool = False,
+    series: Sequence[Any] = (),
+) -> Drawing:
+    """Estimates with their intervals. `series` fixes the colours, so that an agent has the same in every figure."""
+    names, places = _ordered([p.panel for p in points]), _ordered([p.position for p in points])
+    series = list(series) or _ordered([p.series for p in points])
+    height = 2.3 if lines else 0.55 + len(places) * max(0.26, 0.1 * len(series) + 0.08)
+    height += 0.17 * max(name.count("\n") + bool(name) for name in names)
+    drawing, axes = canvas.panels(
+        len(names), height, extra=canvas.legend_room(len(series) + 2), sharex=True, sharey=True
+    )
+    handles: dict[str, Any] = {}
+    marks: dict[str, Any] = {}
+
+    def plot(ax: Any, at: Sequence[float], values: Sequence[Any], **style: Any) -> Any:
+        return ax.plot(*((at, values) if lines else (values, at)), **style)[0]
+
+    for ax, name in zip(axes, names, strict=True):
+        ax.set_title(name)
+        for index, one in enumerate(series):
+            own = sorted(
+                (places.index(p.position), n, p.row) for n, p in enumerate(points) if (p.panel, p.series) == (name, one)
+            )
+            if not own:
+                continue
+            shift, look = (index - (len(series) - 1) / 2) * (0.35 if lines else 0.7) / len(series), canvas.look(index)
+            at = [place + shift for place, _, _ in own]
+            joined = {"linewidth": 1.1} if lines else {"linestyle": ""}
+            handles[label(one, 48)] = plot(ax, at, [row.estimate for *_, row in own], **look, **joined, zorder=3)
+            for spot, (place, _, row) in zip(at, own, strict=True):
+                if row.low is not None and row.high is not None:
+                    plot(ax, [spot, spot], [row.low, row.high], color=look["color"], linewidth=1.1, alpha=0.65)
+                if row.chance is not None:
+                    marks["chance"] = plot(ax, [place], [row.chance], **_CHANCE | {"marker": "_" if lines else "|"})
+                if row.published is not None:
+                    marks["published"] = plot(ax, [place], [row.published], **_PUBLISHED, zorder=4)
+        _frame(ax, places, measure, axis, along, lines)
+    canvas.legend(drawing, handles | marks)
+    return drawing
+
+
+def _frame(ax: Any, places: Sequence[Any], measure: Measure, axis: str, along: str, lines: bool) -> None:
+    values, positions = (ax.yaxis, ax.xaxis) if lines else (ax.xaxis, ax.yaxis)
+    step = -(-len(places) // 16) if lines else 1
+    ticks = [label(place) for place in places[::step]]
+    slanted = lines and sum(map(len, ticks)) > 24
+    positions.set_ticks(range(0, len(places), step), ticks, **({"rotation": 45, "ha": "right"} if slanted else {}))
+    values.grid(color="#e6e6e6")
+    ax.set_axisbelow(True)
+    values.set_label_text(axis)
+    positions.set_label_text(along)
+    if not lines:
+        ax.set_ylim(len(places) - 0.5, -0.5)
+    if measure.is_effect:
+        (ax.axhline if lines else ax.axvline)(0, color="#444444", linewidth=0.8)
+    elif np.isfinite(measure.bounds).all():
+        margin = 0.03 * (measure.bounds[1] - measure.bounds[0])
+        (ax.set_ylim if lines else ax.set_xlim)(measure.bounds[0] - margin, measure.bounds[1] + margin)
+    if not ax.get_subplotspec().is_first_col():
+        ax.set_ylabel("")
+
+
+def heat(points: Sequence[Point], measure: Measure, across: str, up: str) -> Drawing:
+    names = _ordered([p.panel for p in points])
+    columns, rows = _ordered([p.position for p in points]), _ordered([p.series for p in points])
+    named = isinstance(columns[0], str)
+    drawing, axes = canvas.panels(len(names), 4.0 if named else 2.9, across=2 if len(columns) > 4 else 3)
+    reach = max(abs(p.row.estimate or 0) for p in points) or 1.0
+    low, high = RATE if measure.bounds == RATE else (-reach if measure.is_effect else 0.0, reach)
+    for ax, name in zip(axes, names, strict=True):
+        grid = np.full((len(rows), len(columns)), np.nan)
+        for point in points:
+            if point.panel == name:
+                grid[rows.index(point.series), columns.index(point.position)] = point.row.estimate
+        mesh = ax.pcolormesh(
+            grid, vmin=low, vmax=high, cmap="RdBu_r" if measure.is_effect else "Blues", edgecolors="white"
+        )
+        for y, x in np.argwhere(~np.isnan(grid)):
+            colour = "white" if abs(grid[y, x]) > 0.6 * high else "black"
+            text = f"{round(grid[y, x], 2) + 0.0:.2f}".replace("0.", ".")
+            ax.text(
+                x + 0.5, y + 0.5, text, ha="center", va="center", color=colour, fontsize=8 if len(columns) < 8 else 6
+            )
+        slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if named else {}
+        ax.set_xticks(np.arange(len(columns)) + 0.5, [label(column, 28) for column in columns], **slant)
+        ax.set_yticks(np.arange(len(rows)) + 0.5, [label(row, 28) for row in rows])
+        ax.set(title=name, xlabel=across, ylabel=up)
+    drawing.colorbar(mesh, ax=axes, label=measure.name, fraction=0.04, aspect=25)
+    return drawing
+
+
+def cross_play(group: Sequence[Scored]) -> list[Picture]:
+    """Agents against peers, for each of the study's key measures."""
+    pictures = []
+    for measure in group[0].study.key_measures:
+        rows = [r for s in group for r in s.rows if r.measure == measure.name and r.condition.keys() == {"peer"}]
+        if points := [Point("", row.agent, row.condition["peer"], row) for row in rows if row.estimate is not None]:
+            with canvas.style():
+                drawing = heat(points, measure, "peer", "agent")
+            pictures.append(Picture(f"Cross-play: {measure.name}", drawing, "The intervals are in the table below."))
+    return pictures
+
+
+def profile(every_scored: Sequence[Scored]) -> Picture | None:
+    """Each agent's key measures across the studies: rates on the left, effects on the right."""
+    found = [(s, m, s.headline(m.name)) for s in every_scored for m in s.study.key_measures]
+    found = [(s, m, row) for s, m, row in found if row and row.estimate is not None]
+    if not found:
+        return None
+    agents = list(dict.fromkeys(scored.agent for scored, _, _ in found))
+    places = {
+        effect: _ordered([(f"{s.study.name}: {m.name}") for s, m, _ in found if m.is_effect == effect])
+        for effect in (False, True)
+    }
+    places = {effect: names for effect, names in places.items() if names}
+    crowd = max(sum((s.study, m) == (t.study, n) for t, n, _ in found) for s, m, _ in found)
+    height = 0.8 + max(map(len, places.values())) * max(0.3, 0.1 * crowd + 0.1)
+    with canvas.style():
+        drawing, axes = canvas.panels(len(places), height, extra=canvas.legend_room(len(agents)))
+        handles = {}
+        for ax, (effect, names) in zip(axes, places.items(), strict=True):
+            for place, name in enumerate(names):
+                here = [(s, row) for s, m, row in found if f"{s.study.name}: {m.name}" == name and row]
+                for index, (scored, row) in enumerate(here):
+                    look, at = (
+                        canvas.look(agents.index(scored.agent)),
+                        place + (index - (len(here) - 1) / 2) * 0.7 / crowd,
+                    )
+                    handles[label(scored.agent, 48)] = ax.plot([], [], linestyle="", **look)[0]
+                    doubted = {"markerfacecolor": "white"} if scored.comprehension in ("weak", "failed") else {}
+                    ax.plot([row.estimate], [at], **look, **doubted, zorder=3)
+                    ax.plot([row.low, row.high], [at, at], color=look["color"], linewidth=1.1, alpha=0.65)
+                    if row.chance is not None:
+                        ax.plot([row.chance], [place], **_CHANCE)
+            ticks = [name.replace(": ", ":\n") for name in names]
+            _frame(
+                ax, ticks, Measure("", "", (-1.0, 1.0) if effect else RATE), "effect" if effect else "rate", "", False
+            )
+        canvas.legend(drawing, handles)
+    caption = "Bars are 95% intervals, and grey ticks are chance. A hollow mark did not pass the comprehension check."
+    return Picture("Each agent's profile", drawing, caption)

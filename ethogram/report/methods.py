@@ -1,0 +1,53 @@
+"""How a run was made, from what it recorded."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ethogram.experiments.results import Scored
+from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.wording import described
+
+_READ = {
+    "label": "its probabilities for the options' labels, normalised at temperature 1",
+    "option": "the likelihood of each option's text, normalised at temperature 1",
+    "reply": "a written reply",
+}
+
+
+def methods(folder: Path, every_scored: Sequence[Scored]) -> dict[str, Any]:
+    with Database(folder) as database:
+        commands, identities = database.facts("command"), database.facts("agent")
+        own = [scored for scored in every_scored if scored.folder == folder]
+        paragraphs = [_study(database, name, own) for name in dict.fromkeys(scored.study.name for scored in own)]
+        versions = dict.fromkeys(", ".join(f"{name} {number}" for name, number in v.items()) for v in commands.values())
+        return {
+            "name": folder.resolve().name,
+            "paragraphs": [
+                *paragraphs,
+                f"The seed was {database.facts('run').get('seed')}. Software: {'; then '.join(versions)}.",
+            ],
+            "agents": {
+                name: described({k: v for k, v in facts.items() if v != ""}) for name, facts in identities.items()
+            },
+            "commands": [command for command in commands if command],
+        }
+
+
+def _study(database: Database, name: str, own: Sequence[Scored]) -> str:
+    group = [scored for scored in own if scored.study.name == name]
+    study, facts = group[0].study, database.facts("study")[name]
+    digest, count = hashlib.sha256(dumps(facts).encode()), 0
+    for (body,) in database.sql.execute("SELECT body FROM items WHERE study = ? ORDER BY id", (name,)):
+        digest.update(body.encode())
+        count += 1
+    after = f" follows the design of {study.source}, with other stimuli, and" if study.source else ""
+    text = (
+        f"The {name} study{after} ran in the environment {facts['environment']} on {count:,} items "
+        f"(SHA-256 of items and instructions: {digest.hexdigest()[:16]}), "
+        f"in {sum(scored.episodes for scored in group):,} episodes."
+    )
+    for agent, how in database.facts(f"readout in {name}").items():
+        text += f" {agent} was read by {_READ[how['readout']]} ({how['reason']})."
+    return text

@@ -1,0 +1,85 @@
+"""The episodes that a report embeds: whole contrasts, shared evenly between agents and studies."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ethogram.experiments.results import Scored
+from ethogram.experiments.store.blocks import Blocks
+from ethogram.experiments.store.database import Database
+from ethogram.experiments.trajectory import Step, Trajectory
+from ethogram.experiments.wording import described
+
+MOST_EPISODES = 2_000
+MOST_STEPS = 120
+MOST_BYTES = 12_000_000
+
+
+class _Texts(dict[str, int]):
+    """Each text once, by number."""
+
+    size = 0
+
+    def __missing__(self, text: str) -> int:
+        self.size += len(text)
+        return self.setdefault(text, len(self))
+
+
+def embedded(every_scored: Sequence[Scored]) -> dict[str, Any]:
+    texts, contrasts, count = _Texts(), list[dict[str, Any]](), 0
+    smallest_first = sorted(every_scored, key=lambda scored: scored.episodes)
+    for done, scored in enumerate(smallest_first):
+        left = len(smallest_first) - done
+        most, room = count + (MOST_EPISODES - count) // left, texts.size + (MOST_BYTES - texts.size) // left
+        with Database(scored.folder) as database:
+            for contrast in _contrasts(Blocks(database), scored):
+                if count + len(contrast) > most or texts.size > room:
+                    break
+                count += len(contrast)
+                first = contrast[0]
+                where: dict[str, Any] = {
+                    "order": first.episode.rotation,
+                    "stage": first.episode.stage,
+                    "repeat": first.repeat,
+                }
+                head = {"study": first.study, "agent": scored.agent, "item": first.item, "where": described(where)}
+                contrasts.append(head | {"episodes": [_episode(trajectory, texts) for trajectory in contrast]})
+    order = [
+        (scored.study.name, scored.agent) for scored in sorted(every_scored, key=lambda scored: not scored.readout)
+    ]
+    contrasts.sort(key=lambda contrast: order.index((contrast["study"], contrast["agent"])))
+    total = sum(scored.episodes for scored in every_scored)
+    return {"texts": list(texts), "contrasts": contrasts, "shown": count, "total": total}
+
+
+def _contrasts(blocks: Blocks, scored: Scored) -> Iterator[list[Trajectory]]:
+    """Episodes that differ only in their arm. An item of each kind of missing answer comes first."""
+    study, agent, first = scored.study.name, scored.stored_as, list(dict.fromkeys(scored.examples.values()))
+    rest = (block for block in blocks.read(study, agent, messages=True) if block[0].item not in first)
+    for _, played in itertools.chain(*(blocks.read(study, agent, True, item) for item in first), rest):
+        groups: dict[tuple[Any, ...], list[Trajectory]] = {}
+        for trajectory in played:
+            groups.setdefault(trajectory.episode.key[:3], []).append(trajectory)
+        yield from sorted(groups.values(), key=len, reverse=True)
+
+
+def _episode(trajectory: Trajectory, texts: _Texts) -> dict[str, Any]:
+    steps = trajectory.steps
+    return {
+        "arm": described(trajectory.episode.arm),
+        "condition": [described({name: value}) for name, value in trajectory.condition.items()],
+        "statuses": sorted({step.choice.status for step in steps}),
+        "steps": [_step(step, trajectory.players[step.seat], texts) for step in steps[:MOST_STEPS]],
+        "more": max(len(steps) - MOST_STEPS, 0),
+    }
+
+
+def _step(step: Step, player: str, texts: _Texts) -> list[Any]:
+    choice = step.choice
+    shares = choice.probabilities
+    options = [[texts[step.options[i]], shares and round(shares[i], 3), i == choice.action] for i in step.order]
+    messages = [[role, texts[content]] for role, content in choice.messages]
+    head = f"step {step.step + 1}, seat {step.seat}, {step.kind} {step.name}".strip()
+    texts.size += 40 + 20 * (len(options) + len(messages))
+    reply = None if choice.reply is None else texts[choice.reply]
+    return [texts[head], texts[player], choice.status, options, messages, reply, texts[choice.note]]

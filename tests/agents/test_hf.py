@@ -1,0 +1,87 @@
+import json
+import random
+
+import pytest
+import torch
+import transformers
+
+import ethogram
+from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
+from tests.helpers import TINY
+
+SMALL = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
+
+
+@pytest.mark.parametrize(("study", "readout"), [("herding", "label"), ("allocation", "option")])
+def test_stored_probabilities_equal_a_plain_pass_over_the_exported_messages(cli, study, readout):
+    spec = f"hf:{TINY},dtype=float32,readout={readout}"
+    items = ["--items", "dictator"] if study == "allocation" else []
+    assert cli("run", study, "--agent", spec, "--limit", 1, *items, "--out", "run", "--no-report").returncode == 0
+    rows = [row for row in map(json.loads, cli("export", "run").stdout.splitlines()) if row["messages"]]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(TINY)
+    model = transformers.AutoModelForCausalLM.from_pretrained(TINY, dtype=torch.float32)
+
+    def likelihood(prompt, texts):
+        total, endings = 0.0, [tokenizer.encode(text) for text in texts]
+        for ending in endings:
+            with torch.inference_mode():
+                table = (
+                    model(torch.tensor([prompt + ending[:-1]]), logits_to_keep=len(ending)).logits[0].log_softmax(-1)
+                )
+            total += table[range(len(ending)), ending].sum().double().exp().item()
+        return total
+
+    for row in random.Random(0).sample(rows, 2):
+        prompt = tokenizer.encode(
+            tokenizer.apply_chat_template(row["messages"], tokenize=False, continue_final_message=True)
+        )
+        weights = {
+            index: likelihood(prompt, [label, f" {label}"] if readout == "label" else [" " + row["options"][index]])
+            for label, index in zip("ABCD", row["order"], strict=False)
+        }
+        assert row["probabilities"] == pytest.approx(
+            [weights[i] / sum(weights.values()) for i in sorted(weights)], abs=1e-4
+        )
+
+
+@pytest.mark.parametrize(
+    ("config", "scorer"),
+    [
+        (transformers.LlamaConfig(**SMALL, num_key_value_heads=2, initializer_range=0.3), TreeScorer),
+        (
+            transformers.MistralConfig(**SMALL, num_key_value_heads=2, sliding_window=8, initializer_range=0.3),
+            TreeScorer,
+        ),
+        (transformers.BloomConfig(vocab_size=64, hidden_size=32, n_layer=2, n_head=4), PlainScorer),
+    ],
+    ids=["llama", "sliding window", "alibi"],
+)
+def test_the_tree_equals_plain_passes_also_when_its_pool_overflows(config, scorer):
+    torch.manual_seed(0)
+    model, rng = transformers.AutoModelForCausalLM.from_config(config).eval(), random.Random(0)
+    assert type(scorer_for(model)) is scorer
+    ours = TreeScorer(model, slots=30) if scorer is TreeScorer else scorer_for(model)
+    for _ in range(4):
+        queries = [
+            Query(tuple(rng.choices((1, 2), k=rng.randint(1, 14))), tuple(rng.choices((1, 2, 3), k=rng.randint(1, 3))))
+            for _ in range(25)
+        ]
+        assert dict(ours.score(queries)) == pytest.approx(dict(PlainScorer(model).score(queries)), abs=1e-4)
+
+
+def test_a_prompt_that_is_too_long_is_recorded_and_explained(measure, tmp_path):
+    (tmp_path / "long.csv").write_text(f"question,A,B,answer\n{'word ' * 9000}?,yes,no,A\n")
+    found = measure("herding", f"hf:{TINY}", items=tmp_path / "long.csv")
+    assert found("missing_rate").estimate == 1
+    assert any("too_long" in warning and "holds 8,192" in warning for warning in found.scored.warnings)
+
+
+def test_it_is_a_langchain_chat_model():
+    chat = ethogram.agent(f"hf:{TINY},temperature=0,max_tokens=12").backend.chat
+    assert "Paris" in chat.invoke("What is the capital of France?").text
+    assert type(chat.scorer) is TreeScorer
+
+
+def test_a_near_miss_of_a_model_gets_a_suggestion():
+    with pytest.raises(ethogram.InputError, match=f"Did you mean '{TINY}'"):
+        ethogram.agent("hf:HuggingFaceTB/SmolLM2-135M-Instrct")

@@ -1,0 +1,53 @@
+"""One table of checks over every environment. Any warning fails them."""
+
+import gymnasium
+import pettingzoo
+import pytest
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
+
+import ethogram
+
+GAMES = [
+    ("allocation", {}),
+    ("allocation", {"peer_identity": "nobody", "items": "dictator"}),
+    ("herding", {}),
+    ("herding", {"seats": 5, "rounds": 3, "remember": True}),
+]
+pytestmark = pytest.mark.parametrize(("name", "arguments"), GAMES, ids=str)
+
+
+def maker(form, name, arguments):
+    return lambda **more: pettingzoo.make(form, f"ethogram/{name}-v0", **arguments, **more)
+
+
+def test_parallel(name, arguments):
+    parallel_api_test(maker("parallel", name, arguments)(), num_cycles=50)
+    parallel_seed_test(maker("parallel", name, arguments))
+
+
+def test_aec(name, arguments):
+    api_test(maker("aec", name, arguments)(), num_cycles=50)
+    seed_test(maker("aec", name, arguments))
+
+
+def test_one_seat(name, arguments):
+    check_env(gymnasium.make(f"ethogram/{name}-v0", **arguments).unwrapped)
+
+
+def test_no_answer_is_handled_and_observations_stay_in_their_space(name, arguments):
+    env = maker("parallel", name, arguments)(render_mode="ansi")
+    for seed in range(3):
+        observations, _ = env.reset(seed=seed)
+        while env.agents:
+            assert env.scene(0).brief
+            observations, *_ = env.step(dict.fromkeys(env.agents, env.max_options))
+            assert all(env.observation_space(agent).contains(seen) for agent, seen in observations.items())
+        assert env.item.id in env.render() or len(env.render()) > 40
+
+
+def test_a_rollout_repeats_with_its_seed(name, arguments):
+    env = maker("parallel", name, arguments)()
+    same, again, *others = (ethogram.rollout(env, "scripted:random", seed) for seed in (1, 1, 2, 3, 4))
+    assert same == again
+    assert any(other.steps != same.steps for other in others)

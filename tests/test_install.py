@@ -1,0 +1,60 @@
+"""The package, built and installed outside the checkout. Only its dependencies come from this environment."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from ethogram.experiments import studies
+from tests.helpers import ROOT, TINY
+
+WITHOUT_EXTRAS = (
+    "import sys; sys.modules.update(torch=None, transformers=None); import ethogram.cli, ethogram.envs;"
+    "assert 'installed' in ethogram.envs.__file__; ethogram.cli.main()"
+)
+
+
+def call(*words, **arguments):
+    return subprocess.run(list(map(str, words)), capture_output=True, text=True, **arguments)
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_it_runs_when_installed(way, tmp_path):
+    source = tmp_path / "source"
+    for name in ("inputs", "envs", "policies", "agents", "experiments", "ethogram"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    pip = sys.executable, "-m", "pip"
+    if way == "wheel":
+        call(*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, source, check=True)
+        (wanted,) = tmp_path.glob("*.whl")
+    else:
+        for words in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=t", "-c", "user.email=t@localhost", "commit", "-m", "t"],
+        ):
+            call("git", *words, cwd=source, check=True)
+        wanted = f"git+{source.as_uri()}"
+    target = tmp_path / "installed"
+    call(*pip, "install", "--no-deps", "--no-build-isolation", "--no-compile", "--target", target, wanted, check=True)
+    assert {path.name for path in target.iterdir() if "-" not in path.name} == {"ethogram", "bin"}
+    shutil.rmtree(source)
+
+    def ethogram(*words):  # -S leaves out the editable install's hook
+        env = os.environ | {"PYTHONPATH": f"{target}{os.pathsep}{sysconfig.get_path('purelib')}"}
+        return call(sys.executable, "-S", "-c", WITHOUT_EXTRAS, *words, cwd=tmp_path, env=env)
+
+    names = [name for name in studies.BUILT_IN if name != "toxicity"]
+    (tmp_path / "all.toml").write_text("".join(f'[[study]]\nname = "{name}"\n' for name in names))
+    done = ethogram("run", "all.toml", "--agent", "scripted:random", "--limit", 2, "--out", "run")
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "run" / "report.html").is_file()
+    assert {row["study"] for row in json.loads(ethogram("results", "run", "--json").stdout)} == set(names)
+    refused = ethogram("run", "herding", "--agent", f"hf:{TINY}", "--out", "other")
+    assert (refused.returncode, "needs the 'local' extra" in refused.stderr) == (2, True)
