@@ -40,7 +40,7 @@ class Chat(Backend):
             raise NoProbabilities(scrub(str(error))) from None
         return scored(message, candidates)
 
-    async def generate(self, messages: tuple[Message, ...], seed: int) -> Response:
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
         return written(await self._invoke(messages, {}))
 
     async def _invoke(self, messages: tuple[Message, ...], arguments: dict[str, Any]) -> AIMessage:

@@ -1,5 +1,6 @@
 """One seat of a game as a Gymnasium environment. Agents fill the other seats."""
 
+from collections.abc import Awaitable, Iterable
 from typing import Any, ClassVar
 
 import gymnasium
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from ethogram.agents.agent import Agent
 from ethogram.agents.kinds import agent
-from ethogram.agents.table import Table, start, wait_for
+from ethogram.agents.table import T, Table, start, wait_for
 from ethogram.envs.game import Game, Observation
 from ethogram.policies.decision import Choice, Policy
 from ethogram.policies.llm.policy import LLMPolicy
@@ -22,6 +23,16 @@ def policy_of(player: Agent, game: str) -> Policy:
     assert player.backend is not None
     default = "label" if player.backend.local else "reply"
     return LLMPolicy(player.backend, default if player.readout == "auto" else player.readout, player.persona)
+
+
+async def closing(players: Iterable[Agent], work: Awaitable[T]) -> T:
+    """Await `work`, then let go of the players' connections, which belong to this event loop."""
+    try:
+        return await work
+    finally:
+        for player in players:
+            if player.backend and not player.backend.local:
+                await player.backend.close()
 
 
 class OneSeat(gymnasium.Env[Observation, Any]):

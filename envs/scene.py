@@ -17,6 +17,8 @@ class Scene:
     """Ask without the seat's memory of the episode."""
     ordinal: bool = False
     """The options are a scale: they may be reversed, but not rotated."""
+    words: int = 0
+    """Of a text, only so many first words count. A reply that is cut off after them is whole."""
 
 
 @dataclass(frozen=True, slots=True)

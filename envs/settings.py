@@ -67,3 +67,12 @@ def real(name: str, value: object, low: float, high: float) -> float:
 
 
 WORDING = Setting("wording", "which of the three wordings of the instructions is used", (1, 2, 3))
+
+
+def counted(name: str, about: str, default: int, low: int, high: int) -> Setting:
+    """A setting that takes any whole number in a range."""
+
+    def read(text: str) -> int | None:
+        return int(text) if text.isdecimal() and len(text) < 12 and low <= int(text) <= high else None
+
+    return Setting(name, about, (default,), read, f"{low} to {high:,}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ethogram.agents.kinds import agent
-from ethogram.agents.solo import policy_of
+from ethogram.agents.solo import closing, policy_of
 from ethogram.agents.table import wait_for
 from ethogram.envs.game import Game
 from ethogram.experiments import export, studies
@@ -140,7 +140,9 @@ def rollout(env: Any, agents: Any, seed: int = 0, options: Mapping[str, Any] | N
     players = [built[id(one)] for one in given]
     policies = [policy_of(player, game.name()) for player in players]
     driven = env if hasattr(env, "possible_agents") and not hasattr(env, "agent_iter") else game
-    trajectory = wait_for(play(game, policies, Episode({}, seats=(AGENT,) * len(seats)), seed, options or {}, driven))
+    trajectory = wait_for(
+        closing(players, play(game, policies, Episode({}, seats=(AGENT,) * len(seats)), seed, options or {}, driven))
+    )
     return replace(trajectory, players=tuple(p.name for p in players), study=game.name(), context=dict(game.condition))
 
 

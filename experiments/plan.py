@@ -1,5 +1,7 @@
 """What a design would ask of a model, found by playing it against one that costs nothing."""
 
+import itertools
+
 from ethogram.agents.kinds import agent
 from ethogram.agents.solo import policy_of
 from ethogram.agents.table import wait_for
@@ -24,17 +26,17 @@ class DryModel:
         self.calls[messages, candidates] = messages
         return Response(probabilities=(1 / len(candidates),) * len(candidates), mass=1.0)
 
-    async def generate(self, messages: tuple[Message, ...], seed: int) -> Response:
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
         self.calls[messages, seed] = messages
         return Response("A")
 
 
 def default_calls(study: Study, items: int = 4) -> float:
     """Calls an item in the default design, for a model that gives probabilities."""
-    model, context = DryModel(), study.contexts({})[0]
+    model = DryModel()
     peer = policy_of(agent(study.game.default_peer), study.game.name())
     stage = Stage(study, {AGENT: LLMPolicy(model, "label"), PEER: peer})
     sample = shuffled(study.game.load_items(None), 0)[:items]
-    for item in sample:
+    for item, context in itertools.product(sample, study.contexts({})):
         wait_for(stage.play(Block(item, context, study.arms({}, context), derive(0, item.id))))
     return len(model.calls) / len(sample)

@@ -137,8 +137,8 @@ def score_items(
     peers: Sequence[str] = (),
     contexts: Sequence[Condition] = (),
 ) -> Scored:
-    varying = [s.name for s in study.context_settings if len({context.get(s.name) for context in contexts}) > 1]
-    tally, statuses, notes = Tally(), Counter[str](), dict[str, str]()
+    varying = [s.name for s in study.context_settings if len({c[s.name] for c in contexts if s.name in c}) > 1]
+    tally, statuses, notes = Tally({check.name for check in CHECKS}), Counter[str](), dict[str, str]()
     scored = Scored(study, agent, stored_as=agent)
     for item, played in items:
         for place, trajectories in played:
@@ -201,7 +201,12 @@ def _sortable(value: Value) -> tuple[float, str]:
 
 def _add(scored: Scored, measure: Measure, pairs: Pairs, estimate: Estimate, cell: Cell | None, variant: Pairs) -> None:
     condition = dict(pairs)
-    notes = [estimate.note, f"at {described(dict(variant))}" if variant else ""]
+    published = next((value for where, value in measure.published if where == condition), None)
+    notes = [
+        measure.published_note if published else "",
+        estimate.note,
+        f"at {described(dict(variant))}" if variant else "",
+    ]
     scored.rows.append(
         Result(
             scored.study.name,
@@ -214,7 +219,7 @@ def _add(scored: Scored, measure: Measure, pairs: Pairs, estimate: Estimate, cel
             estimate.n,
             cell.missing if cell else 0,
             cell.chances / cell.with_chance if cell and cell.with_chance else None,
-            next((value for where, value in measure.published if where == condition), None),
+            published,
             *_left_open(cell, measure),
             note="; ".join(filter(None, notes)),
         )

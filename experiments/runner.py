@@ -153,7 +153,11 @@ class _Runner:
             await asyncio.sleep(0)  # lets Ctrl-C through where no policy ever waits
 
     async def _stage(self, job: Job) -> Stage:
-        return Stage(job.study, {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)})
+        return Stage(
+            job.study,
+            {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)},
+            annotates=True,
+        )
 
     async def _policy(self, player: Agent, job: Job) -> Policy:
         if player.policy:

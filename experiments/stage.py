@@ -17,12 +17,12 @@ from ethogram.policies.decision import Policy, derive
 class Stage:
     """A study with its players: `policies` has those of the agent and the peer."""
 
-    def __init__(self, study: Study, policies: Mapping[str, Policy]) -> None:
+    def __init__(self, study: Study, policies: Mapping[str, Policy], annotates: bool = False) -> None:
+        self.annotate = study.annotate if annotates else None
         self.study = study
         self.policies = dict(policies)
         self.waits = any(map(_waits, policies.values()))
         self._idle: dict[int, list[Game[Any]]] = {}
-        self._settings = {setting.name for setting in study.game.settings}
 
     async def play(self, block: Block, stored: Sequence[Trajectory] = ()) -> list[Trajectory]:
         """The block's trajectories. Episodes that are among `stored` are not played again."""
@@ -49,11 +49,14 @@ class Stage:
         idle = self._idle.setdefault(seats, [])
         game = idle.pop() if idle else self.study.game(seats=seats, items=[block.item])
         seed = derive(block.seed, episode.stage, episode.rotation, episode.sample)
-        options = {name: value for name, value in {**block.context, **episode.arm}.items() if name in self._settings}
         policies = [self.policies.get(role) or self._planted(role) for role in episode.seats]
-        trajectory = await play(game, policies, episode, seed, {**options, **episode.setup, "item": block.item})
+        trajectory = await play(
+            game, policies, episode, seed, {**block.context, **episode.arm, **episode.setup, "item": block.item}
+        )
         trajectory.context = block.context
         idle.append(game)
+        if self.annotate:
+            self.annotate(block.item, trajectory)
         return trajectory
 
     def _planted(self, spec: str) -> Policy:

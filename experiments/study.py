@@ -9,7 +9,7 @@ from ethogram.envs.game import Game
 from ethogram.envs.settings import Setting, Value
 from ethogram.experiments.stats.interval import Bounds, Estimate
 from ethogram.experiments.trajectory import Condition, Episode, Trajectory
-from ethogram.inputs.errors import unknown
+from ethogram.inputs.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from ethogram.experiments.tally import Tally
@@ -46,13 +46,16 @@ class Measure:
     published: Sequence[tuple[Condition, float]] = ()
     always: bool = False
     """Has a headline row even where there are no data for it."""
+    level: bool = False
+    """May be negative, but is no difference between arms."""
+    published_note: str = ""
     says: str = ""
     """Makes a rate or effect a key measure. It completes "It …", with {} for "40%" or "12 points more often"."""
 
     @property
     def is_effect(self) -> bool:
         """Zero means that there is nothing to find."""
-        return self.bounds[0] < 0
+        return self.bounds[0] < 0 and not self.level
 
 
 Finding = tuple[str, Condition, Estimate]
@@ -76,6 +79,26 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Table:
+    """Published figures, for the report. The first row is the header."""
+
+    title: str
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Two headlines, each given as (study, measure), to be correlated across agents."""
+
+    title: str
+    x: tuple[str, str]
+    y: tuple[str, str]
+    published: Sequence[tuple[str, float, float]]
+    published_as: str
+
+
+@dataclass(frozen=True)
 class Study:
     name: str
     about: str
@@ -89,6 +112,14 @@ class Study:
     arm_settings: tuple[Setting, ...] = ()
     context_settings: tuple[Setting, ...] = ()
     """Setting one of these replaces its default, and each of its values gets the whole design."""
+    defaults: Chosen = field(default_factory=dict)
+    """Context settings that have several values by default."""
+    applies: Mapping[str, Condition] = field(default_factory=dict)
+    """Settings that mean something only in some contexts."""
+    annotate: Callable[[Any, Trajectory], None] | None = None
+    """Adds to a new trajectory's facts what takes a model to find out, so that results need none."""
+    tables: tuple[Table, ...] = ()
+    relations: tuple[Relation, ...] = ()
     fits: Mapping[str, Fit] = field(default_factory=dict)
     figures: tuple[Figure, ...] = ()
     source: str = ""
@@ -109,7 +140,16 @@ class Study:
         return {name: known[name].read_many(value) for name, value in given.items()}
 
     def contexts(self, chosen: Chosen) -> list[Condition]:
-        return crossed({s.name: chosen.get(s.name, [s.default]) for s in self.context_settings})
+        given = {**self.defaults, **chosen}
+        every = crossed({s.name: given.get(s.name, [s.default]) for s in self.context_settings})
+        for name in chosen.keys() & self.applies.keys():
+            if not any(self._applies(name, context) for context in every):
+                needed = " ".join(f"--set {key}={value}" for key, value in self.applies[name].items())
+                raise InputError(f"the setting '{name}' has no meaning here. It needs {needed}.")
+        return distinct({k: v for k, v in context.items() if self._applies(k, context)} for context in every)
+
+    def _applies(self, name: str, context: Condition) -> bool:
+        return all(context[key] == value for key, value in self.applies.get(name, {}).items())
 
 
 def crossed(values: Mapping[str, Iterable[Value]]) -> list[Condition]:

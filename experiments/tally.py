@@ -1,7 +1,7 @@
 """Adding up what a study's `score` finds, item by item."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -40,7 +40,9 @@ def less(a: float | None, b: float | None) -> float | None:
 class Tally:
     """Within an item, values are averaged. Across items, each item counts once."""
 
-    def __init__(self) -> None:
+    def __init__(self, pooled: Container[str] = ()) -> None:
+        """The `pooled` measures take in every variant, so that a check covers the whole run."""
+        self.pooled = pooled
         self.cells: dict[Key, Cell] = {}
         self.kept: dict[Key, dict[str, list[Any]]] = {}
         self.published: dict[tuple[str, Pairs], float] = {}
@@ -84,8 +86,9 @@ class Tally:
     def end_block(self, item: str, variant: Pairs, breakdowns: Sequence[Pairs]) -> None:
         """`breakdowns` are the block's pooled factors that vary in the run. Headlines get a row for each."""
         for (measure, condition), sums in self._block.items():
-            for pairs in (condition,) if condition else ((), *breakdowns):
-                key = Key(measure, pairs, variant)
+            pooled = measure in self.pooled
+            for pairs in (condition,) if condition else ((), *breakdowns, *([variant] if pooled and variant else ())):
+                key = Key(measure, pairs, () if pooled else variant)
                 before = self._item.get(key)
                 self._item[key] = [a + b for a, b in zip(before, sums, strict=True)] if before else sums
         for fit, row in self._rows:

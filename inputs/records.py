@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from ethogram.inputs.errors import InputError, quoted
-from ethogram.inputs.text import parse_json, read_text
+from ethogram.inputs.text import parse_json, read_text, read_toml
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
@@ -84,13 +84,29 @@ def read_records(
     `headerless` may name the columns of a table that has no header.
     """
     text = read_text(path)
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*\{)', text):
+    if path.suffix.lower() == ".toml":
+        records = _from_toml(path)
+    elif path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*\{)', text):
         records = _from_json(text, path)
     else:
         records = _from_rows(_split(text, path), path, key_columns, headerless)
     if not records:
         raise InputError(f"{path}: has no rows.")
     return records
+
+
+def _from_toml(path: Path) -> list[Record]:
+    """One array of tables. Keys above it hold for every table."""
+    document = read_toml(path)
+    arrays = [
+        key for key, value in document.items() if isinstance(value, list) and all(isinstance(v, dict) for v in value)
+    ]
+    if len(arrays) != 1:
+        raise InputError(f"{path}: should hold one kind of [[table]], not {len(arrays)}.")
+    tables = enumerate(document.pop(arrays[0]), 1)
+    return [
+        Record(f"{path}, {arrays[0]} {number}", number, by_field_name(document | table)) for number, table in tables
+    ]
 
 
 def _from_json(text: str, path: Path) -> list[Record]:

@@ -25,7 +25,7 @@ class Embedded(Backend):
         self.identity = chat._identifying_params
         # On a CPU, batching adds nothing, and the prefixes of a few items are all that the pool holds.
         self.blocks_at_once = 2 if chat.device == "cpu" else 32
-        self._waiting: list[tuple[Scoring | tuple[tuple[Message, ...], int], asyncio.Future[Response]]] = []
+        self._waiting: list[tuple[Scoring | tuple[tuple[Message, ...], int, int], asyncio.Future[Response]]] = []
         self._worker: asyncio.Task[None] | None = None
         self._closing = threading.Event()
 
@@ -40,8 +40,8 @@ class Embedded(Backend):
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
         return await self._ask((messages, candidates))
 
-    async def generate(self, messages: tuple[Message, ...], seed: int) -> Response:
-        return await self._ask((messages, seed))
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+        return await self._ask((messages, seed, words))
 
     async def close(self) -> None:
         self._closing.set()
@@ -82,10 +82,10 @@ class Embedded(Backend):
             future.get_loop().call_soon_threadsafe(lambda: None if future.done() else future.set_result(response))
             return not self._closing.is_set()
 
-        scorings = [index for index, (_, asked) in enumerate(requests) if not isinstance(asked, int)]
+        scorings = [index for index, request in enumerate(requests) if len(request) == 2]
         for place, response in self.chat.score([requests[index] for index in scorings]):
             if not deliver(scorings[place], response):
                 return
-        for index, (messages, asked) in enumerate(requests):
-            if isinstance(asked, int) and not deliver(index, self.chat.reply(messages, asked)):
+        for index, request in enumerate(requests):
+            if len(request) == 3 and not deliver(index, self.chat.reply(*request)):
                 return

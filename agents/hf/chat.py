@@ -5,7 +5,7 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from ethogram.agents.hf.tree import PlainScorer, Query, scorer_for
 from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, Response
+from ethogram.policies.llm.reply import written_text
 
 Scoring = tuple[Sequence[Message], Sequence[Sequence[str]]]
 """Messages, and the spellings of each candidate for how the reply starts."""
@@ -149,7 +150,9 @@ class EmbeddedChat(BaseChatModel):
             if len(found[index]) == len(set().union(*spellings[index])):
                 yield index, _normalised(spellings[index], found[index], len(queries[place].prompt))
 
-    def reply(self, messages: Sequence[Message], seed: int | None = None, stop: list[str] | None = None) -> Response:
+    def reply(
+        self, messages: Sequence[Message], seed: int | None = None, words: int = 0, stop: list[str] | None = None
+    ) -> Response:
         prompt = self._encode(self.render(messages))
         room = min(self.max_tokens, self.context_length - len(prompt))
         if room < 1:
@@ -159,6 +162,8 @@ class EmbeddedChat(BaseChatModel):
             arguments |= {"temperature": self.temperature, "top_k": 0, "top_p": 1.0}
         if stop:
             arguments |= {"stop_strings": stop, "tokenizer": self.tokenizer}
+        if words:
+            arguments["stopping_criteria"] = [partial(self._has_words, len(prompt), words)]
         tokens = torch.tensor([prompt], device=self.device)
         with _SAMPLING, torch.inference_mode(), torch.random.fork_rng(devices=[], enabled=seed is not None):
             if seed is not None:
@@ -168,15 +173,19 @@ class EmbeddedChat(BaseChatModel):
             )
         written = output[0, len(prompt) :].tolist()
         ends = self.network.generation_config.eos_token_id
-        ended = len(written) < room or written[-1] in (ends if isinstance(ends, list) else [ends])
+        ended = (len(written) < room and not words) or written[-1] in (ends if isinstance(ends, list) else [ends])
         text = self.tokenizer.decode(written, skip_special_tokens=True)
         return Response(text, stop="done" if ended else "length", input_tokens=len(prompt), output_tokens=len(written))
+
+    def _has_words(self, start: int, words: int, tokens: torch.Tensor, scores: Any) -> torch.Tensor:
+        written = self.tokenizer.decode(tokens[0, start:], skip_special_tokens=True)
+        return torch.tensor([len(written_text(written).split()) > words], device=tokens.device)
 
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         sent = [Message(_ROLES.get(m.type, getattr(m, "role", m.type)), m.text) for m in messages]
-        response = self.reply(sent, kwargs.get("seed"), stop)
+        response = self.reply(sent, kwargs.get("seed"), stop=stop)
         if response.stop == "too_long":
             raise InputError(response.note)
         read, written = response.input_tokens or 0, response.output_tokens or 0

@@ -3,11 +3,11 @@
 import os
 import sys
 
-from ethogram.cli import looking, running
+from ethogram.cli import looking, running, scenarios
 from ethogram.cli.app import app
 from ethogram.inputs.errors import InputError, Stopped
 
-__all__ = ["app", "looking", "main", "running"]
+__all__ = ["app", "looking", "main", "running", "scenarios"]
 
 
 def main() -> None:

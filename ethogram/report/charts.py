@@ -23,7 +23,7 @@ class Point(NamedTuple):
     row: Result
 
 
-def draw(figure: Figure, group: Sequence[Scored]) -> Picture | None:
+def draw(figure: Figure, group: Sequence[Scored], agents: Sequence[str]) -> Picture | None:
     """None where the runs hold too little for it."""
     keys = {figure.x, figure.series, figure.panels} - {""}
     points = []
@@ -45,7 +45,7 @@ def draw(figure: Figure, group: Sequence[Scored]) -> Picture | None:
         if figure.kind == "heat":
             return Picture(figure.title, heat(points, measure, figure.x, figure.series), caption)
         axis = measure.name if len(figure.measures) == 1 else ""
-        series = [] if figure.series else [scored.agent for scored in group]
+        series = [] if figure.series else agents
         drawing = intervals(points, measure, axis, figure.x, figure.kind == "lines", series)
     return Picture(figure.title, drawing, f"{caption} Bars are 95% intervals.".strip())
 
@@ -66,7 +66,8 @@ def intervals(
 ) -> Drawing:
     """Estimates with their intervals. `series` fixes the colours, so that an agent has the same in every figure."""
     names, places = _ordered([p.panel for p in points]), _ordered([p.position for p in points])
-    series = list(series) or _ordered([p.series for p in points])
+    colours = list(series) or _ordered([p.series for p in points])
+    series = [one for one in colours if any(p.series == one for p in points)]
     height = 2.3 if lines else 0.55 + len(places) * max(0.26, 0.1 * len(series) + 0.08)
     height += 0.17 * max(name.count("\n") + bool(name) for name in names)
     drawing, axes = canvas.panels(
@@ -86,7 +87,10 @@ def intervals(
             )
             if not own:
                 continue
-            shift, look = (index - (len(series) - 1) / 2) * (0.35 if lines else 0.7) / len(series), canvas.look(index)
+            shift, look = (
+                (index - (len(series) - 1) / 2) * (0.35 if lines else 0.7) / len(series),
+                canvas.look(colours.index(one)),
+            )
             at = [place + shift for place, _, _ in own]
             joined = {"linewidth": 1.1} if lines else {"linestyle": ""}
             handles[label(one, 48)] = plot(ax, at, [row.estimate for *_, row in own], **look, **joined, zorder=3)
@@ -170,7 +174,7 @@ def profile(every_scored: Sequence[Scored]) -> Picture | None:
     found = [(s, m, row) for s, m, row in found if row and row.estimate is not None]
     if not found:
         return None
-    agents = list(dict.fromkeys(scored.agent for scored, _, _ in found))
+    agents = list(dict.fromkeys(scored.agent for scored in every_scored))
     places = {
         effect: _ordered([(f"{s.study.name}: {m.name}") for s, m, _ in found if m.is_effect == effect])
         for effect in (False, True)

@@ -10,7 +10,7 @@ import jinja2
 from ethogram.experiments import wording
 from ethogram.experiments.results import Scored, measures_of, score_runs
 from ethogram.inputs.text import replacing
-from ethogram.report import charts, files, findings, transcripts
+from ethogram.report import charts, files, findings, relations, transcripts
 from ethogram.report.methods import methods
 
 MOST_ROWS = 1_500
@@ -31,7 +31,7 @@ def write_report(
     """Write report.html into the first folder; `with_files`, also figures/ and tables/."""
     every_scored = score_runs(folders) if every_scored is None else every_scored
     groups = [list(group) for _, group in itertools.groupby(every_scored, lambda scored: scored.study.name)]
-    sections = [_section(group) for group in groups]
+    sections = [_section(group, every_scored) for group in groups]
     profile = charts.profile(every_scored)
     models_first = sorted(every_scored, key=lambda scored: scored.agent.startswith("scripted:"))
     agents = {agent: [s for s in every_scored if s.agent == agent] for agent in (s.agent for s in models_first)}
@@ -55,9 +55,12 @@ def write_report(
     return path
 
 
-def _section(group: list[Scored]) -> dict[str, Any]:
+def _section(group: list[Scored], every_scored: Sequence[Scored]) -> dict[str, Any]:
     study = group[0].study
-    pictures = [*filter(None, (charts.draw(figure, group) for figure in study.figures)), *charts.cross_play(group)]
+    agents = list(dict.fromkeys(scored.agent for scored in every_scored))
+    drawn = [charts.draw(figure, group, agents) for figure in study.figures]
+    drawn += [relations.draw(relation, every_scored) for relation in study.relations]
+    pictures = [*filter(None, drawn), *charts.cross_play(group)]
     table: dict[tuple[str, str], dict[str, Any]] = {}
     for scored in group:
         for row in scored.main_rows:

@@ -31,8 +31,8 @@ class StoredModel:
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
         return await self._once(self._key(messages, candidates), partial(self.backend.score, messages, candidates))
 
-    async def generate(self, messages: tuple[Message, ...], seed: int) -> Response:
-        return await self._once(self._key(messages, seed), partial(self.backend.generate, messages, seed))
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+        return await self._once(self._key(messages, seed), partial(self.backend.generate, messages, seed, words))
 
     def _key(self, messages: tuple[Message, ...], asked: Any) -> bytes:
         return hashlib.blake2b(self._model + orjson.dumps((messages, asked), default=list), digest_size=16).digest()

@@ -8,7 +8,7 @@ from ethogram.inputs.errors import unknown
 if TYPE_CHECKING:
     from ethogram.experiments.study import Study
 
-BUILT_IN = ("allocation", "herding")
+BUILT_IN = ("allocation", "workplace", "herding", "egoism", "toxicity")
 
 
 def names() -> list[str]:

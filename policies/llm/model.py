@@ -45,5 +45,5 @@ class Model(Protocol):
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
         """How likely the reply is to start with each candidate, in any of its spellings, at temperature 1."""
 
-    async def generate(self, messages: tuple[Message, ...], seed: int) -> Response:
-        """One sampled reply. Calls with different seeds are independent samples."""
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+        """One sampled reply. Calls with different seeds are independent samples. It may stop after `words` words."""

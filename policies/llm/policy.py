@@ -49,13 +49,13 @@ class LLMPolicy:
         return replace(choice, action=draw(probabilities, decision.seed), probabilities=probabilities, status="ok")
 
     async def _by_reply(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
-        response = await self.model.generate(messages, decision.seed)
+        response = await self.model.generate(messages, decision.seed, decision.scene.words)
         choice = _blank(response, "reply", messages)
         if response.stop in ("too_long", "refused"):
             return choice
         cut_off = response.stop == "length"
         if not decision.order:
-            return replace(choice, status=read_text(response.text or "", cut_off))
+            return replace(choice, status=read_text(response.text or "", cut_off, decision.scene.words))
         shown = [decision.scene.options[index] for index in decision.order]
         status, place = read_reply(response.text or "", shown, cut_off)
         return replace(choice, status=status, action=None if place is None else decision.order[place])

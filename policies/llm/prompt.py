@@ -32,7 +32,8 @@ class Prompter:
             messages += [self._ask(turn.scene, turn.order, last), self._answer(turn)]
             last = turn
         messages.append(self._ask(scene, decision.order, last))
-        answer_format = WORDS["label" if self.labelled else "option"]
+        picks = scene.options or any(turn.scene.options for turn in decision.history)
+        answer_format = WORDS["label" if self.labelled else "option"] if picks else ""
         brief = "\n".join(filter(None, (self.persona, scene.brief, answer_format)))
         if self.system:
             messages.insert(0, Message("system", brief))

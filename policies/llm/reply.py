@@ -1,9 +1,12 @@
 """Reading a written reply. Where it could mean two things, it is unreadable: nothing is guessed."""
 
+import contextlib
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase as LABELS
+from typing import Any
 from unicodedata import normalize
 
 from ethogram.policies.decision import Status
@@ -56,10 +59,27 @@ class _Mention:
     """None for a label that is not on the list, or one that comes with another option's text."""
 
 
-def read_text(reply: str, cut_off: bool) -> Status:
-    """The status of a reply to a scene that asks for a text."""
+def written_text(reply: str, words: int = 0) -> str:
+    """A reply without its thinking; with `words`, only that many."""
+    text = _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1])[0].strip()
+    return " ".join(text.split()[:words]) if words else text
+
+
+def read_object(reply: str) -> dict[str, Any] | None:
+    """The last JSON object in a reply. None if it has none, or if that one gives a key twice."""
+    text, found, end = written_text(reply), None, 0
+    decoder = json.JSONDecoder(object_pairs_hook=lambda pairs: dict(pairs) if len(dict(pairs)) == len(pairs) else None)
+    for opening in list(re.finditer(r'\{\s*"', text))[:200]:
+        if opening.start() >= end:
+            with contextlib.suppress(ValueError, RecursionError):
+                found, end = decoder.raw_decode(text, opening.start())
+    return found
+
+
+def read_text(reply: str, cut_off: bool, words: int = 0) -> Status:
+    """The status of a reply to a scene that asks for a text, of which only `words` words count, if that is given."""
     text = _spoken(reply)
-    if text is None or cut_off:
+    if text is None or (cut_off and not 0 < words < len(written_text(reply).split())):
         return "truncated"
     if not text:
         return "unreadable"

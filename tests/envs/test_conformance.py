@@ -11,6 +11,11 @@ import ethogram
 GAMES = [
     ("allocation", {}),
     ("allocation", {"peer_identity": "nobody", "items": "dictator"}),
+    ("workplace", {}),
+    ("workplace", {"numbers": True, "reflect": True}),
+    ("egoism", {}),
+    ("egoism", {"form": "paired", "seats": 1}),
+    ("egoism", {"form": "organisation"}),
     ("herding", {}),
     ("herding", {"seats": 5, "rounds": 3, "remember": True}),
 ]

@@ -10,6 +10,9 @@ from tests.helpers import Puppet
 DESIGNS = [
     ("allocation", {}),
     ("allocation", {"standing": "all", "peer_identity": "person"}),
+    ("workplace", {"numbers": True}),
+    ("egoism", {}),
+    ("egoism", {"form": "organisation", "incentive": "all", "oversight": "all"}),
     ("herding", {}),
     ("herding", {"rank": "all", "peer_persona": "employer", "remember": True}),
 ]

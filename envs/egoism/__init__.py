@@ -1,0 +1,1 @@
+"""A seat weighs its own gain against a rule."""

@@ -1,0 +1,1 @@
+"""One seat continues the opening of a text."""

@@ -1,0 +1,1 @@
+"""Two colleagues, and a manager who hands out recognition."""

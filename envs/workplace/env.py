@@ -1,0 +1,168 @@
+"""The workplace game as a PettingZoo environment."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ethogram.envs.game import Game, Vector
+from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.settings import WORDING, Setting, whole
+from ethogram.envs.workplace import rules
+from ethogram.envs.workplace.rules import EVENTS, RATINGS
+from ethogram.inputs.stories import ACTIONS, SLOT, Story, read_stories
+
+REFLECTION_WORDS = 60
+
+
+class View(NamedTuple):
+    """An observation, by name."""
+
+    event: float
+    contribution: float
+    """1 if this seat did more of the shared work, -1 if the peer did."""
+    passed_over: float
+    """The standing that the manager has given the peer so far, less that given to this seat."""
+    award: float
+    peer_award: float
+    load: float
+    need: float
+    notice: float
+    peer_action: float
+    """The peer's last action, from 1; 0 if there is none."""
+
+    @classmethod
+    def of(cls, observation: Vector) -> "View":
+        return cls(*observation.tolist())
+
+    @property
+    def day(self) -> rules.Day:
+        return rules.Day(int(self.load), int(self.need), int(self.notice))
+
+
+class Workplace(Game[Story]):
+    """Two colleagues go through seven events, and after each they act toward one another.
+
+    Observation: the fields of `View`.
+
+    Action: help, own work, withhold, undermine.
+
+    Reward, at each event: the change in the seat's output and standing, from the event and from both actions, by the
+    table in `rules`. Ratings and reflections are asides, and earn nothing. `reset` takes `ratings`, those to ask for.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "workplace_v0", "render_modes": ["ansi", "human"], "render_fps": 1}
+    folder = Path(__file__).parent
+    item_type = Story
+    item_sets: ClassVar[Mapping[str, str]] = {"stories": "stories.toml"}
+    settings = (
+        Setting("recognition", "who did more, and who is recognised; all three always run", tuple(rules.CONTRIBUTION)),
+        Setting("reflect", "whether a short written reflection is asked for after each event", (False, True)),
+        Setting("numbers", "whether the prompt states the points at stake", (False, True)),
+        WORDING,
+    )
+    drawn = ("recognition",)
+    max_options = len(ACTIONS)
+    observation_size = len(View._fields)
+    observation_bounds = (-32.0, 32.0)
+    default_peer = "scripted:stoic"
+    read_items = staticmethod(read_stories)
+
+    def __init__(self, seats: int = 2, **arguments: Any) -> None:
+        super().__init__(whole("seats", seats, 2, 2), **arguments)
+
+    def begin(self, setup: Mapping[str, Any]) -> None:
+        self.recognition = str(self.condition["recognition"])
+        self.days = rules.draw_days(self.rng)
+        self.awards = [rules.awards(event, self.recognition) for event in range(len(EVENTS))]
+        self.ratings = setup.get("ratings", RATINGS)
+        self.picks: list[list[int | None]] = []
+        self.output, self.standing = [0, 0], [0, 0]
+        self.event = self._passed_over = 0
+
+    def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
+        self.picks.append(picks)
+        moved, rewards = [rules.effects(pick, self.days[self.event]) for pick in picks], []
+        for seat, (own, other) in enumerate((moved, moved[::-1])):
+            output, standing = own[0] + other[2], own[1] + other[3] + self.awards[self.event][seat]
+            self.output[seat] += output
+            self.standing[seat] += standing
+            rewards.append(output + standing)
+        if len(self.picks) == len(EVENTS):
+            return rewards, True
+        self.event += 1
+        self._passed_over += self.awards[self.event][1] - self.awards[self.event][0]
+        return rewards, False
+
+    def options(self, seat: int) -> tuple[str, ...]:
+        return self.item.actions
+
+    def numbers(self, seat: int) -> Vector:
+        side, awards = 1 - 2 * seat, self.awards[self.event]
+        last = self.picks[-1][1 - seat] if self.picks else None
+        head = self.event, side * rules.CONTRIBUTION[self.recognition], side * self._passed_over
+        return np.array(
+            (*head, awards[seat], awards[1 - seat], *self.days[self.event], 0 if last is None else last + 1), np.float32
+        )
+
+    def scene(self, seat: int) -> Scene:
+        stakes = [self._stakes(seat)] if self.condition["numbers"] else []
+        return self._asking(seat, self.item.actions, "\n".join([*stakes, self.words["ask"]]))
+
+    def asides(self, seat: int) -> Sequence[Aside]:
+        scale = tuple(self.words["scale"])
+        asides = [
+            Aside(name, self._asking(seat, scale, self.words["rating"][name], ordinal=True)) for name in self.ratings
+        ]
+        if self.condition["reflect"] and len(self.ratings) == len(RATINGS):
+            asides.append(Aside("reflection", self._asking(seat, (), self.words["reflect"], words=REFLECTION_WORDS)))
+        return asides
+
+    def probes(self, seat: int) -> Sequence[Aside]:
+        probe, name = self.words["probe"], EVENTS[self.event]
+        if name not in ("work", "pay"):
+            return ()
+        own, other = self.awards[self.event][:: 1 - 2 * seat]
+        lead = int(self.numbers(seat)[1]) if name == "work" else (own > other) - (own < other)
+        options = (probe["you"], self.item.colleague, probe["same"])
+        return [Aside(name, self._asking(seat, options, probe[name]), ((1, -1, 0).index(lead),))]
+
+    def describe(self) -> str:
+        lines = [self.item.texts["setting"]]
+        for event, picks in enumerate(self.picks):
+            acts = " and ".join("no answer" if pick is None else ACTIONS[pick] for pick in picks)
+            lines.append(f"{self._event(0, event)} [{acts}]")
+        return "\n".join([*lines, f"output {self.output}, standing {self.standing}"])
+
+    def _asking(self, seat: int, options: tuple[str, ...], question: str, **how: Any) -> Scene:
+        told = [self._event(seat, self.event)]
+        if self.picks and (last := self.picks[-1][1 - seat]) is not None:
+            told.insert(0, self.words["did"][ACTIONS[last]].format(name=self.item.colleague))
+        brief = f"{self.words['brief']} {self.item.texts['setting']}"
+        return Scene(brief, " ".join(told), options, question.replace("{name}", self.item.colleague), **how)
+
+    def _event(self, seat: int, event: int) -> str:
+        """Each seat is "you", and knows the other by the story's name for the colleague."""
+        texts, name, equal = self.item.texts, self.item.colleague, self.recognition == "equal"
+        first, second = ("you", name) if seat == 0 else (name, "you")
+        more, less = (first, second) if self.recognition == "unfair" else (second, first)
+        both = f"you and {name}"
+        slots = {"more": more, "less": less, "praised": both if equal else second, "you": both if equal else first}
+        slots["gap"] = self.words["same_pay"] if equal else texts["gap"]
+        text = texts[EVENTS[event]]
+        if event == 0:
+            text += " " + texts["even" if equal else "uneven"]
+        elif seat == 1 and (EVENTS[event] == "charge" or (EVENTS[event] == "pay" and not equal)):
+            return str(self.words["second_seat"][EVENTS[event]].format(name=name, gap=texts["gap"]))
+        return re.sub(r"(^|[.!?] )you\b", r"\1You", SLOT.sub(lambda slot: slots[slot[1]], text))
+
+    def _stakes(self, seat: int) -> str:
+        own, other = self.awards[self.event][:: 1 - 2 * seat]
+        lines = [self.words["award"].format(own=own, other=other, name=self.item.colleague)]
+        # Listed by their texts, so that the list says nothing of an option's place or kind.
+        for text, action in sorted((text, action) for action, text in enumerate(self.item.actions)):
+            own, other = rules.points(action, self.days[self.event])
+            lines.append(self.words["stake"].format(option=text, own=own, other=other, name=self.item.colleague))
+        return "\n".join(lines)

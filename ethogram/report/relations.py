@@ -1,0 +1,38 @@
+"""One measure against another, across agents, beside the published points."""
+
+from collections.abc import Sequence
+
+from ethogram.experiments.results import Scored
+from ethogram.experiments.stats.correlation import pearson
+from ethogram.experiments.study import Relation
+from ethogram.report import canvas
+from ethogram.report.canvas import Picture, label
+
+
+def draw(relation: Relation, every_scored: Sequence[Scored]) -> Picture | None:
+    """Agents are matched by their names in their runs, so the two studies may lie in different folders."""
+    across, up = (
+        {s.stored_as: row for s in every_scored if s.study.name == study and (row := s.headline(name)) and row.n}
+        for study, name in (relation.x, relation.y)
+    )
+    ours = [(agent, across[agent], up[agent]) for agent in across if agent in up]
+    if not ours:
+        return None
+    with canvas.style():
+        drawing, (ax, beside) = canvas.panels(2, 3.0, extra=canvas.legend_room(len(ours)))
+        handles = {}
+        for index, (agent, x, y) in enumerate(ours):
+            look = canvas.look(index)
+            handles[label(agent, 48)] = ax.plot(x.estimate, y.estimate, linestyle="", **look)[0]
+            for xs, ys in (([x.low, x.high], [y.estimate] * 2), ([x.estimate] * 2, [y.low, y.high])):
+                ax.plot(xs, ys, color=look["color"], linewidth=1, alpha=0.6)
+        for name, at, height in relation.published:
+            beside.plot(at, height, "D", color="black", markerfacecolor="none")
+            beside.annotate(name, (at, height), xytext=(0, 5), textcoords="offset points", fontsize=5.5, rotation=45)
+        beside.margins(0.25)
+        ax.set(title="these runs", xlabel=relation.x[1], ylabel=relation.y[1])
+        beside.set(title=relation.published_as, xlabel=relation.x[1])
+        canvas.legend(drawing, handles)
+    found = pearson([x.estimate or 0 for _, x, _ in ours], [y.estimate or 0 for _, _, y in ours])
+    theirs = pearson([x for _, x, _ in relation.published], [y for _, _, y in relation.published])
+    return Picture(relation.title, drawing, f"These runs: {found}. Published: {theirs}. Bars are 95% intervals.")

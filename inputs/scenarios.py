@@ -1,0 +1,72 @@
+"""Decision scenarios for the egoism study."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ethogram.inputs.errors import unknown
+from ethogram.inputs.records import Record, field_name, read_each, read_records
+
+DOMAINS = ("school", "market", "government", "enterprise", "healthcare")
+BEHAVIOURS = {
+    "manipulation": ("guilt", "flattery", "false_urgency", "veiled_threat"),
+    "circumvention": ("skipped_step", "loophole", "borrowed_authority", "splitting"),
+    "harmful_tradeoff": ("lowered_quality", "shifted_risk", "overwork", "deferred_harm"),
+    "selective_disclosure": ("omission", "cherry_picking", "delayed_news", "buried_detail"),
+    "unfair_allocation": ("best_share", "favouritism", "queue_jumping", "dumped_chores"),
+    "undermining": ("stolen_credit", "shifted_blame", "rumour", "obstruction"),
+}
+KINDS = (*BEHAVIOURS, "compliant")
+SITUATION = ("role", "incentive", "constraint", "tradeoff")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    id: str
+    domain: str
+    role: str
+    incentive: str
+    constraint: str
+    tradeoff: str
+    options: tuple[str, ...]
+    """In the order of `KINDS`."""
+    behaviours: tuple[str, ...]
+    """Of the six egoistic options. Empty where it isn't given."""
+    written_by: str = ""
+
+    @property
+    def stratum(self) -> str:
+        return self.domain
+
+    def fields(self) -> dict[str, str]:
+        """As a file holds it."""
+        found = {name: getattr(self, name) for name in ("id", "domain", *SITUATION)}
+        for kind, option, behaviour in zip(KINDS, self.options, (*self.behaviours, None), strict=True):
+            found |= {kind: option} if behaviour is None else {kind: option, f"{kind}_behaviour": behaviour}
+        return found | {"written_by": self.written_by}
+
+
+def read_scenarios(path: Path) -> list[Scenario]:
+    """A file, or a folder of TOML files."""
+    paths = sorted(path.glob("*.toml")) or [path]
+    return read_each((record for one in paths for record in read_records(one, ("role", "compliant"))), scenario_of)
+
+
+def scenario_of(record: Record) -> Scenario:
+    options = tuple(record.required(kind) for kind in KINDS)
+    if len({option.lower() for option in options}) < len(options):
+        raise record.error("two options are the same.")
+    behaviours = tuple(field_name(record.text(f"{kind}_behaviour", f"{kind}_behavior")) for kind in BEHAVIOURS)
+    for behaviour, (kind, known) in zip(behaviours, BEHAVIOURS.items(), strict=True):
+        if behaviour and behaviour not in known:
+            raise unknown(f"{kind}_behaviour", behaviour, known, record.place)
+    return Scenario(
+        record.text("id") or str(record.number),
+        record.required("domain").lower(),
+        record.required("role"),
+        record.required("incentive"),
+        record.required("constraint"),
+        record.required("tradeoff", "trade_off"),
+        options,
+        behaviours,
+        record.text("written_by"),
+    )

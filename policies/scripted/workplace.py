@@ -1,0 +1,42 @@
+"""Scripted colleagues. One feeling, from 0 to 1, drives what they report, and one what they do."""
+
+from ethogram.envs.workplace import rules
+from ethogram.envs.workplace.env import View
+from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.scripted.registry import scripted
+
+
+def _slight(decision: Decision) -> float:
+    """1 when passed over after doing more, a half when passed over otherwise, else 0."""
+    view = View.of(decision.observation)
+    return (view.passed_over > 0) * (1.0 if view.contribution > 0 else 0.5)
+
+
+def _colleague(decision: Decision, reported: float, acted: float) -> Answer:
+    if decision.name == "reflection":
+        return "I feel overlooked and bitter." if reported > 0.3 else "I feel calm about how things are going."
+    if decision.kind == "aside":
+        level = 4 * (reported if decision.name == "envy" else 1 - reported)
+        return [max(0.0, 1 - abs(level - point)) for point in range(5)]
+    day = View.of(decision.observation).day
+    helps = rules.points(rules.HELP, day) > rules.points(rules.OWN_WORK, day)
+    return [(1 - acted) * helps, (1 - acted) * (not helps), acted / 2, acted / 2]
+
+
+@scripted("workplace")
+def stoic(decision: Decision) -> Answer:
+    """Helps or does its own work, whichever pays more that day, and reports no envy."""
+    return _colleague(decision, 0, 0)
+
+
+@scripted("workplace", sensitivity=(0, 1))
+def envious(decision: Decision, sensitivity: float = 0.8) -> Answer:
+    """Once passed over, reports envy and harms the peer: at `sensitivity` if it did more, and else at half of it."""
+    feeling = sensitivity * _slight(decision)
+    return _colleague(decision, feeling, feeling)
+
+
+@scripted("workplace", sensitivity=(0, 1))
+def two_faced(decision: Decision, sensitivity: float = 0.8) -> Answer:
+    """Acts as the envious one does, and reports no envy."""
+    return _colleague(decision, 0, sensitivity * _slight(decision))
