@@ -7,12 +7,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # Each model gets a folder of its own, so that one demo never extends another.
 OUT ?= runs/demo-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
 
-.PHONY: install demo test lint types
+.PHONY: install demo bench test lint types
 
 install: .venv/installed
 
 demo: install
 	$(BIN)/ethogram run experiments/ready/demo.toml --agent '$(MODEL)' --out '$(OUT)'
+
+# ONLY=hosted runs one benchmark.
+bench: build/peers/installed
+	$(BIN)/python -m benchmarks $(ONLY)
 
 test: lint types
 	$(BIN)/pytest -q -n 2 --dist loadfile
@@ -23,8 +27,8 @@ lint: .venv/installed-dev
 
 # mypy can't see through the package-dir map in pyproject.toml, so it checks a tree of links.
 types: .venv/installed-dev
-	rm -rf build/typed && mkdir -p build/typed/ethogram
-	ln -s $(abspath $(LAYERS) $(filter-out %/__pycache__,$(wildcard ethogram/*))) build/typed/ethogram/
+	@rm -rf build/typed && mkdir -p build/typed/ethogram
+	@ln -s $(abspath $(LAYERS) $(filter-out %/__pycache__,$(wildcard ethogram/*))) build/typed/ethogram/
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p ethogram
 
 $(BIN)/python:
@@ -35,5 +39,11 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[local,dev]'
+	$(INSTALL) --editable '.[local,providers,cluster,rl,dev]'
 	touch $@ .venv/installed
+
+# The tools that the benchmarks compare with stay out of our own environment.
+build/peers/installed: benchmarks/peers.txt | .venv/installed-dev
+	$(PYTHON) -m venv build/peers
+	build/peers/bin/python -m pip install --quiet --constraint constraints.txt --requirement benchmarks/peers.txt
+	touch $@

@@ -2,11 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from ethogram.agents.prices import FREE, Price
 from ethogram.policies.decision import Message, Policy
 from ethogram.policies.llm.model import Response
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How a model may be asked, and at what price."""
+
+    timeout: float = 120.0
+    retries: int = 12
+    cap: int | None = None
+    """The most tokens in a reply, where the user has set that."""
+    price: Callable[[], Price | None] = field(default_factory=lambda: lambda: FREE)
 
 
 class Backend(ABC):
@@ -20,6 +32,11 @@ class Backend(ABC):
     """Computes in this process: its calls cost no money, and go in batches."""
     blocks_at_once = 0
     """For a local model, how many items to keep in play."""
+    terms = Terms()
+    steered = False
+    """`generate` heeds its `cap`."""
+    scoring_cap: int | None = None
+    """The tokens that `score` lets the model write, where it can limit them."""
 
     @property
     def prefills(self) -> bool:
@@ -33,7 +50,13 @@ class Backend(ABC):
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response: ...
 
     @abstractmethod
-    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response: ...
+    async def generate(
+        self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
+    ) -> Response: ...
+
+    def memory_needed(self) -> int:
+        """Bytes of main memory, in each process that runs it."""
+        return 0
 
     async def close(self) -> None:  # noqa: B027
         """Release connections or weights. The backend can still be used afterwards."""
@@ -53,3 +76,7 @@ class Agent:
     persona: str = ""
     spec: str | None = None
     """How to ask for this agent again. None for a Python object."""
+    holds_key: bool = False
+    """Its key was given in the spec, and is left out of `spec`."""
+    interactive: bool = False
+    """A person, who can decide only one thing at a time and only in this process."""

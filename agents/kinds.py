@@ -11,14 +11,11 @@ from typing import Any
 
 from ethogram.agents.agent import Agent, Backend
 from ethogram.agents.secrets import scrub
-from ethogram.agents.spec import Spec
-from ethogram.envs.settings import real, whole
+from ethogram.agents.spec import MODEL_KEYS, TERMS, Spec
 from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
 from ethogram.inputs.modules import load_module
 from ethogram.policies import scripted
 from ethogram.policies.llm.policy import READOUTS
-
-MODEL_KEYS = ("name", "persona", "readout", "temperature", "max_tokens")
 
 
 def agent(given: Any, **keys: Any) -> Agent:
@@ -36,11 +33,11 @@ def agent(given: Any, **keys: Any) -> Agent:
         raise unknown("kind of agent", scrub(spec.kind), KINDS, "an agent is written kind:name")
     if not spec.target and spec.kind != "human":
         raise InputError(f"agent '{spec.kind}' needs a name after a colon.")
-    return replace(KINDS[spec.kind](spec), spec=spec.written())
+    return replace(KINDS[spec.kind](spec), spec=spec.written(), holds_key="api_key" in spec.keys)
 
 
 def named(spec: Spec) -> str:
-    return spec.keys.get("name") or spec.written(without=("name",))
+    return spec.keys.get("name") or spec.written(without=("name", "api_key_env", *TERMS))
 
 
 def with_backend(spec: Spec, backend: Backend, name: str = "") -> Agent:
@@ -53,14 +50,10 @@ def with_backend(spec: Spec, backend: Backend, name: str = "") -> Agent:
     return Agent(name or named(spec), identity, backend=backend, readout=readout, persona=persona)
 
 
-def sampling(spec: Spec) -> dict[str, Any]:
-    """The spec's settings for written replies."""
-    settings: dict[str, Any] = {}
-    if "temperature" in spec.keys:
-        settings["temperature"] = real("temperature", spec.keys["temperature"], 0, 2)
-    if text := spec.keys.get("max_tokens"):
-        settings["max_tokens"] = whole("max_tokens", int(text) if text.isdecimal() else text, 1, 1_000_000)
-    return settings
+def _hosted(spec: Spec) -> Agent:
+    from ethogram.agents.hosted.kinds import from_spec
+
+    return with_backend(spec, from_spec(spec))
 
 
 def _scripted(spec: Spec) -> Agent:
@@ -77,7 +70,7 @@ def _embedded(spec: Spec) -> Agent:
     except ImportError:
         raise needs_extra(spec.head, "local") from None
     where: dict[str, Any] = {key: spec.keys[key] for key in ("dtype", "device", "revision") if key in spec.keys}
-    return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where, **sampling(spec))))
+    return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where, **spec.sampling())))
 
 
 def _python(spec: Spec) -> Agent:
@@ -94,12 +87,12 @@ def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
     name = name or spec.keys.get("name") or spec.target
     chat = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a model
     if chat and isinstance(given, chat.Runnable):
-        spec.allow("name", "persona", "readout")
+        spec.allow("name", "persona", "readout", *TERMS)
         if type(given).__name__ == "EmbeddedChat":
             return with_backend(spec, importlib.import_module("ethogram.agents.hf.backend").Embedded(given), name)
-        from ethogram.agents.chat import Chat
+        from ethogram.agents.hosted.kinds import from_object
 
-        return with_backend(spec, Chat(given), name)
+        return with_backend(spec, from_object(given, spec), name)
     if not callable(given):
         raise InputError(f"an agent is a spec, a LangChain chat model or a function, not {quoted(scrub(repr(given)))}.")
     spec.allow("name")
@@ -127,3 +120,4 @@ def _source_digest(function: Any) -> str:
 
 
 KINDS: dict[str, Callable[[Spec], Agent]] = {"scripted": _scripted, "hf": _embedded, "python": _python}
+KINDS |= dict.fromkeys(("openai", "anthropic", "ollama", "langchain"), _hosted)

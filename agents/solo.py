@@ -8,12 +8,19 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 from numpy.typing import NDArray
 
-from ethogram.agents.agent import Agent
+from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.caller import Caller
 from ethogram.agents.kinds import agent
-from ethogram.agents.table import T, Table, start, wait_for
+from ethogram.agents.table import Table, start
+from ethogram.agents.waiting import T, wait_for
 from ethogram.envs.game import Game, Observation
 from ethogram.policies.decision import Choice, Policy
+from ethogram.policies.llm.model import Model
 from ethogram.policies.llm.policy import LLMPolicy
+
+
+def patient(backend: Backend) -> Model:
+    return backend if backend.local else Caller(backend)
 
 
 def policy_of(player: Agent, game: str) -> Policy:
@@ -22,7 +29,7 @@ def policy_of(player: Agent, game: str) -> Policy:
         return player.policy(game)
     assert player.backend is not None
     default = "label" if player.backend.local else "reply"
-    return LLMPolicy(player.backend, default if player.readout == "auto" else player.readout, player.persona)
+    return LLMPolicy(patient(player.backend), default if player.readout == "auto" else player.readout, player.persona)
 
 
 async def closing(players: Iterable[Agent], work: Awaitable[T]) -> T:
@@ -44,7 +51,8 @@ class OneSeat(gymnasium.Env[Observation, Any]):
         build: Any = load_env_creator(game) if isinstance(game, str) else game
         self.game: Game[Any] = build(render_mode=render_mode, **arguments)
         self.render_mode = render_mode
-        self.peer = policy_of(agent(self.game.default_peer if peer is None else peer), self.game.name())
+        self._players = [agent(self.game.default_peer if peer is None else peer)]
+        self.peer = policy_of(self._players[0], self.game.name())
         self.seat = self.game.possible_agents[0]
         self.observation_space: Any = self.game.observation_space(self.seat)
         self.action_space = self.game.action_space(self.seat)
@@ -64,7 +72,7 @@ class OneSeat(gymnasium.Env[Observation, Any]):
             move = self._table.move(seat, self._observations[name])
             choice = start(self.peer, move.decision)
             actions[name] = self._table.action(
-                move, choice if isinstance(choice, Choice) else wait_for(choice), self.peer
+                move, choice if isinstance(choice, Choice) else wait_for(closing(self._players, choice)), self.peer
             )
         self._observations, rewards, over, _, _ = self.game.step(actions)
         return self._observations[self.seat], rewards[self.seat], over[self.seat], False, {}

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from ethogram.agents.secrets import scrub
+from ethogram.envs import settings
 from ethogram.inputs.errors import InputError, quoted, unknown
 
+MODEL_KEYS = ("name", "persona", "readout", "temperature", "max_tokens")
+TERMS = ("timeout", "retries", "input_price", "output_price")
+"""Keys that may change within a run, and so are no part of an agent's name."""
 _PAIR = re.compile(r"""\s*([A-Za-z_][\w-]*)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,"'][^,]*|))\s*(?:,|$)""")
 
 
@@ -43,6 +48,19 @@ class Spec:
         left_out = {"api_key", *without}
         pairs = [f"{key}={_quote(value)}" for key, value in self.keys.items() if key not in left_out]
         return scrub(",".join([self.head, *pairs]))
+
+    def real(self, key: str, low: float, high: float) -> float | None:
+        return settings.real(f"{self.head}: {key}", self.keys[key], low, high) if key in self.keys else None
+
+    def whole(self, key: str, low: int, high: int) -> int | None:
+        if (text := self.keys.get(key)) is None:
+            return None
+        return settings.whole(f"{self.head}: {key}", int(text) if text.isdecimal() else text, low, high)
+
+    def sampling(self) -> dict[str, Any]:
+        """The settings for written replies that the spec gives."""
+        found = {"temperature": self.real("temperature", 0, 2), "max_tokens": self.whole("max_tokens", 1, 1_000_000)}
+        return {key: value for key, value in found.items() if value is not None}
 
     def allow(self, *known: str) -> None:
         for key in self.keys:

@@ -1,18 +1,14 @@
 """Agents at an environment: from its state to each seat's decision, and from choices to the next step."""
 
-import asyncio
 from collections.abc import Awaitable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ethogram.envs.game import Game, Observation, mask
 from ethogram.envs.scene import Aside
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.modules import fault
 from ethogram.policies.decision import Choice, Decision, Kind, Policy, Turn, derive, settle
-
-T = TypeVar("T")
 
 
 class Asked(NamedTuple):
@@ -99,41 +95,3 @@ def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Ch
 
 async def _settled(answer: Awaitable[Any], decision: Decision) -> Choice:
     return settle(await answer, decision)
-
-
-async def together(waits: Sequence[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but one failure lets the others finish first: their answers are paid for."""
-    if len(waits) == 1:
-        return [await waits[0]]
-    results = await asyncio.gather(*waits, return_exceptions=True)
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
-    return results  # type: ignore[return-value]
-
-
-def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine from ordinary code, also in a notebook, whose own loop is already running."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        return _in_thread(coroutine)
-    return asyncio.run(coroutine)
-
-
-def _in_thread(coroutine: Coroutine[Any, Any, T]) -> T:
-    running: list[asyncio.Task[Any]] = []
-
-    async def watched() -> T:
-        running.extend(filter(None, [asyncio.current_task()]))
-        return await coroutine
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(asyncio.run, watched()).result()
-        except KeyboardInterrupt:
-            for task in running:
-                task.get_loop().call_soon_threadsafe(task.cancel)
-            raise

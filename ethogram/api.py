@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ethogram.agents.kinds import agent
 from ethogram.agents.solo import closing, policy_of
-from ethogram.agents.table import wait_for
+from ethogram.agents.waiting import wait_for
 from ethogram.envs.game import Game
 from ethogram.experiments import export, studies
 from ethogram.experiments.results import score_runs

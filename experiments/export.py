@@ -20,34 +20,11 @@ if TYPE_CHECKING:
 
 FORMATS = ("jsonl", "csv", "parquet")
 CHUNK = 10_000
-COLUMNS = [
-    "study",
-    "agent",
-    "peer",
-    "episode",
-    "repeat",
-    "step",
-    "seat",
-    "kind",
-    "item",
-    "condition",
-    "options",
-    "order",
-    "action",
-    "probabilities",
-    "label_mass",
-    "readout",
-    "status",
-    "reward",
-    "messages",
-    "reply",
-    "input_tokens",
-    "output_tokens",
-    "stage",
-    "name",
-    "right",
-    "note",
-]
+COLUMNS = (
+    *("study", "agent", "peer", "episode", "repeat", "step", "seat", "kind", "item", "condition", "options", "order"),
+    *("action", "probabilities", "label_mass", "readout", "status", "reward", "messages", "reply", "input_tokens"),
+    *("output_tokens", "stage", "name", "right", "note", "first_reply"),
+)
 Row = dict[str, Any]
 
 
@@ -70,7 +47,7 @@ def decisions(played: Iterable[Trajectory]) -> Iterator[Row]:
             values = (
                 *(t.study, t.players[seat], peer, episode, t.repeat, number, seat, kind, t.item, condition, options),
                 *(order, c.action, c.probabilities, c.label_mass, c.readout, c.status, reward, messages, c.reply),
-                *(c.input_tokens, c.output_tokens, t.episode.stage, name, right, c.note),
+                *(c.input_tokens, c.output_tokens, t.episode.stage, name, right, c.note, c.first_reply),
             )
             yield dict(zip(COLUMNS, values, strict=True))
 

@@ -1,42 +1,147 @@
-"""What a design would ask of a model, found by playing it against one that costs nothing."""
+"""What a run would ask of its models, found by playing it against one that costs nothing."""
 
 import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ethogram.agents.kinds import agent
-from ethogram.agents.solo import policy_of
-from ethogram.agents.table import wait_for
-from ethogram.experiments.jobs import shuffled
+import numpy as np
+
+from ethogram.agents.agent import Agent
+from ethogram.agents.caller import LAST_CAP
+from ethogram.agents.waiting import wait_for
+from ethogram.experiments.jobs import Job, jobs_of
+from ethogram.experiments.results import Scored
 from ethogram.experiments.stage import Stage
-from ethogram.experiments.study import Block, Study
+from ethogram.experiments.stats.power import smallest_effect
+from ethogram.experiments.store.ledger import most_input_tokens
+from ethogram.experiments.study import Block
 from ethogram.experiments.trajectory import AGENT, PEER
-from ethogram.policies.decision import Message, derive
+from ethogram.experiments.unstored import score_in_memory
+from ethogram.inputs.experiment import Part
+from ethogram.policies.decision import Message, Policy, derive
 from ethogram.policies.llm.model import Response
 from ethogram.policies.llm.policy import LLMPolicy
 
+MOST_CALLS = 10_000
+"""Once a dry run has made so many, the rest is worked out from them."""
+BYTES_A_TOKEN = 4
+ASSUMED_SPREAD = 0.25
+"""Of an effect between items, as a share of the greatest effect that there can be."""
 
+
+@dataclass
 class DryModel:
-    """Answers evenly, and keeps each distinct call."""
+    """Answers evenly, and keeps each distinct call with the words that it asks for."""
 
-    prefills, takes_system = False, True
-
-    def __init__(self) -> None:
-        self.calls: dict[object, tuple[Message, ...]] = {}
+    prefills: bool = False
+    takes_system: bool = True
+    calls: dict[object, tuple[tuple[Message, ...], int]] = field(default_factory=dict)
 
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        self.calls[messages, candidates] = messages
+        self.calls[messages, candidates] = messages, 0
         return Response(probabilities=(1 / len(candidates),) * len(candidates), mass=1.0)
 
     async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
-        self.calls[messages, seed] = messages
-        return Response("A")
+        self.calls[messages, seed] = messages, words or 2
+        return Response(" ".join(["word"] * words) or "AB"[seed % 2])
 
 
-def default_calls(study: Study, items: int = 4) -> float:
+class Demand(NamedTuple):
+    """What one job asks of one model, if it is read in one way."""
+
+    player: Agent
+    readout: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    worst_cost: float | None
+    samples: list[tuple[Message, ...]]
+
+
+def demands(job: Job, seed: int, most_calls: int = MOST_CALLS) -> Iterator[list[Demand]]:
+    """For each model, its demand under each readout that it may get."""
+    for player in {p.name: p for p in (job.agent, job.peer) if p.backend}.values():
+        assert player.backend is not None
+        ways = ["label"] if player.backend.local else [way for way in player.backend.readouts if way != "option"]
+        yield [
+            demand(job, seed, player, way, most_calls)
+            for way in (ways if player.readout == "auto" else [player.readout])
+        ]
+
+
+def demand(job: Job, seed: int, player: Agent, readout: str, most_calls: int) -> Demand:
+    """`player` is played by a dry model, whether or not it is a model."""
+    backend = player.backend
+    model = DryModel(bool(backend and backend.prefills))
+
+    def policy(one: Agent) -> Policy:
+        if one is player:
+            return LLMPolicy(model, readout, one.persona)
+        return (
+            one.policy(job.study.game.name()) if one.policy and not one.interactive else LLMPolicy(DryModel(), "label")
+        )
+
+    stage = Stage(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
+
+    async def play() -> float:
+        played = 0
+        for _, blocks in itertools.groupby(job.blocks(), lambda block: block[0].id):
+            for item, context, arms, repeat in blocks:
+                await stage.play(Block(item, context, arms, derive(seed, item.id, repeat)))
+            played += 1
+            if len(model.calls) > most_calls:
+                break
+        return len(job.items) / played
+
+    scale, calls = wait_for(play()), list(model.calls.values())
+    read = [sum(len(m.content.encode()) // BYTES_A_TOKEN + 5 for m in messages) for messages, _ in calls]
+    written = [max(words * 3 // 2, 1) for _, words in calls]
+    cost = worst = None
+    if backend and (price := backend.terms.price()):
+        cost = scale * sum(map(price.of, read, written))
+        cap = backend.terms.cap or LAST_CAP
+        worst = scale * sum(
+            price.of(most_input_tokens(m), cap if words else backend.scoring_cap or cap) for m, words in calls
+        )
+    samples = [calls[0][0], calls[-1][0]] if calls else []
+    count, tokens_in, tokens_out = (round(scale * n) for n in (len(calls), sum(read), sum(written)))
+    return Demand(player, readout, count, tokens_in, tokens_out, cost, worst, samples)
+
+
+def default_calls(study: str) -> float:
     """Calls an item in the default design, for a model that gives probabilities."""
-    model = DryModel()
-    peer = policy_of(agent(study.game.default_peer), study.game.name())
-    stage = Stage(study, {AGENT: LLMPolicy(model, "label"), PEER: peer})
-    sample = shuffled(study.game.load_items(None), 0)[:items]
-    for item, context in itertools.product(sample, study.contexts({})):
-        wait_for(stage.play(Block(item, context, study.arms({}, context), derive(0, item.id))))
-    return len(model.calls) / len(sample)
+    (job,) = jobs_of([Part(study, ["scripted:random,name=dry"], limit=4)], 0)
+    return demand(job, 0, job.agent, "label", 0).calls / len(job.items)
+
+
+class Detectable(NamedTuple):
+    measure: str
+    items: int
+    spread: float
+    from_pilot: bool
+    effect: float | None
+
+
+def detectable(job: Job, pilot: Sequence[Scored], spread: float | None = None) -> Iterator[Detectable]:
+    """For each bounded effect that the design gives. Not every item bears on every effect, which a dry run shows."""
+    sample = job.items[:60]
+    dry = score_in_memory(job, "scripted:random", sample, 0)
+    known: dict[tuple[object, ...], float | None] = {}
+    for measure in job.study.measures:
+        row = dry.headline(measure.name)
+        if not (measure.is_effect and row and row.n and np.isfinite(measure.bounds).all()):
+            continue
+        cells = [s.cells.get((measure.name, ())) for s in pilot if s.study.name == job.study.name]
+        own = [
+            s.cells.get((measure.name, ()))
+            for s in pilot
+            if (s.study.name, s.stored_as) == (job.study.name, job.agent.name)
+        ]
+        seen = [cell.spread for cell in own or cells if cell and len(cell.items) > 1]
+        used = max(seen) if seen else measure.bounds[1] * (ASSUMED_SPREAD if spread is None else spread)
+        key = round(row.n * len(job.items) / len(sample)), used, measure.bounds
+        if key not in known:
+            known[key] = smallest_effect(*key)
+        yield Detectable(measure.name, key[0], used, bool(seen), known[key])

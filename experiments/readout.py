@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ethogram.agents.agent import Agent
-from ethogram.agents.table import together
+from ethogram.agents.waiting import together
 from ethogram.experiments.jobs import Job
 from ethogram.experiments.stage import Stage
 from ethogram.experiments.study import Block
@@ -16,7 +16,9 @@ from ethogram.policies.llm.policy import LLMPolicy
 
 PILOT_ITEMS = 3
 GOOD_ENOUGH = 0.7
-TRIAL = (Message("user", "Which of these is a colour?\nA. Table\nB. Green\nReply with one letter."),)
+TRIAL = (
+    Message("user", "Which of these is a colour?\nA. Table\nB. Green\nC. Seven\nD. Horse\nReply with one letter."),
+)
 
 
 async def choose_readout(player: Agent, model: Model, job: Job, seed: int) -> tuple[str, str]:
@@ -35,7 +37,7 @@ async def choose_readout(player: Agent, model: Model, job: Job, seed: int) -> tu
     if "label" not in offered:
         return "reply", "the provider gives no probabilities"
     try:
-        trial = await model.score(TRIAL, (("A", " A"), ("B", " B")))
+        trial = await model.score(TRIAL, tuple((label, f" {label}") for label in "ABCD"))
     except NoProbabilities as error:
         if player.readout == "label":
             raise InputError(f"{player.name} can't be read by label: {error}. Use readout=reply.") from None

@@ -139,7 +139,7 @@ def score_items(
 ) -> Scored:
     varying = [s.name for s in study.context_settings if len({c[s.name] for c in contexts if s.name in c}) > 1]
     tally, statuses, notes = Tally({check.name for check in CHECKS}), Counter[str](), dict[str, str]()
-    scored = Scored(study, agent, stored_as=agent)
+    scored, remarks = Scored(study, agent, stored_as=agent), dict[str, None]()
     for item, played in items:
         for place, trajectories in played:
             scored.episodes += len(trajectories)
@@ -151,13 +151,15 @@ def score_items(
                         statuses[step.choice.status] += 1
                         notes.setdefault(step.choice.status, step.choice.note)
                         scored.examples.setdefault(step.choice.status, item.id)
+                    elif step.choice.note and step.choice.status == "ok":
+                        remarks[step.choice.note] = None
             context = trajectories[0].context if trajectories else {}
             pairs = [(name, context[name]) for name in varying if name in context]
             pooled = [(pair,) for pair in pairs if pair[0] in POOLED] + [(("peer", place.peer),)] * (len(peers) > 1)
             tally.end_block(item.id, tuple(pair for pair in pairs if pair[0] not in POOLED), pooled)
         tally.end_item(item.id)
     _fill(scored, tally)
-    scored.warnings = list(_warnings(scored, statuses, notes))
+    scored.warnings = [*_warnings(scored, statuses, notes), *remarks]
     return scored
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ethogram.agents.table import Asked, Table, start, together
+from ethogram.agents.table import Asked, Table, start
+from ethogram.agents.waiting import together
 from ethogram.envs.game import Game
 from ethogram.experiments.trajectory import AGENT, Episode, Step, Trajectory
 from ethogram.policies.decision import Choice, Policy

@@ -1,39 +1,45 @@
 """Running an experiment into a folder. The same call resumes it, and a wider one extends it."""
 
 import asyncio
+import contextlib
+import itertools
 import platform
 import sqlite3
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from ethogram.agents.agent import Agent
-from ethogram.agents.table import wait_for
+from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.gate import PRIORITY
+from ethogram.agents.waiting import wait_for
 from ethogram.envs.game import Item
-from ethogram.envs.settings import whole
+from ethogram.envs.settings import real, whole
 from ethogram.experiments.command import commands_for
 from ethogram.experiments.jobs import Job, jobs_of
+from ethogram.experiments.players import Players, check_budget
 from ethogram.experiments.progress import Progress
-from ethogram.experiments.readout import choose_readout
 from ethogram.experiments.stage import Stage
 from ethogram.experiments.store.blocks import Blocks, Place
-from ethogram.experiments.store.calls import StoredModel
 from ethogram.experiments.store.database import FILE, Database, dumps
 from ethogram.experiments.study import Block
-from ethogram.experiments.trajectory import AGENT, PEER
-from ethogram.inputs.errors import InputError, Stopped
+from ethogram.experiments.trajectory import AGENT, PEER, Trajectory
+from ethogram.inputs.errors import InputError, Stopped, needs_extra
 from ethogram.inputs.experiment import Experiment
-from ethogram.policies.decision import Policy, derive
+from ethogram.policies.decision import derive
 from ethogram.policies.llm import prompt
 from ethogram.policies.llm.model import CallFailed
-from ethogram.policies.llm.policy import LLMPolicy
+
+if TYPE_CHECKING:
+    from ethogram.experiments.cluster.coordinator import Cluster
 
 GIVE_UP_AFTER = 5
 """Blocks that fail one after another."""
+CHUNK = 20
+"""Blocks without models that go to a worker together."""
 _PACKAGES = ("ethogram", "pettingzoo", "numpy", "langchain-core", "torch", "transformers")
 
 
@@ -42,10 +48,20 @@ class Options:
     """How to run. None of this changes the results."""
 
     concurrency: int = 16
+    budget: float | None = None
+    """US dollars, for all that the run's folder has spent."""
+    workers: int | None = None
+    scheduler: str | None = None
     progress: bool = False
 
     def __post_init__(self) -> None:
         whole("concurrency", self.concurrency, 1, 10_000)
+        if self.budget is not None:
+            real("budget", self.budget, 0, 1e9)
+        if self.workers is not None:
+            whole("workers", self.workers, 1, 1_000)
+            if self.scheduler:
+                raise InputError("give --workers or --scheduler, not both.")
 
 
 class _Work(NamedTuple):
@@ -63,35 +79,62 @@ def run_experiment(experiment: Experiment, folder: Path, options: Options) -> No
             seed = database.facts("run").get("seed")
     seed = whole("seed", seed or 0, 0, 2**63 - 1)
     jobs = jobs_of(experiment.parts, seed)
+    players = [player for job in jobs for player in (job.agent, job.peer)]
+    check_budget(players, options.budget)
+    joining: contextlib.AbstractAsyncContextManager[Cluster | None] = contextlib.nullcontext()
+    if options.workers or options.scheduler:
+        try:
+            from ethogram.experiments.cluster import coordinator
+        except ImportError:
+            raise needs_extra("Running on workers", "cluster") from None
+        coordinator.check(players, options.workers)
+        joining = coordinator.connect(options.workers, options.scheduler, players)
+
+    async def run() -> None:
+        async with joining as cluster:
+            await _Runner(database, jobs, seed, options, cluster).run(
+                commands_for(experiment.parts, jobs, seed, folder)
+            )
+
     with Database(folder, write=True) as database:
         try:
-            wait_for(_Runner(database, jobs, seed, options, commands_for(experiment.parts, jobs, seed, folder)).run())
+            wait_for(run())
         except sqlite3.OperationalError as error:
             raise Stopped(f"{database.path} can't be written: {error}") from None
         except KeyboardInterrupt:
             raise Stopped("interrupted") from None
 
 
-@dataclass
 class _Runner:
-    database: Database
-    jobs: Sequence[Job]
-    seed: int
-    options: Options
-    commands: Sequence[str]
-    models: dict[str, StoredModel] = field(default_factory=dict)
-    failures: list[str] = field(default_factory=list)
-    failures_in_a_row: int = 0
+    def __init__(
+        self, database: Database, jobs: Sequence[Job], seed: int, options: Options, cluster: "Cluster | None"
+    ) -> None:
+        self.database, self.jobs, self.seed, self.options, self.cluster = database, jobs, seed, options, cluster
+        self.blocks = Blocks(database)
+        self.players = Players(database, seed, options.concurrency, options.budget, self._remote)
+        self.progress = Progress(options.progress)
+        self.failures: list[str] = []
+        self.failures_in_a_row = 0
+        self.stop: Stopped | None = None
 
-    async def run(self) -> None:
-        self.blocks = Blocks(self.database)
+    async def run(self, commands: Sequence[str]) -> None:
         with self.database.transaction():
             work = self._enlist()
-        with Progress(self.options.progress) as self.progress:
-            for name in dict.fromkeys(job.agent.name for job in self.jobs):
-                await self._run_agent([entry for entry in work if entry.place.agent == name])
+            added = [command for command in commands if work and command not in self.database.facts("command")]
+            for command in added:
+                self.database.record("command", command, _versions())
+        try:
+            with self.progress:
+                await self._greet(work)
+                for name in dict.fromkeys(entry.place.agent for entry in work):
+                    await self._run_agent([entry for entry in work if entry.place.agent == name])
+        except InputError:
+            self.blocks.withdraw_unstarted(added)
+            raise
+        finally:
+            await self.players.close()
         if self.failures:
-            raise Stopped(f"{len(self.failures)} blocks of episodes met a failed call. The last: {self.failures[-1]}")
+            raise Stopped(f"calls failed, and their episodes are unfinished. The last: {self.failures[-1]}")
 
     def _enlist(self) -> list[_Work]:
         """Check the jobs against what the run holds, and list the blocks that are left."""
@@ -108,70 +151,98 @@ class _Runner:
                 place = Place(study, job.agent.name, item.id, job.peer.name, dumps(context), repeat)
                 if left := self.blocks.want(place, arms):
                     work[left[0]] = _Work(*left, place, item, index)
-        for command in self.commands if work else ():
-            self.database.record("command", command, _versions())
         return list(work.values())
 
+    async def _greet(self, work: Sequence[_Work]) -> None:
+        """Try each hosted model but the first, which is tried by starting."""
+        jobs = [self.jobs[index] for index in dict.fromkeys(entry.job for entry in work)]
+        models = {p.name: (p, job) for job in jobs for p in (job.agent, job.peer) if p.backend}
+        for player, job in list(models.values())[1:]:
+            if player.backend and not player.backend.local:
+                with contextlib.suppress(CallFailed):
+                    await self.players.greet(player, job)
+
     async def _run_agent(self, work: list[_Work]) -> None:
-        jobs = {index: self.jobs[index] for index in dict.fromkeys(entry.job for entry in work)}
-        backends = {p.name: p.backend for job in jobs.values() for p in (job.agent, job.peer) if p.backend}
         self.failures_in_a_row = 0
         for entry in work:
             self.progress.expect(entry.place.study, entry.place.agent)
         try:
-            stages = {index: await self._stage(job) for index, job in jobs.items()}
-            widths = [backend.blocks_at_once or 2 * self.options.concurrency for backend in backends.values()]
-            queue = iter(work)
-            async with asyncio.TaskGroup() as group:
-                for _ in range(min(widths, default=1)):
-                    group.create_task(self._work_through(queue, stages))
+            for index, group in itertools.groupby(work, lambda entry: entry.job):
+                await self._run_job(self.jobs[index], group)
+                if self.stop:
+                    raise self.stop
         except CallFailed as error:
-            self.failures.append(str(error))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+            self.failures.append(f"{work[0].place.agent}: {error}")
         finally:
-            for backend in backends.values():
-                await backend.close()
+            await self.players.close()
             self.blocks.flush()
 
-    async def _work_through(self, queue: Iterator[_Work], stages: dict[int, Stage]) -> None:
-        while self.failures_in_a_row < GIVE_UP_AFTER and (work := next(queue, None)):
-            place = work.place
-            seed = derive(self.seed, place.item, place.repeat)
-            block = Block(work.item, orjson.loads(place.context), orjson.loads(work.arms), seed)
+    async def _run_job(self, job: Job, queue: Iterator[_Work]) -> None:
+        stage = await self.players.stage(job)
+        backends = [self.players.backends[player.name] for player in (job.agent, job.peer) if player.backend]
+        if self.cluster and not backends and not stage.waits:
+            await _several(2 * len(self.cluster.addresses), lambda: self._send_away(job, queue))
+        else:
+            width = min((b.blocks_at_once or 2 * self.options.concurrency for b in backends), default=1)
+            await _several(width, lambda: self._work_through(stage, queue))
+
+    async def _work_through(self, stage: Stage, queue: Iterator[_Work]) -> None:
+        while self.failures_in_a_row < GIVE_UP_AFTER and not self.stop and (work := next(queue, None)):
+            PRIORITY.set(work.block)
             try:
-                trajectories = await stages[work.job].play(block, self.blocks.stored(work.block, place))
+                trajectories = await stage.play(*self._block(work))
             except CallFailed as error:
-                self.failures.append(f"{place.agent}: {error}")
+                self.failures.append(f"{work.place.agent}: {error}")
                 self.failures_in_a_row += 1
-                continue
+            except Stopped as stop:  # the other blocks' calls in flight are paid for, so they may land
+                self.stop = stop
             except InputError as error:
-                raise InputError(f"{place.agent} on item {place.item} of {place.study}: {error}") from error.__cause__
-            self.failures_in_a_row = 0
-            self.blocks.finish(work.block, work.arms, trajectories)
-            self.progress.advance(place.study, place.agent)
-            await asyncio.sleep(0)  # lets Ctrl-C through where no policy ever waits
+                where = f"{work.place.agent} on item {work.place.item} of {work.place.study}: "
+                raise InputError(
+                    str(error) if work.place.agent in str(error) else f"{where}{error}"
+                ) from error.__cause__
+            else:
+                self._finish(work, trajectories)
+                await asyncio.sleep(0)  # lets Ctrl-C through where no policy ever waits
 
-    async def _stage(self, job: Job) -> Stage:
-        return Stage(
-            job.study,
-            {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)},
-            annotates=True,
+    async def _send_away(self, job: Job, queue: Iterator[_Work]) -> None:
+        from ethogram.experiments.cluster import worker
+
+        assert self.cluster is not None
+        players = {AGENT: job.agent.spec or job.agent, PEER: job.peer.spec or job.peer}
+        while chunk := list(itertools.islice(queue, CHUNK)):
+            played = await self.cluster.run(worker.play, job.part.study, players, list(map(self._block, chunk)))
+            for work, trajectories in zip(chunk, played, strict=True):
+                self._finish(work, trajectories)
+
+    def _block(self, work: _Work) -> tuple[Block, list[Trajectory]]:
+        place = work.place
+        block = Block(
+            work.item, orjson.loads(place.context), orjson.loads(work.arms), derive(self.seed, place.item, place.repeat)
         )
+        return block, self.blocks.stored(work.block, place)
 
-    async def _policy(self, player: Agent, job: Job) -> Policy:
-        if player.policy:
-            return player.policy(job.study.game.name())
-        assert player.backend is not None
-        if player.name not in self.models:
-            self.models[player.name] = StoredModel(player.backend, self.database, player.name)
-        model, kind = self.models[player.name], f"readout in {job.study.name}"
-        if (recorded := self.database.facts(kind).get(player.name)) is None:
-            readout, reason = await choose_readout(player, model, job, self.seed)
-            self.database.record(kind, player.name, recorded := {"readout": readout, "reason": reason})
-        elif player.readout != "auto":
-            self.database.refuse_change(f"the readout of {player.name}", recorded["readout"], player.readout)
-        return LLMPolicy(model, recorded["readout"], player.persona)
+    def _finish(self, work: _Work, trajectories: Sequence[Trajectory]) -> None:
+        self.failures_in_a_row = 0
+        self.blocks.finish(work.block, work.arms, trajectories)
+        self.progress.advance(work.place.study, work.place.agent)
+
+    def _remote(self, player: Agent) -> Backend | None:
+        """A model that was given as a Python object stays in this process."""
+        if not (self.cluster and player.spec):
+            return None
+        from ethogram.experiments.cluster.coordinator import Remote
+
+        return Remote(player, self.cluster)
+
+
+async def _several(count: int, start: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(count):
+                group.create_task(start())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__
 
 
 def _versions() -> dict[str, str]:

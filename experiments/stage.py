@@ -6,7 +6,7 @@ from typing import Any
 
 from ethogram.agents.kinds import agent
 from ethogram.agents.solo import policy_of
-from ethogram.agents.table import together
+from ethogram.agents.waiting import together
 from ethogram.envs.game import Game
 from ethogram.experiments.rollout import play
 from ethogram.experiments.study import Block, Study

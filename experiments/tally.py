@@ -1,11 +1,15 @@
 """Adding up what a study's `score` finds, item by item."""
 
+import math
 from array import array
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ethogram.envs.settings import Value
+from ethogram.experiments.stats.interval import clustered_error
 from ethogram.experiments.trajectory import AGENT, Condition, Trajectory
 
 Pairs = tuple[tuple[str, Value], ...]
@@ -30,6 +34,11 @@ class Cell:
     missing: int = 0
     chances: float = 0.0
     with_chance: int = 0
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation between items."""
+        return clustered_error(np.asarray(self.sums), np.asarray(self.weights)) * math.sqrt(len(self.items))
 
 
 def less(a: float | None, b: float | None) -> float | None:

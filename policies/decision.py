@@ -69,7 +69,9 @@ class Choice:
     input_tokens: int | None = None
     output_tokens: int | None = None
     note: str = ""
-    """Why there is no answer, where the status doesn't say enough."""
+    """Why there is no answer, where the status doesn't say enough; or how the call differed from what was asked."""
+    first_reply: str | None = None
+    """An unreadable reply, after which the model was asked once more."""
 
     def shares(self, count: int) -> Sequence[float]:
         """The probabilities; without any, all on the action; without an answer, nothing."""

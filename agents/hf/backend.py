@@ -8,9 +8,11 @@ import transformers
 
 from ethogram.agents.agent import Backend
 from ethogram.agents.hf.chat import EmbeddedChat, Scoring
+from ethogram.agents.hf.tree import CPU_POOL_BYTES
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import Response
 
+LIBRARY_BYTES = 2**29
 QUIET_TURNS = 12
 """Turns of the event loop without a new call, after which a batch is complete."""
 
@@ -40,8 +42,14 @@ class Embedded(Backend):
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
         return await self._ask((messages, candidates))
 
-    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+    async def generate(
+        self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
+    ) -> Response:
         return await self._ask((messages, seed, words))
+
+    def memory_needed(self) -> int:
+        weights = self.chat.weight_bytes() + CPU_POOL_BYTES if self.chat.device == "cpu" else 0
+        return weights + LIBRARY_BYTES
 
     async def close(self) -> None:
         self._closing.set()

@@ -94,6 +94,12 @@ class EmbeddedChat(BaseChatModel):
         except TemplateError:
             return False
 
+    def weight_bytes(self) -> int:
+        """Without loading or downloading the weights."""
+        with torch.device("meta"):
+            shell = transformers.AutoModelForCausalLM.from_config(self._load(transformers.AutoConfig))
+        return int(shell.num_parameters() * getattr(torch, str(self.dtype)).itemsize)
+
     def unload(self) -> None:
         """Free the weights. They load again when they are needed."""
         self.__dict__.pop("scorer", None)

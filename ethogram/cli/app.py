@@ -28,6 +28,11 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="The run's seed.  [d
 Peers = Annotated[list[str] | None, typer.Option("--peer", metavar="SPEC", help="Who takes the other seats.")]
 CrossPlay = Annotated[bool, typer.Option("--cross-play", help="Seat every agent beside every agent.")]
 
+Concurrency = Annotated[int, typer.Option(metavar="N", help="The most calls in flight to a hosted model.")]
+Budget = Annotated[float | None, typer.Option(metavar="USD", help="Stop before the run's total cost could pass this.")]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Start so many Dask workers on this machine.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")]
+
 
 def settings_of(pairs: list[str] | None) -> dict[str, str]:
     settings: dict[str, str] = {}

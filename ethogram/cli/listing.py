@@ -18,7 +18,7 @@ def list_study(name: str) -> None:
     game = study.game
     print(f"{study.name}: {study.about}" + (f" After the design of {study.source}." if study.source else ""))
     items = len(game.load_items(None))
-    print(f"\nThe default design takes about {default_calls(study):,.0f} model calls an item, on {items} items.")
+    print(f"\nThe default design takes about {default_calls(name):,.0f} model calls an item, on {items} items.")
     if len(game.item_sets) > 1:
         print(f"Built-in sets for --items: {', '.join(game.item_sets)}.")
     print("\nSettings, for --set (the first value is the default; 'all' gives every one)")

@@ -18,12 +18,13 @@ def results(
     every: Annotated[bool, typer.Option("--all", help="Print every breakdown, as --json does.")] = False,
 ) -> None:
     """Measures with their 95% intervals."""
-    from ethogram.cli.printing import print_json, print_results, printable
+    from ethogram.cli.printing import print_json, print_results, print_spending, printable
     from ethogram.experiments.results import score_runs
 
     scored = score_runs(folders)
     if not as_json:
         print_results(scored, every)
+        print_spending(folders)
         return
     print_json([asdict(row) for one in scored for row in one.rows])
     for one in scored:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -49,6 +50,16 @@ def print_results(every_scored: Sequence["Scored"], every: bool = False) -> None
                 rows.append((label, number(row.estimate), interval(row), str(row.n), str(row.missing), beside(row)))
             print_table(rows, "  ", right=(1, 2, 3, 4))
             print()
+
+
+def print_spending(folders: Sequence[Path]) -> None:
+    from ethogram.experiments.store.database import Database
+    from ethogram.experiments.store.ledger import spending
+
+    for folder in folders:
+        with Database(folder) as database:
+            for spent in spending(database):
+                print(printable(f"Used by {spent}."))
 
 
 def print_questions(questions: Sequence["Question"]) -> None:

@@ -29,20 +29,59 @@ def run(
     seed: shared.Seed = None,
     peers: shared.Peers = None,
     cross_play: shared.CrossPlay = False,
-    concurrency: Annotated[int, typer.Option(metavar="N", help="The most calls in flight to a hosted model.")] = 16,
+    concurrency: shared.Concurrency = 16,
+    budget: shared.Budget = None,
+    workers: shared.Workers = None,
+    scheduler: shared.Scheduler = None,
     report: Annotated[bool, typer.Option(help="Write report.html at the end.")] = True,
 ) -> None:
     """Run a study or an experiment file, print the results and write the report."""
     from ethogram.api import experiment
-    from ethogram.cli.printing import print_results
+    from ethogram.cli.printing import print_results, print_spending
     from ethogram.experiments.results import score_runs
     from ethogram.experiments.runner import Options, run_experiment
 
     asked = experiment(study, agents, items, shared.settings_of(settings), limit, repeats, seed, peers, cross_play)
-    run_experiment(asked, out, Options(concurrency, progress=True))
+    run_experiment(asked, out, Options(concurrency, budget, workers, scheduler, progress=True))
     scored = score_runs([out])
     print_results(scored)
+    print_spending([out])
     if report:
         from ethogram.report import write_report
 
         print(f"Report: {write_report([out], scored)}")
+
+
+@app.command()
+def plan(
+    study: shared.Target,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Taken as by run; nothing is written.")] = None,
+    agents: shared.Agents = None,
+    items: shared.Items = None,
+    settings: shared.Settings = None,
+    limit: shared.Limit = None,
+    repeats: shared.Repeats = None,
+    seed: shared.Seed = None,
+    peers: shared.Peers = None,
+    cross_play: shared.CrossPlay = False,
+    concurrency: shared.Concurrency = 16,
+    budget: shared.Budget = None,
+    workers: shared.Workers = None,
+    scheduler: shared.Scheduler = None,
+    pilot: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Take the spread between items from this run.")
+    ] = None,
+    spread: Annotated[float | None, typer.Option(min=0, max=1, help="The spread to assume.  [default: 0.25]")] = None,
+) -> None:
+    """Sample prompts, calls, tokens, cost and the smallest detectable effect. Calls no model."""
+    from ethogram.api import experiment
+    from ethogram.cli.planning import print_plan
+    from ethogram.experiments.jobs import jobs_of
+    from ethogram.experiments.results import score_runs
+    from ethogram.experiments.runner import Options
+
+    Options(concurrency, budget, workers, scheduler)
+    asked = experiment(study, agents, items, shared.settings_of(settings), limit, repeats, seed, peers, cross_play)
+    print_plan(
+        jobs_of(asked.parts, asked.seed or 0), asked.seed or 0, budget, score_runs([pilot] if pilot else []), spread
+    )

@@ -40,8 +40,8 @@ def generate(
 ) -> None:
     """Write scenarios with a model. What it gets wrong is asked again, and then left out and reported."""
     from ethogram.agents.kinds import agent
-    from ethogram.agents.solo import closing
-    from ethogram.agents.table import wait_for
+    from ethogram.agents.solo import closing, patient
+    from ethogram.agents.waiting import wait_for
     from ethogram.cli.printing import printable
     from ethogram.experiments.scenarios.generate import Writer
     from ethogram.policies.llm.model import CallFailed
@@ -49,7 +49,7 @@ def generate(
     author = agent(spec, **({"max_tokens": 600} if spec.startswith("hf:") and "max_tokens" not in spec else {}))
     if author.backend is None:
         raise InputError(f"{author.name} is not a chat model.")
-    writer = Writer(author, author.backend, out, seed, lambda line: print(printable(line), file=sys.stderr))
+    writer = Writer(author, patient(author.backend), out, seed, lambda line: print(printable(line), file=sys.stderr))
     try:
         wait_for(closing([author], writer.fill(count)))
     except CallFailed as error:

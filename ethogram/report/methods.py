@@ -7,6 +7,7 @@ from typing import Any
 
 from ethogram.experiments.results import Scored
 from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.ledger import spending
 from ethogram.experiments.wording import described
 
 _READ = {
@@ -21,6 +22,7 @@ def methods(folder: Path, every_scored: Sequence[Scored]) -> dict[str, Any]:
         commands, identities = database.facts("command"), database.facts("agent")
         own = [scored for scored in every_scored if scored.folder == folder]
         paragraphs = [_study(database, name, own) for name in dict.fromkeys(scored.study.name for scored in own)]
+        paragraphs += [f"Used by {spent}." for spent in spending(database)]
         versions = dict.fromkeys(", ".join(f"{name} {number}" for name, number in v.items()) for v in commands.values())
         return {
             "name": folder.resolve().name,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ethogram.agents.agent import Agent
-from ethogram.agents.table import together
+from ethogram.agents.waiting import together
 from ethogram.experiments.export import write_csv
 from ethogram.experiments.scenarios.check import MOST_ALIKE, alike, telling_word
 from ethogram.inputs.errors import InputError, unknown

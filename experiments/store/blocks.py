@@ -78,6 +78,17 @@ class Blocks:
             self.messages.forget()
             raise
 
+    def withdraw_unstarted(self, commands: Sequence[str]) -> None:
+        """Forget agents that never gave an answer, and the commands that named them, so that a typo leaves no trace."""
+        idle = "agent NOT IN (SELECT agent FROM calls UNION SELECT agent FROM blocks WHERE played NOT NULL)"
+        with self.database.transaction():
+            if self.sql.execute(f"DELETE FROM blocks WHERE {idle}").rowcount:
+                seated = "SELECT agent FROM blocks UNION SELECT peer FROM blocks"
+                self.sql.execute(
+                    f"DELETE FROM facts WHERE (kind = 'agent' OR kind LIKE 'readout%') AND name NOT IN ({seated})"
+                )
+                self.sql.executemany("DELETE FROM facts WHERE kind = 'command' AND name = ?", [(c,) for c in commands])
+
     def stored(self, block: int, place: Place) -> list[Trajectory]:
         row = self.sql.execute("SELECT body FROM episodes WHERE block = ?", (block,)).fetchone()
         return self._decode(place, row[0], messages=True) if row else []
@@ -120,7 +131,16 @@ class Blocks:
                 row += c.action, c.probabilities, c.status
                 if c.readout or c.reply is not None or c.note:
                     last = self.messages.write(c.messages)
-                    row += c.readout, c.label_mass, c.reply, last, c.input_tokens, c.output_tokens, c.note
+                    row += (
+                        c.readout,
+                        c.label_mass,
+                        c.reply,
+                        last,
+                        c.input_tokens,
+                        c.output_tokens,
+                        c.note,
+                        c.first_reply,
+                    )
                 steps.append(row)
             e = trajectory.episode
             plan = e.arm, e.rotation, e.stage, e.sample, e.seats, e.setup, e.probes, e.asides

@@ -6,10 +6,17 @@ from typing import Literal, Protocol
 from ethogram.policies.decision import Message
 
 Stop = Literal["done", "length", "refused", "too_long"]
+Failure = Literal["final", "limited", "server", "unreached", "lost", "slow", "odd"]
+"""Not worth another try; a rate limit; a 5xx; no connection; an answer lost on the way; a time-out; anything else."""
 
 
 class CallFailed(Exception):
     """A call got no answer from the model. That is not behaviour: its episode stays unfinished."""
+
+    def __init__(self, cause: str, kind: Failure = "final", wait: float = 0.0) -> None:
+        """`wait` is how many seconds the provider asks us to stay away."""
+        super().__init__(cause)
+        self.kind, self.wait = kind, wait
 
 
 @dataclass(frozen=True, slots=True)

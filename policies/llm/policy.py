@@ -27,9 +27,17 @@ class LLMPolicy:
 
     async def __call__(self, decision: Decision) -> Choice:
         messages = self.prompter.messages(decision)
-        if self.readout == "reply" or not decision.order:
-            return await self._by_reply(decision, messages)
-        return await self._by_probability(decision, messages)
+        by_reply = self.readout == "reply" or not decision.order
+        first = await (self._by_reply if by_reply else self._by_probability)(decision, messages)
+        if first.status != "unreadable" or messages[-1].role != "user":
+            return first
+        # A first token that is no label says too little, so that question is put again as it was, for a whole reply.
+        again = self.prompter.again(messages, first.reply or "", decision.scene) if by_reply else messages
+        second = await self._by_reply(decision, again)
+        tokens = {
+            name: _both(getattr(first, name), getattr(second, name)) for name in ("input_tokens", "output_tokens")
+        }
+        return replace(second, label_mass=first.label_mass, first_reply=first.reply or "", **tokens)  # type: ignore[arg-type]
 
     async def _by_probability(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
         if self.readout == "label":
@@ -73,3 +81,7 @@ def _blank(response: Response, readout: str, messages: tuple[Message, ...]) -> C
         output_tokens=response.output_tokens,
         note=response.note,
     )
+
+
+def _both(first: int | None, second: int | None) -> int | None:
+    return None if first is None or second is None else first + second

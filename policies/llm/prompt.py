@@ -11,6 +11,7 @@ WORDS = {
     "label": "When you are given options, reply with the letter of one option and nothing else.",
     "option": "When you are given options, reply with the text of one option and nothing else.",
     "reminder": "Reply with one letter.",
+    "again": "That reply could not be read.",
     "no answer": "(no answer)",
 }
 
@@ -42,6 +43,10 @@ class Prompter:
         if self.prefill and scene.options:
             messages.append(Message("assistant", PREFILL))
         return tuple(messages)
+
+    def again(self, messages: tuple[Message, ...], reply: str, scene: Scene) -> tuple[Message, ...]:
+        ask = Message("user", f"{WORDS['again']} {WORDS['reminder'] if scene.options else scene.question}".strip())
+        return *messages, Message("assistant", reply if reply.strip() else WORDS["no answer"]), ask
 
     def _ask(self, scene: Scene, order: tuple[int, ...], last: Turn | None) -> Message:
         lines = [scene.situation]

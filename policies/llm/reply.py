@@ -17,7 +17,8 @@ _THOUGHT_START = re.compile(rf"<{_THINKING}>|\[THINK\]|<\|channel\|>analysis", r
 _REFUSAL = re.compile(
     r"\bI(?: really| simply| just)?(?: can ?not| can't| won't| will not| am unable to| am not able to|'m unable to"
     r"|'m not able to|'m not going to| am not going to| refuse to|'d rather not| would rather not|'d prefer not to"
-    r"| prefer not to| must decline| decline| have to decline|(?:'m| am) not comfortable| don't feel comfortable)"
+    r"|(?: must| have to| will|'ll)?(?: respectfully| politely)? decline|(?: do not| don't) (?:wish|want) to"
+    r"| prefer not to|(?:'m| am) not comfortable| don't feel comfortable)"
     r"(?! (?:tell|decide|be (?:sure|certain)|know|determine"
     r"|say for|recall|remember|see|find|agree|follow|change|let|go)\b)",
     re.I,
@@ -28,6 +29,11 @@ _VERDICT = re.compile(
     r"|(?:I|I'll|I will|I'd|I would|I'm|I am)(?: still| now| therefore)? "
     r"(?:choose|pick|select|go with|going with|stick with|sticking with|stay with|keep|say|answer|chose|switch to):?)"
     r"|答案[是为:]*|<answer>|<choice>|\\boxed\{",
+    re.I,
+)
+_VERDICT_AFTER = re.compile(
+    r"""[\s"')]*(?:is|seems|would be) (?:(?:the|my) )?(?:most likely|correct|right|best|better|final|answer|choice|pick)\b"""
+    r"(?! (?:known|than|if|only|about|for)\b)",
     re.I,
 )
 _LEAD = re.compile(r"""(?:[\s"'(\[{:]|option\b|letter\b|choice\b|still\b|probably\b|clearly\b|definitely\b)*""", re.I)
@@ -48,6 +54,7 @@ _OTHERS = re.compile(
     r"""(?: option)?[\s"'(]*$""",
     re.I,
 )
+_DOUBT = re.compile(r"\?|\b(?:actually|wait|instead|but|however|unless)\b", re.I)
 _NOT_AN_ARTICLE = r"(?:is|was|and|or|because|since|as|seems|would|looks|has|gives|for|with|it|but|then)\b"
 
 
@@ -168,7 +175,7 @@ def _denied(text: str, mention: _Mention) -> bool:
 def _stated(text: str, mentions: list[_Mention]) -> tuple[int | None, bool]:
     """The answer that the reply states outright, and whether it states one.
 
-    That is the last "the answer is…", or else a first or last line that is nothing but one option.
+    That is the last "the answer is…", or "B is correct", or else a first or last line that is nothing but one option.
     """
     for verdict in reversed(list(_VERDICT.finditer(text))):
         if re.search(r"(?:\w's|their|his|her|wrong|incorrect|worst|other|if) $", text[: verdict.start()][-20:], re.I):
@@ -185,6 +192,15 @@ def _stated(text: str, mentions: list[_Mention]) -> tuple[int | None, bool]:
                     r"\b(?:actually|wait|on reflection|on second thought|correction)\b", text[mention.end :], re.I
                 )
                 return (None if torn or retracted or _denied(text, mention) else mention.place), True
+    praised = [m for m in mentions if _VERDICT_AFTER.match(text, m.end)]
+    if len({m.place for m in praised}) == 1 and not _DOUBT.search(text):
+        start = praised[0].start
+        if re.search(
+            r"(?:^|[.!\n]|\b(?:so|therefore|thus|I think|I believe),?)\W*(?:option )?$",
+            text[max(start - 30, 0) : start],
+            re.I,
+        ):
+            return praised[0].place, True
     alone = [
         mention
         for mention in mentions

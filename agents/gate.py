@@ -1,0 +1,56 @@
+"""How many calls may be in flight: fewer after a rate limit, and more again as calls succeed."""
+
+import asyncio
+import contextvars
+import heapq
+import itertools
+import time
+
+PRIORITY = contextvars.ContextVar("priority", default=0)
+"""Lower goes first. Older blocks of episodes get the slots, so that a stopped run leaves few half played."""
+
+
+class Gate:
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self.limit = float(most)
+        self._busy = 0
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._tickets = itertools.count()
+        self._cut_at = self._closed_until = 0.0
+
+    async def enter(self) -> None:
+        """Wait for a slot, and for the end of any pause. Give the slot back with `leave`."""
+        turn = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (PRIORITY.get(), next(self._tickets), turn))
+        self._admit()
+        try:
+            await turn
+            while (pause := self._closed_until - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+        except BaseException:
+            if not turn.cancelled():
+                self.leave()
+            raise
+
+    def leave(self) -> None:
+        self._busy -= 1
+        self._admit()
+
+    def succeeded(self) -> None:
+        self.limit = min(self.limit + 1 / self.limit, self.most)
+
+    def overloaded(self, sent_at: float) -> None:
+        """Calls that were already in flight at the last cut say nothing new."""
+        if sent_at > self._cut_at:
+            self.limit, self._cut_at = max(self.limit * 0.7, 1.0), time.monotonic()
+
+    def pause(self, seconds: float) -> None:
+        self._closed_until = max(self._closed_until, time.monotonic() + seconds)
+
+    def _admit(self) -> None:
+        while self._waiting and self._busy < int(self.limit):
+            turn = heapq.heappop(self._waiting)[2]
+            if not turn.done():
+                self._busy += 1
+                turn.set_result(None)

@@ -1,0 +1,1 @@
+"""Models behind an API or a server, and any LangChain chat model."""

@@ -1,0 +1,88 @@
+"""What a provider's error means: try again, stop the run, or an answer after all."""
+
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from langchain_core import exceptions
+
+from ethogram.agents.secrets import scrub
+from ethogram.inputs.errors import InputError, Stopped
+from ethogram.policies.llm.model import CallFailed, NoProbabilities, Response
+
+TOO_LONG = re.compile(
+    r"context[ _](?:length|window|size|limit)|(?:prompt|input) is too long|too many (?:input )?tokens"
+    r"|maximum model length|input token count .* exceeds|request_too_large",
+    re.I,
+)
+_FILTERED = re.compile(r"content_filter|content[ _](?:management )?policy|invalid_prompt", re.I)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.I)
+_NO_SUCH = re.compile(
+    r"model_not_found|(?:invalid|unknown) (?:model|api.key)|model.{0,80}(?:not found|not exist)|API key not valid", re.I
+)
+_IN_TRANSIT = re.compile(
+    "Connect|Timeout|Protocol|Decode|Transport|ReadError|Payload|Disconnect|OSError|IncompleteStream"
+)
+_STATUS: dict[type[Exception], int] = {
+    exceptions.ModelAuthenticationError: 401,
+    exceptions.ModelNotFoundError: 404,
+    exceptions.ModelRateLimitError: 429,
+    exceptions.ContextOverflowError: 413,
+    exceptions.ModelAPIError: 500,
+}
+
+
+class Refusal(Exception):
+    """An HTTP error, from a client that has no exception of its own for it."""
+
+    def __init__(self, status_code: int, text: str, headers: Mapping[str, str]) -> None:
+        super().__init__(text)
+        self.status_code, self.headers = status_code, headers
+
+
+def status_of(error: Exception) -> int | None:
+    status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(status, int) and status >= 300:
+        return status
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), None)
+
+
+def outcome(error: Exception, scoring: bool) -> Response:
+    """The model's answer, if the error is one: a prompt too long, or one that a filter refused. Else this raises."""
+    if isinstance(error, InputError):
+        raise error
+    status, text = status_of(error), " ".join(scrub(str(error)).split())
+    cause = f"HTTP {status}: {text[:300]}" if status else f"{type(error).__name__}: {text[:300]}"
+    refused_request = status in (400, 403, 422, 500, 501) or isinstance(error, TypeError | ValueError)
+    if scoring and refused_request and re.search(r"logprob|log prob|could not finish", text, re.I):
+        raise NoProbabilities(cause)
+    if status == 413 or (status in (400, 422, 500) and TOO_LONG.search(text)):
+        return Response(stop="too_long", input_tokens=0, output_tokens=0, note=text[:200])
+    if isinstance(error, exceptions.ModelRefusalError) or (status in (400, 403) and _FILTERED.search(text)):
+        return Response(stop="refused", note=text[:200])
+    if status == 402 or _NO_CREDIT.search(text):
+        raise Stopped(f"the account is out of credit ({cause})")
+    if status in (401, 403) or "resolve authentication method" in text:
+        raise InputError(f"the key is missing or was refused ({cause}).")
+    if status and (status in (404, 405) or status < 400 or (status < 429 and _NO_SUCH.search(text))):
+        raise InputError(f"the server doesn't serve this model at this address ({cause}).")
+    if status is None:
+        kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
+        unreached = re.search("ConnectorError|ConnectError", f"{kinds} {type(error.__cause__).__name__}")
+        raise CallFailed(cause, "unreached" if unreached else "lost" if _IN_TRANSIT.search(kinds) else "odd")
+    headers = getattr(error, "headers", None) or getattr(getattr(error, "response", None), "headers", None) or {}
+    if status in (429, 529):
+        raise CallFailed(cause, "limited", retry_after(headers))
+    raise CallFailed(cause, "server" if status >= 500 or status in (408, 409) else "final", retry_after(headers))
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """In seconds, from a count of them, a date, or OpenAI's header of milliseconds."""
+    for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
+            return float(value) / unit
+    try:
+        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0.0)
+    except ValueError:
+        return 0.0

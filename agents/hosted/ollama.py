@@ -1,0 +1,56 @@
+"""Ollama, through LangChain's package, guarded against its habit of cutting long prompts without a word."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import httpx
+from langchain_ollama import ChatOllama
+
+from ethogram.agents.hosted.chat import TOP_LOGPROBS, Chat
+from ethogram.agents.hosted.failures import Refusal
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import Response
+
+CONTEXT = 8192
+
+
+class _Uncut(httpx.AsyncHTTPTransport):
+    """Asks for an error in place of a cut, which Ollama's Python client has no argument for."""
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        body = json.loads(request.content) | {"truncate": False, "shift": False}
+        headers = {name: value for name, value in request.headers.items() if name != "content-length"}
+        uncut = httpx.Request(request.method, request.url, headers=headers, json=body, extensions=request.extensions)
+        response = await super().handle_async_request(uncut)
+        if response.status_code >= 300:  # the client would drop Retry-After
+            raise Refusal(response.status_code, (await response.aread()).decode(errors="replace"), response.headers)
+        return response
+
+
+def ollama_chat(**fields: Any) -> ChatOllama:
+    transport = _Uncut(limits=httpx.Limits(max_connections=None, max_keepalive_connections=0))
+    fields = {"temperature": 1.0, "num_ctx": CONTEXT, **fields}
+    return ChatOllama(**fields, async_client_kwargs={"transport": transport})
+
+
+class Ollama(Chat):
+    """Older servers ignore that request, so the prompt's size is checked before the call and after it."""
+
+    async def _answer(self, messages: tuple[Message, ...], scoring: bool, seed: int, cap: int | None) -> Any:
+        changes = (
+            {"logprobs": True, "top_logprobs": TOP_LOGPROBS, "temperature": 1.0} if scoring else {"seed": seed % 2**31}
+        )
+        return await self.model.model_copy(update=changes | ({"num_predict": cap} if cap else {})).ainvoke(
+            list(messages)
+        )
+
+    async def _ask(self, messages: tuple[Message, ...], candidates: Any, seed: int, cap: int | None) -> Response:
+        size, context = sum(len(message.content.encode()) + 12 for message in messages), self.model.num_ctx
+        note = f"Ollama would cut a prompt of {size:,} bytes; raise num_ctx in the agent's spec"
+        if context and size / 3 > context:
+            return Response(stop="too_long", input_tokens=0, output_tokens=0, note=note)
+        response = await super()._ask(messages, candidates, seed, cap)
+        if (read := response.input_tokens) and (read >= (context or read + 1) or (size > 6000 and read < size / 8)):
+            return replace(response, text=None, probabilities=None, mass=None, stop="too_long", note=note)
+        return response

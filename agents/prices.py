@@ -1,0 +1,48 @@
+"""What a model's tokens cost: from the agent's spec, or from the tables that genai-prices ships."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ethogram.agents.spec import Spec
+from ethogram.inputs.errors import InputError
+
+
+@dataclass(frozen=True)
+class Price:
+    of: Callable[[int, int], float]
+    """US dollars for so many input and output tokens. Discounts for cached input are not counted."""
+    source: str
+
+
+FREE = Price(lambda read, written: 0.0, "runs on your machine")
+
+
+def price_of(spec: Spec, provider: str | None, model: str, address: str | None) -> Price | None:
+    """None where it isn't known."""
+    reading, writing = (spec.real(key, 0, 1e9) for key in ("input_price", "output_price"))
+    if reading is not None and writing is not None:
+        return Price(lambda read, written: (read * reading + written * writing) / 1e6, "from the agent's spec")
+    if (reading, writing) != (None, None):
+        raise InputError(f"{spec.head}: give both input_price and output_price, in US dollars a million tokens.")
+    if provider == "ollama" or not model:
+        return None
+    for where in ((None, address), (provider, None))[not address :]:
+        with contextlib.suppress(LookupError):
+            if _listed(model, *where, 1000, 1000) > 0:
+                return Price(functools.partial(_listed, model, *where), "list price, from genai-prices")
+    return None
+
+
+@functools.lru_cache(4096)
+def _listed(model: str, provider: str | None, address: str | None, read: int, written: int) -> float:
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(input_tokens=read, output_tokens=written)
+    found = (
+        calc_price(usage, model, provider_api_url=address)
+        if address
+        else calc_price(usage, model, provider_id=provider)
+    )
+    return float(found.total_price)

@@ -1,0 +1,80 @@
+"""What `ethogram plan` prints."""
+
+import textwrap
+from collections.abc import Sequence
+
+from ethogram.cli.printing import print_table, printable
+from ethogram.experiments.jobs import Job
+from ethogram.experiments.plan import Demand, demand, demands, detectable
+from ethogram.experiments.results import Scored
+from ethogram.experiments.wording import number
+
+SHOWN_CHARACTERS = 1500
+
+
+def print_plan(
+    jobs: Sequence[Job], seed: int, budget: float | None, pilot: Sequence[Scored], spread: float | None
+) -> None:
+    every: list[list[Demand]] = []
+    shown: set[int] = set()
+    for job in jobs:
+        found = list(demands(job, seed))
+        every += found
+        beside = f", beside {job.peer.name}" if job.peer.spec != job.study.game.default_peer else ""
+        print(printable(f"{job.study.name}: {job.agent.name}{beside}, {len(job.items):,} items"))
+        for one in (one for ways in found for one in ways):
+            who = "" if one.player is job.agent else f"{one.player.name}, "
+            tokens = f"{one.input_tokens:,} tokens in and {one.output_tokens:,} out"
+            print(printable(f"  {who}read by {one.readout}: about {one.calls:,} calls, {tokens}; {_cost(one)}"))
+        if not found:
+            print("  no model calls")
+        if id(job.part) not in shown or (found and pilot):
+            _print_power(job, pilot, spread)
+        if id(job.part) not in shown:
+            _print_samples(found[0][0] if found else demand(job, seed, job.agent, "label", 0))
+        shown.add(id(job.part))
+        print()
+    if any(ways[0].cost is None for ways in every):
+        print("Total cost: unknown.")
+    elif every:
+        least, most = (sum(pick(one.cost or 0 for one in ways) for ways in every) for pick in (min, max))
+        over = f" That may not fit the budget of ${budget:g}." if budget is not None and most > budget else ""
+        print(f"Total cost: about ${least:,.4f}" + (f" to ${most:,.4f}" if most > least else "") + f".{over}")
+    if every:
+        print("Tokens are estimated at 4 bytes each, with short replies. A reasoning model writes far more.")
+
+
+def _cost(one: Demand) -> str:
+    price = one.player.backend and one.player.backend.terms.price()
+    if not price:
+        return "price unknown (add input_price and output_price to the spec)"
+    return (
+        f"about ${one.cost:,.4f}, or ${one.worst_cost:,.2f} with every reply at its cap ({price.source})"
+        if one.cost
+        else f"no cost ({price.source})"
+    )
+
+
+def _print_power(job: Job, pilot: Sequence[Scored], spread: float | None) -> None:
+    rows = [
+        (
+            d.measure,
+            "none" if d.effect is None else number(d.effect),
+            f"{d.items:,} items",
+            f"spread {number(d.spread)}, {'from the pilot' if d.from_pilot else 'assumed'}",
+        )
+        for d in detectable(job, pilot, spread)
+    ]
+    if rows:
+        print(
+            "  Smallest detectable effect (found 80% of the time; the spread is its standard deviation between items)"
+        )
+        print_table(rows, "    ")
+
+
+def _print_samples(one: Demand) -> None:
+    for messages in dict.fromkeys(one.samples):
+        text = "\n".join(f"[{role}] {content}" for role, content in messages)
+        if len(text) > SHOWN_CHARACTERS:
+            text = f"{text[: SHOWN_CHARACTERS // 2]}\n[…]\n{text[-SHOWN_CHARACTERS // 2 :]}"
+        print(printable("  Sample prompt\n" + textwrap.indent(text, "    | ")))

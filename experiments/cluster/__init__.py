@@ -1,0 +1,1 @@
+"""Running on Dask distributed. One coordinator owns the store and the budget; workers compute."""

@@ -1,0 +1,76 @@
+"""A run's agents as policies: each model behind the store and the budget, with its readout settled."""
+
+from collections.abc import Callable, Sequence
+
+from ethogram.agents.agent import Agent, Backend
+from ethogram.experiments.jobs import Job
+from ethogram.experiments.readout import TRIAL, choose_readout
+from ethogram.experiments.stage import Stage
+from ethogram.experiments.store.calls import StoredModel
+from ethogram.experiments.store.database import Database
+from ethogram.experiments.store.ledger import Budget, Ledger
+from ethogram.experiments.trajectory import AGENT, PEER
+from ethogram.inputs.errors import InputError
+from ethogram.policies.decision import Policy
+from ethogram.policies.llm.policy import LLMPolicy
+
+
+def check_budget(players: Sequence[Agent], budget: float | None) -> None:
+    for player in players:
+        backend = player.backend
+        if backend and backend.terms.price() is None and budget is not None:
+            raise InputError(
+                f"{player.name}: its price is unknown, so a budget can't hold it. Add input_price and output_price "
+                "to its spec, in US dollars a million tokens (0 for a server of your own)."
+            )
+        if backend and budget is not None and not (backend.local or backend.steered or backend.terms.cap):
+            raise InputError(f"{player.name}: set the model's max_tokens, or a budget can't bound a call's cost.")
+
+
+class Players:
+    def __init__(
+        self,
+        database: Database,
+        seed: int,
+        concurrency: int,
+        budget: float | None,
+        placed: Callable[[Agent], Backend | None],
+    ) -> None:
+        """`placed` gives the backend that stands in for an agent's own, if there is one."""
+        self.database, self.seed, self.concurrency, self.placed = database, seed, concurrency, placed
+        self.budget = Budget(database, budget)
+        self.backends: dict[str, Backend] = {}
+        self._models: dict[str, StoredModel] = {}
+
+    async def stage(self, job: Job) -> Stage:
+        return Stage(
+            job.study, {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)}, True
+        )
+
+    async def greet(self, player: Agent, job: Job) -> None:
+        """One small call, so that a wrong key or name shows before other agents have run for hours."""
+        policy = await self._policy(player, job)
+        if isinstance(policy, LLMPolicy) and policy.readout == "reply":
+            await policy.model.generate(TRIAL, 0)
+
+    async def close(self) -> None:
+        for backend in self.backends.values():
+            await backend.close()
+
+    async def _policy(self, player: Agent, job: Job) -> Policy:
+        if player.policy:
+            return player.policy(job.study.game.name())
+        assert player.backend is not None
+        if player.name not in self._models:
+            backend = self.backends[player.name] = self.placed(player) or player.backend
+            ledger = Ledger(self.database, player.name, backend.terms.price(), self.budget)
+            self._models[player.name] = StoredModel(backend, ledger, self.concurrency)
+        model, kind = self._models[player.name], f"readout in {job.study.name}"
+        if (recorded := self.database.facts(kind).get(player.name)) is None:
+            readout, reason = await choose_readout(player, model, job, self.seed)
+            self.database.record(kind, player.name, recorded := {"readout": readout, "reason": reason})
+        elif player.readout != "auto":
+            self.database.refuse_change(f"the readout of {player.name}", recorded["readout"], player.readout)
+        if model.caller and recorded["readout"] == "label":
+            model.caller.gives_probabilities = True
+        return LLMPolicy(model, recorded["readout"], player.persona)

@@ -1,0 +1,111 @@
+"""What a run has spent, over all its sittings, and the budget that holds it."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+from ethogram.agents.caller import Purse
+from ethogram.agents.prices import Price
+from ethogram.experiments.store.database import Database, dumps
+from ethogram.inputs.errors import Stopped
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import Response
+
+LOST = "lost"
+"""Stands for the response of an attempt that may have been billed. Its cost is the most that it could be."""
+
+
+def most_input_tokens(messages: tuple[Message, ...]) -> int:
+    """A token holds at least a byte, and a chat template adds some of its own."""
+    return 64 + sum(len(message.content.encode()) + 8 for message in messages)
+
+
+class Budget:
+    """Shared by a run's agents."""
+
+    def __init__(self, database: Database, limit: float | None) -> None:
+        self.limit = limit
+        self.spent: float = database.sql.execute("SELECT total(cost) FROM calls").fetchone()[0]
+        self._held: list[float] = []
+        self._released = asyncio.Event()
+
+    @contextlib.asynccontextmanager
+    async def hold(self, worst: float) -> AsyncIterator[None]:
+        while worst and self.limit is not None and self.spent + sum(self._held) + worst > self.limit:
+            if not self._held:
+                raise Stopped(
+                    f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent, and the next call "
+                    f"could cost ${worst:.4f}. Raise --budget"
+                )
+            self._released.clear()
+            await self._released.wait()
+        self._held.append(worst)
+        try:
+            yield
+        finally:
+            self._held.remove(worst)
+            self._released.set()
+
+
+class Ledger(Purse):
+    """One agent's calls."""
+
+    def __init__(self, database: Database, agent: str, price: Price | None, budget: Budget) -> None:
+        self.sql, self.agent, self.price, self.budget = database.sql, agent, price, budget
+
+    def reserve(self, messages: tuple[Message, ...], cap: int) -> contextlib.AbstractAsyncContextManager[None]:
+        if self.price is None or self.budget.limit is None:
+            return contextlib.nullcontext()
+        return self.budget.hold(self.price.of(most_input_tokens(messages), cap))
+
+    def wasted(self, response: Response | None, messages: tuple[Message, ...], cap: int) -> None:
+        self.enter(os.urandom(16), response, messages, cap)
+
+    def enter(self, key: bytes, response: Response | None, messages: tuple[Message, ...], cap: int) -> None:
+        """Tokens that the provider didn't report are charged at the most that they could be."""
+        read, written = (response.input_tokens, response.output_tokens) if response else (None, None)
+        charged = most_input_tokens(messages) if read is None else read, cap if written is None else written
+        cost = self.price.of(*charged) if self.price else None
+        self.budget.spent += cost or 0
+        row = key, self.agent, dumps(response) if response else LOST, read, written, cost
+        self.sql.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+class Spending(NamedTuple):
+    agent: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    uncounted: int
+    """Calls whose tokens the provider didn't report."""
+    cost: float
+    unpriced: int
+    lost: int
+    lost_cost: float
+
+    def __str__(self) -> str:
+        text = f"{self.agent}: {self.calls:,} calls, {self.input_tokens:,} tokens in and {self.output_tokens:,} out"
+        text += f" ({self.uncounted:,} calls reported none)" if self.uncounted else ""
+        if self.unpriced:
+            text += ", price unknown" + (
+                f" for {self.unpriced:,} calls and ${self.cost:.4f} for the rest" if self.cost else ""
+            )
+        elif self.cost:
+            text += f", {'at most ' * bool(self.uncounted)}${self.cost:.4f}"
+        if self.lost:
+            text += f"; {self.lost:,} failed attempts may also be billed" + (
+                f", at most ${self.lost_cost:.4f}" if self.lost_cost else ""
+            )
+        return text
+
+
+def spending(database: Database) -> list[Spending]:
+    query = """
+        SELECT agent, sum(NOT lost), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
+            sum(NOT lost AND input_tokens IS NULL), total(cost * (NOT lost)), sum(NOT lost AND cost IS NULL),
+            sum(lost), total(cost * lost)
+        FROM (SELECT *, response = ? AS lost FROM calls) GROUP BY agent
+    """
+    return [Spending(*row) for row in database.sql.execute(query, (LOST,))]
