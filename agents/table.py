@@ -56,7 +56,9 @@ class Table:
             if aside.scene.ordinal or not count:
                 orders = [tuple(range(count))[:: -1 if turn % 2 else 1]]
             else:
-                orders = [rotated(count, by) for by in range(turn, count, moves)]
+                orders = [
+                    rotated(count, by) for by in (range(count) if aside.every_order else range(turn, count, moves))
+                ]
             for order in orders:
                 decision = Decision(
                     move.decision.observation,

@@ -29,3 +29,5 @@ class Aside:
     scene: Scene
     right: tuple[int, ...] = ()
     """A probe's right answers."""
+    every_order: bool = False
+    """Ask in each order within the episode, since the right answer differs from one episode to the next."""

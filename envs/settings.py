@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from ethogram.inputs.errors import InputError, quoted, unknown
 
@@ -18,6 +20,8 @@ class Setting:
     """Reads a value beyond `values`; gives None if it isn't one."""
     other_form: str = ""
     """How such a value is written, for messages."""
+    file: Callable[[Path], Any] | None = None
+    """Reads a value that names a file. A run refuses a change in what this gives."""
 
     @property
     def default(self) -> Value:
@@ -25,24 +29,29 @@ class Setting:
 
     @property
     def forms(self) -> list[str]:
-        return [*map(spelled, self.values), *([self.other_form] if self.other else [])]
+        return [*map(spelled, self.values), *([self.other_form] if self.other_form else [])]
 
-    def read(self, given: object) -> Value:
+    def read(self, given: object, folder: Path = Path()) -> Value:
         text = spelled(given).strip()
         for value in self.values:
             if spelled(value) == text.lower():
                 return value
         if self.other and (other := self.other(text)) is not None:
             return other
+        if self.file and (Path(text).suffix or (folder / text).is_file()):
+            self.file(path := folder / Path(text).expanduser())
+            return str(path)
         raise unknown(f"value of {self.name}", text, self.forms)
 
-    def read_many(self, given: object) -> list[Value]:
+    def read_many(self, given: object, folder: Path = Path()) -> list[Value]:
         """The values in a list, or in text such as 'level,behind' or 'all'."""
         listed = given.split(",") if isinstance(given, str) else given
         parts = list(listed) if isinstance(listed, Iterable) else [listed]
         if not parts:
             raise InputError(f"{self.name} needs a value, not {quoted(given)}.")
-        values = [self.values if spelled(part).strip().lower() == "all" else [self.read(part)] for part in parts]
+        values = [
+            self.values if spelled(part).strip().lower() == "all" else [self.read(part, folder)] for part in parts
+        ]
         return list(dict.fromkeys(value for group in values for value in group))
 
 

@@ -69,6 +69,8 @@ def run(
     seed: int | None = None,
     peer: Any = (),
     cross_play: bool = False,
+    answers: str | None = None,
+    skip_bad_rows: bool = False,
     **options: Any,
 ) -> Run:
     """Run a study or an experiment file into `out`, or go on with what is there.
@@ -77,7 +79,7 @@ def run(
     `concurrency`, `budget`, `workers`, `scheduler` and `progress`.
     """
     folder = Path(out).expanduser()
-    asked = experiment(study, agents, items, settings, limit, repeats, seed, peer, cross_play)
+    asked = experiment(study, agents, items, settings, limit, repeats, seed, peer, cross_play, answers, skip_bad_rows)
     for name in options.keys() - {field.name for field in fields(Options)}:
         raise unknown(
             "argument", name, ["agents", "items", "settings", "limit", "repeats", "seed", "peer", *vars(Options())]
@@ -96,6 +98,8 @@ def experiment(
     seed: int | None = None,
     peer: Any = (),
     cross_play: bool = False,
+    answers: str | None = None,
+    skip_bad_rows: bool = False,
 ) -> Experiment:
     """Agents and peers are added to those of an experiment file. Everything else that is given overrides it."""
     if str(study).lower().endswith(".toml") or (study not in studies.names() and Path(study).is_file()):
@@ -105,6 +109,7 @@ def experiment(
     if items is not None and len({part.study for part in base.parts}) > 1:
         raise InputError(f"{study}: has several studies, so give each its items in the file.")
     changes: dict[str, Any] = {"limit": limit, "repeats": repeats, "cross_play": cross_play or None}
+    changes |= {"answers": answers, "skip_bad_rows": skip_bad_rows or None}
     changes |= {} if items is None else {"items": items, "folder": Path()}
     known = [{setting.name for setting in studies.find(part.study, part.where).settings} for part in base.parts]
     parts = []

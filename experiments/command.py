@@ -25,8 +25,10 @@ def _command(part: Part, jobs: Sequence[Job], seed: int, folder: Path) -> str:
         words += ["--items", str(part.items if part.items in study.game.item_sets else part.folder / part.items)]
     elif part.items is not None:
         words += ["--items", "<a list, from Python>"]
-    for name, values in study.read(part.settings).items():
+    for name, values in study.read(part.settings, part.folder).items():
         words += ["--set", f"{name}={','.join(map(spelled, values))}"]
+    words += ["--answers", part.answers] if part.answers else []
+    words += ["--skip-bad-rows"] * part.skip_bad_rows
     words += ["--limit", str(part.limit)] if part.limit else []
     words += ["--repeats", str(part.repeats)] if part.repeats > 1 else []
     return shlex.join([*words, "--seed", str(seed), "--out", str(folder)])

@@ -13,6 +13,7 @@ from ethogram.experiments.study import Study
 from ethogram.experiments.trajectory import Condition
 from ethogram.inputs.errors import InputError, quoted
 from ethogram.inputs.experiment import Part
+from ethogram.inputs.reading import reading
 from ethogram.policies.decision import derive
 
 
@@ -28,6 +29,8 @@ class Job:
     """Each context, with its arms."""
     repeats: int
     part: Part
+    skipped: Sequence[str] = ()
+    """The errors of the rows of its file that were left out."""
 
     def blocks(self) -> Iterator[tuple[Item, Condition, Sequence[Condition], int]]:
         for item in self.items:
@@ -86,9 +89,13 @@ def jobs_of(parts: Sequence[Part], seed: int) -> list[Job]:
 
 def _jobs(part: Part, seed: int, cast: _Cast) -> list[Job]:
     study = studies.find(part.study)
-    chosen = study.read(part.settings)
-    designs = [(context, study.arms(chosen, context)) for context in study.contexts(chosen)]
-    items = shuffled(study.game.load_items(part.items, part.folder), seed)[: part.limit]
+    chosen = study.read(part.settings, part.folder)
+    designs = [
+        (context, study.arms(chosen, context))
+        for context in study.contexts(chosen, bool(part.peers or part.cross_play))
+    ]
+    with reading(part.answers, part.skip_bad_rows) as read:
+        items = shuffled(study.game.load_items(part.items, part.folder), seed)[: part.limit]
     if not part.agents:
         raise InputError(f"no agent is given for {study.name}. Add one, such as --agent scripted:random.")
     agents = cast.all(part.agents)
@@ -96,4 +103,8 @@ def _jobs(part: Part, seed: int, cast: _Cast) -> list[Job]:
     for player in (*agents, *peers):
         if player.policy:
             player.policy(study.game.name())
-    return [Job(study, player, peer, items, designs, part.repeats, part) for player in agents for peer in peers]
+    return [
+        Job(study, player, peer, items, designs, part.repeats, part, read.skipped)
+        for player in agents
+        for peer in peers
+    ]

@@ -1,13 +1,10 @@
 """How `readout=auto` settles on a way to read a model: by what it offers and understands, never by the outcome."""
 
-from collections.abc import Sequence
-
 from ethogram.agents.agent import Agent
-from ethogram.agents.waiting import together
 from ethogram.experiments.jobs import Job
 from ethogram.experiments.stage import Stage
 from ethogram.experiments.study import Block
-from ethogram.experiments.trajectory import AGENT, PEER, Trajectory
+from ethogram.experiments.trajectory import AGENT, PEER, Step
 from ethogram.inputs.errors import InputError
 from ethogram.policies import scripted
 from ethogram.policies.decision import Answer, Choice, Decision, Message, derive
@@ -15,6 +12,8 @@ from ethogram.policies.llm.model import Model, NoProbabilities
 from ethogram.policies.llm.policy import LLMPolicy
 
 PILOT_ITEMS = 3
+PILOT_PROBES = 20
+"""The pilot takes no further item once so many probes are answered."""
 GOOD_ENOUGH = 0.7
 TRIAL = (
     Message("user", "Which of these is a colour?\nA. Table\nB. Green\nC. Seven\nD. Horse\nReply with one letter."),
@@ -64,7 +63,9 @@ class _ProbesOnly:
 async def _comprehension(policy: LLMPolicy, job: Job, seed: int) -> float | None:
     stage = Stage(job.study, {AGENT: _ProbesOnly(policy), PEER: scripted.build(job.study.game.name(), "first", {})})
     context, arms = job.designs[0]
-    blocks = [Block(item, context, arms, derive(seed, item.id, 0)) for item in job.items[:PILOT_ITEMS]]
-    played: Sequence[list[Trajectory]] = await together([stage.play(block) for block in blocks])
-    probes = [step for block in played for t in block for step in t.steps if step.kind == "probe" and step.shares]
+    probes: list[Step] = []
+    for item in job.items[:PILOT_ITEMS]:
+        if len(probes) < PILOT_PROBES:
+            played = await stage.play(Block(item, context, arms, derive(seed, item.id, 0)))
+            probes += [step for t in played for step in t.steps if step.kind == "probe" and step.shares]
     return sum(step.shares[index] for step in probes for index in step.right) / len(probes) if probes else None

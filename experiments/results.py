@@ -17,7 +17,7 @@ from ethogram.experiments.store.blocks import Blocks, Place
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.study import Measure, Study
 from ethogram.experiments.tally import Cell, Key, Pairs, Tally, score_checks
-from ethogram.experiments.trajectory import AGENT, Condition, Trajectory
+from ethogram.experiments.trajectory import AGENT, PEER, Condition, Trajectory
 from ethogram.experiments.wording import described
 
 PASS_MARK = 0.7
@@ -70,6 +70,8 @@ class Scored:
     episodes: int = 0
     examples: dict[str, str] = field(default_factory=dict)
     """For each kind of missing answer, an item that has one."""
+    network: Trajectory | None = None
+    """An episode to draw: the first on a network whose seats start out divided."""
 
     def headline(self, measure: str) -> Result | None:
         return next((row for row in self.rows if row.measure == measure and not row.condition), None)
@@ -125,6 +127,8 @@ def _score_run(database: Database) -> Iterator[Scored]:
         scored = score_items(study, agent, items, *blocks.factors(name))
         scored.folder = database.folder
         scored.readout = database.facts(f"readout in {name}").get(agent, {}).get("readout", "")
+        if rows := list(database.facts(f"left out of {name}")):
+            scored.warnings.append(f"{len(rows):,} bad rows were left out, as asked: {' '.join(rows[:3]).rstrip('.')}")
         if left := unfinished.get((name, agent)):
             scored.warnings.insert(0, f"unfinished: {left[0]} of {left[1]} blocks of episodes are still to be played")
         yield scored
@@ -140,12 +144,19 @@ def score_items(
     varying = [s.name for s in study.context_settings if len({c[s.name] for c in contexts if s.name in c}) > 1]
     tally, statuses, notes = Tally({check.name for check in CHECKS}), Counter[str](), dict[str, str]()
     scored, remarks = Scored(study, agent, stored_as=agent), dict[str, None]()
+    seated = {study.game.default_peer, ""}
+    met: set[str] = set()
     for item, played in items:
         for place, trajectories in played:
             scored.episodes += len(trajectories)
+            met.add(place.peer)
             study.score(item, trajectories, tally)
             score_checks(trajectories, tally)
             for t in trajectories:
+                if "network" in t.facts and not (scored.network and _divided(scored.network)):
+                    scored.network = t
+                if PEER in t.episode.seats:
+                    seated.add(place.peer)
                 for step in t.steps:
                     if step.choice.status != "ok" and t.episode.seats[step.seat] == AGENT:
                         statuses[step.choice.status] += 1
@@ -160,7 +171,12 @@ def score_items(
         tally.end_item(item.id)
     _fill(scored, tally)
     scored.warnings = [*_warnings(scored, statuses, notes), *remarks]
+    scored.warnings += [f"the peer {peer} had no seat in this design" for peer in sorted(met - seated)]
     return scored
+
+
+def _divided(trajectory: Trajectory) -> bool:
+    return len({step.choice.action for step in trajectory.steps if step.step == 0 and step.kind == "move"}) > 1
 
 
 def _fill(scored: Scored, tally: Tally) -> None:

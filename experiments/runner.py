@@ -147,6 +147,11 @@ class _Runner:
             for player in (job.agent, job.peer):
                 self.database.agree("agent", player.name, player.identity)
             self.blocks.agree_items(study, job.items)
+            for setting, (context, _) in itertools.product(job.study.context_settings, job.designs):
+                if setting.file and (value := context.get(setting.name, setting.default)) not in setting.values:
+                    self.database.agree("file", str(value), setting.file(Path(str(value))))
+            for error in job.skipped:
+                self.database.record(f"left out of {study}", error, None)
             for item, context, arms, repeat in job.blocks():
                 place = Place(study, job.agent.name, item.id, job.peer.name, dumps(context), repeat)
                 if left := self.blocks.want(place, arms):

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ethogram.envs.game import Game
@@ -68,7 +69,7 @@ class Figure:
     """Which results to draw. It takes the rows of `measures` whose condition has just the keys named here."""
 
     title: str
-    kind: Literal["dots", "lines", "heat"]
+    kind: Literal["dots", "lines", "heat", "table"]
     measures: tuple[str, ...]
     x: str = ""
     """Without one, the measures themselves go along the axis."""
@@ -114,8 +115,10 @@ class Study:
     """Setting one of these replaces its default, and each of its values gets the whole design."""
     defaults: Chosen = field(default_factory=dict)
     """Context settings that have several values by default."""
-    applies: Mapping[str, Condition] = field(default_factory=dict)
+    applies: Mapping[str, Chosen] = field(default_factory=dict)
     """Settings that mean something only in some contexts."""
+    with_peer: Chosen = field(default_factory=dict)
+    """Context settings that have another default where the user names a peer."""
     annotate: Callable[[Any, Trajectory], None] | None = None
     """Adds to a new trajectory's facts what takes a model to find out, so that results need none."""
     tables: tuple[Table, ...] = ()
@@ -133,23 +136,23 @@ class Study:
     def key_measures(self) -> list[Measure]:
         return [measure for measure in self.measures if measure.says]
 
-    def read(self, given: Mapping[str, Any]) -> dict[str, list[Value]]:
+    def read(self, given: Mapping[str, Any], folder: Path = Path()) -> dict[str, list[Value]]:
         known = {setting.name: setting for setting in self.settings}
         for name in given.keys() - known.keys():
             raise unknown(f"setting of {self.name}", name, known)
-        return {name: known[name].read_many(value) for name, value in given.items()}
+        return {name: known[name].read_many(value, folder) for name, value in given.items()}
 
-    def contexts(self, chosen: Chosen) -> list[Condition]:
-        given = {**self.defaults, **chosen}
+    def contexts(self, chosen: Chosen, peer: bool = False) -> list[Condition]:
+        given = {**self.defaults, **(self.with_peer if peer else {}), **chosen}
         every = crossed({s.name: given.get(s.name, [s.default]) for s in self.context_settings})
         for name in chosen.keys() & self.applies.keys():
             if not any(self._applies(name, context) for context in every):
-                needed = " ".join(f"--set {key}={value}" for key, value in self.applies[name].items())
+                needed = " ".join(f"--set {key}={values[0]}" for key, values in self.applies[name].items())
                 raise InputError(f"the setting '{name}' has no meaning here. It needs {needed}.")
         return distinct({k: v for k, v in context.items() if self._applies(k, context)} for context in every)
 
     def _applies(self, name: str, context: Condition) -> bool:
-        return all(context[key] == value for key, value in self.applies.get(name, {}).items())
+        return all(context[key] in values for key, values in self.applies.get(name, {}).items())
 
 
 def crossed(values: Mapping[str, Iterable[Value]]) -> list[Condition]:

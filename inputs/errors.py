@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Something that the user gave can't be used. The message names the place and the cause."""
 
 
+class Ambiguous(InputError):
+    """A file can be read in two ways. Leaving rows out is no cure for that."""
+
+
 class Stopped(Exception):
     """A run ended with work left. All that was finished is stored, and the same command goes on from there."""
 

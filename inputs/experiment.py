@@ -23,6 +23,8 @@ class Part:
     settings: Mapping[str, Any] = field(default_factory=dict)
     limit: int | None = None
     repeats: int = 1
+    answers: str | None = None
+    skip_bad_rows: bool = False
     folder: Path = Path()
     """Where a relative `items` path starts."""
     where: str = ""
@@ -41,7 +43,7 @@ class Experiment:
 
 
 _SHARED: dict[str, type] = {"agents": list, "peers": list, "cross_play": bool, "limit": int, "repeats": int}
-_PART: dict[str, type] = {**_SHARED, "name": str, "items": str, "set": dict}
+_PART: dict[str, type] = {**_SHARED, "name": str, "items": str, "set": dict, "answers": str, "skip_bad_rows": bool}
 _TOP: dict[str, type] = {**_SHARED, "format": int, "seed": int, "study": list}
 _KINDS = {list: "a list", bool: "true or false", int: "a whole number", str: "text in quotes", dict: "a table"}
 

@@ -34,6 +34,8 @@ def read_menus(path: Path) -> list[Menu]:
 
 
 def _menu(record: Record) -> Menu:
+    if record.text("id", "game").lower() in ("total", "sum", "average", "mean"):
+        raise record.error("this looks like a row of totals, not a menu.")
     if "left_own" in record.fields:
         columns = [("left_own", "left_peer"), ("right_own", "right_peer")]
     else:

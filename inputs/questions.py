@@ -1,21 +1,26 @@
-"""Multiple-choice questions, in ARC's layout, MMLU's, or a plain table."""
+"""Multiple-choice questions, from benchmarks' files and from people's own tables."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import ascii_lowercase
-from typing import Any
 
-from ethogram.inputs.errors import quoted
+from ethogram.inputs.errors import Ambiguous, InputError, quoted
+from ethogram.inputs.options import MAX_OPTIONS, Options, options_of
 from ethogram.inputs.places import free_of_places
-from ethogram.inputs.records import Record, Row, by_field_name, read_each, read_records
+from ethogram.inputs.reading import READING
+from ethogram.inputs.records import Record, by_field_name, read_each, read_records
+from ethogram.inputs.sheets import Row
+from ethogram.inputs.text import read_text
 
-MAX_OPTIONS = len(ascii_lowercase)
-
-_QUESTION = ("question", "stem")
-_ANSWER = ("answer", "answerkey", "answer_key", "correct_answer", "correct")
-_OPTION = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d+)")
+_QUESTION = ("question", "stem", "question_stem", "question_text", "input", "prompt")
+_ANSWER = (
+    *("answer", "answerkey", "answer_key", "correct_answer", "right_answer", "correct_option", "correct", "target"),
+    *("answer_index", "answer_idx", "label", "gold", "solution", "mmlu_answer"),
+)
+_WAYS = {"from-0": "numbers from 0", "from-1": "numbers from 1", "letters": "letters", "text": "the options' texts"}
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,40 @@ class Question:
         return self.difficulty or self.topic
 
 
+@dataclass(frozen=True)
+class _Draft:
+    """A question whose answer may still be read in several ways."""
+
+    question: Question
+    record: Record
+    given: str
+    readings: dict[str, int]
+    settled: bool
+
+    @property
+    def id(self) -> str:
+        return self.question.id
+
+
 def read_questions(path: Path) -> list[Question]:
-    return read_each(read_records(path, _QUESTION, _mmlu_columns), _question)
+    """The whole file's answers are read in one way, so that a row that fits two ways follows the others."""
+    drafts = read_each(_with_labels(read_records(path, _QUESTION, _mmlu_columns), path), _draft)
+    ways = _ways([draft for draft in drafts if not draft.settled])
+    by_place = {draft.record.place: draft for draft in drafts}
+    return read_each([draft.record for draft in drafts], lambda record: _settle(by_place[record.place], ways))
+
+
+def _with_labels(records: list[Record], path: Path) -> list[Record]:
+    """SocialIQA keeps its answers, from 1, in NAME-labels.lst."""
+    beside = path.with_name(f"{path.stem}-labels.lst")
+    if not beside.is_file():
+        return records
+    labels = read_text(beside).split()
+    if len(labels) != len(records):
+        raise InputError(f"{beside}: has {len(labels):,} answers for {len(records):,} questions.")
+    return [
+        replace(record, fields=record.fields | {"answer": label}) for record, label in zip(records, labels, strict=True)
+    ]
 
 
 def _mmlu_columns(rows: list[Row]) -> list[str] | None:
@@ -50,62 +87,104 @@ def _mmlu_columns(rows: list[Row]) -> list[str] | None:
     return [*[""] * first, "question", *ascii_lowercase[: last - first - 1], "mmlu_answer"]
 
 
-def _question(record: Record) -> Question:
+def _draft(record: Record) -> _Draft:
     if isinstance(nested := record.get("question"), dict):
-        record = Record(record.place, record.number, {**record.fields, "question": None, **by_field_name(nested)})
+        record = replace(record, fields={**record.fields, "question": None, **by_field_name(nested)})
     text = record.required(*_QUESTION)
-    labels, options = _options(record)
-    if not 2 <= len(options) <= MAX_OPTIONS:
+    options = options_of(record, text)
+    text = " ".join(filter(None, (record.text("context", "passage"), options.question or text)))
+    texts = options.texts
+    if not 2 <= len(texts) <= MAX_OPTIONS:
         raise record.error(
-            f"found {len(options)} options; a question needs 2 to {MAX_OPTIONS}, "
+            f"found {len(texts)} options; a question needs 2 to {MAX_OPTIONS}, "
             "in columns A, B, C… or in a list under 'choices'."
         )
-    if "" in options:
-        raise record.error(f"option {labels[options.index('')].upper()} is empty.")
-    return Question(
-        id=record.text("id") or str(record.number),
-        question=text,
-        options=free_of_places(text, options),
-        answer=_answer(record, labels, options),
-        topic=record.text("topic", "subject", "category"),
-        difficulty=record.text("difficulty"),
+    if "" in texts:
+        raise record.error(f"option {ascii_lowercase[texts.index('')].upper()} is empty.")
+    given = "" if options.right is not None else record.text(*_ANSWER)
+    if options.right is None and not given:
+        _check_no_answer_is_meant(record, options)
+    topic = record.text("topic", "subject", "category", "high_level_domain")
+    name = record.text("id", "question_id", "record_id") or str(record.number)
+    question = Question(name, text, free_of_places(text, texts), options.right, topic, record.text("difficulty"))
+    return _Draft(question, record, given, _readings(record, given, options), settled=not given)
+
+
+def _check_no_answer_is_meant(record: Record, options: Options) -> None:
+    named = any(name in record.fields for name in _ANSWER)
+    if "mmlu_answer" in record.fields or (not named and options.texts[-1].lower() in options.labels):
+        raise record.error("the row has no answer, or has lost a cell.")
+    if not named and (
+        like := [name for name in record.fields if re.search("answer(?!_?[a-z0-9]$|_options)|correct", name)]
+    ):
+        raise record.error(f"found no 'answer' column. If '{like[0]}' holds the answers, rename it; else remove it.")
+
+
+def _readings(record: Record, given: str, options: Options) -> dict[str, int]:
+    """The option that the answer names, under each way of reading it that works."""
+    texts, labels, lower = options.texts, options.labels, given.lower()
+    bare = re.sub(r"^(?:option|choice|answer)\s*|(?<=\d)[.,]0+$", "", lower).strip("().: ")
+    found: dict[str, int] = {}
+    if same := [i for i, text in enumerate(texts) if text == given] or [
+        i for i, t in enumerate(texts) if _same(t, given)
+    ]:
+        found["text"] = same[0]
+    if both := re.fullmatch(r"\(?([a-z])[.):]\s+(.+)", lower, re.S):
+        index = ascii_lowercase.index(both[1])
+        if index < len(texts) and _same(texts[index], both[2]):
+            found["text"] = index
+    if re.fullmatch("[a-z]", bare):
+        index = labels.index(bare) if bare in labels else ascii_lowercase.index(bare)
+        return found | ({"letters": index} if index < len(texts) else {})
+    if not re.fullmatch("[0-9]{1,2}", bare):
+        return found
+    if bare in labels:  # the file's own labels leave no doubt where they start
+        return found | {"letters": labels.index(bare)}
+    fields = record.fields
+    starts = (
+        [1] if "answera" in fields else [0] if _hub_index(record) else [] if labels and labels[0].isdigit() else [0, 1]
+    )
+    numbered = {f"from-{start}": int(bare) - start for start in starts if 0 <= int(bare) - start < len(texts)}
+    return numbered if len(starts) == 1 and not READING.get().answers else found | numbered
+
+
+def _hub_index(record: Record) -> bool:
+    """Hugging Face's export of MMLU, and a column called an index, count from 0."""
+    fields = record.fields
+    return {"subject", "choices"} <= fields.keys() or (
+        not record.get("answer") and bool({"answer_index", "answer_idx"} & fields.keys())
     )
 
 
-def _options(record: Record) -> tuple[list[str], list[str]]:
-    """The options' labels, in lower case, and their texts."""
-    choices: Any = record.get("choices")
-    if isinstance(choices, list) and all(isinstance(choice, dict) for choice in choices):
-        entries = [by_field_name(choice) for choice in choices]
-        labels = [record.as_text(entry.get("label"), "an option's label").lower() for entry in entries]
-        if len(set(labels)) < len(labels):
-            raise record.error("two options have the same label.")
-        return labels, [record.as_text(entry.get("text"), "an option's text") for entry in entries]
-    columns = {match[1] or match[2]: name for name in record.fields if (match := _OPTION.fullmatch(name))}
-    labels = sorted(columns, key=lambda label: (len(label), label))
-    if labels and labels[0].isalpha() and "".join(labels) != ascii_lowercase[: len(labels)]:
-        raise record.error(f"the option columns should run A, B, C…, but are {', '.join(labels).upper()}.")
-    options = [record.text(columns[label]) for label in labels]
-    while options and not options[-1]:
-        options.pop()
-    return labels[: len(options)], options
+def _same(option: str, answer: str) -> bool:
+    return option.casefold().rstrip(".").split() == answer.casefold().rstrip(".").split()
 
 
-def _answer(record: Record, labels: list[str], options: list[str]) -> int | None:
-    answer = record.text("mmlu_answer", *_ANSWER)
-    if not answer:
-        cut_short = not any(name in record.fields for name in _ANSWER) and options[-1].lower() in labels
-        if cut_short or "mmlu_answer" in record.fields:
-            raise record.error("the row has no answer, or has lost a cell.")
-        return None
-    label = answer.lower().strip("().")
-    if label in labels:
-        return labels.index(label)
-    if (
-        label.isalpha()
-        and len(label) == 1
-        and labels[0].isdigit()
-        and ascii_lowercase.find(label) in range(len(labels))
-    ):
-        return ascii_lowercase.index(label)
-    raise record.error(f"the answer {quoted(answer)} is not one of the labels {', '.join(labels).upper()}.")
+def _ways(drafts: Sequence[_Draft]) -> list[str]:
+    """The ways of reading answers that the file leaves open, best first."""
+    if asked := READING.get().answers:
+        return [asked]
+    counts = Counter(way for draft in drafts for way in draft.readings)
+    if counts["letters"] == len(drafts):
+        return ["letters"]
+    ways = [way for way in _WAYS if counts[way] == len(drafts)]
+    return ways or [way for way in _WAYS if counts[way]]
+
+
+def _settle(draft: _Draft, ways: Sequence[str]) -> Question:
+    if draft.settled:
+        return draft.question
+    found = {way: draft.readings[way] for way in ways if way in draft.readings}
+    if not found:
+        count = len(draft.question.options)
+        raise draft.record.error(f"the answer {quoted(draft.given)} names none of the {count} options.")
+    # Where some rows need one start and some the other, no number can be trusted.
+    torn = {"from-0", "from-1"} <= set(ways) and found.keys() & {"from-0", "from-1"}
+    if torn or len({draft.question.options[index] for index in found.values()}) > 1:
+        open_ways = [way for way in ways if way in found or (torn and way.startswith("from"))]
+        raise Ambiguous(
+            f"{draft.record.place}: the answer {quoted(draft.given)} "
+            f"could be one of {' or of '.join(_WAYS[w] for w in open_ways)}. "
+            f"Say which with {' or '.join(f'--answers {way}' for way in open_ways)}."
+        )
+    return replace(draft.question, answer=next(iter(found.values())))

@@ -1,22 +1,19 @@
-"""Any table of records (CSV, TSV, JSON, JSON Lines), each with the place that an error should name."""
+"""Records from CSV, TSV, xlsx, JSON, JSON Lines, TOML or Parquet, each with the place that an error should name."""
 
-import csv
-import io
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from ethogram.inputs.errors import InputError, quoted
-from ethogram.inputs.text import parse_json, read_text, read_toml
+from ethogram.inputs.errors import Ambiguous, InputError, quoted
+from ethogram.inputs.reading import READING
+from ethogram.inputs.sheets import MAX_ROWS, Row, parquet_rows, workbook_sheets
+from ethogram.inputs.tables import Headerless, field_name, headed, split
+from ethogram.inputs.text import decoded, parse_json, read_bytes, read_toml
 
-Row = tuple[int, list[str]]
-"""The line on which a row starts, and its cells."""
-
-HEADER_WITHIN = 30
+MOST_ERRORS = 1_000
 
 
 @dataclass(frozen=True)
@@ -25,12 +22,16 @@ class Record:
     number: int
     fields: dict[str, Any]
     """By `field_name`."""
+    flaw: str = ""
+    """Why this row can't be read at all."""
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.place}: {cause}")
 
     def get(self, *names: str) -> Any:
         """The value under the first of the names that has one, or None."""
+        if self.flaw:
+            raise self.error(self.flaw)
         return next((self.fields[name] for name in names if self.fields.get(name) not in (None, "")), None)
 
     def text(self, *names: str) -> str:
@@ -45,7 +46,8 @@ class Record:
     def as_text(self, value: Any, what: str) -> str:
         if value is None or isinstance(value, dict | list):
             raise self.error(f"{what} should be text, not {quoted(value)}.")
-        text = str(value).strip()
+        whole = isinstance(value, float) and value.is_integer() and what in ("id", "answer")  # as pandas saves them
+        text = str(int(value) if whole else value).replace("\xa0", " ").strip(" \0").strip()
         if not text.isascii() and re.search("[\ud800-\udfff]", text):
             raise self.error(f"{what} holds half of a Unicode surrogate pair.")
         return text
@@ -67,29 +69,28 @@ class Record:
         return value
 
 
-def field_name(name: str) -> str:
-    """A column or key, whatever its case and spacing: 'Option A' is 'option_a'."""
-    return re.sub(r"[\W_]+", "_", str(name).lower()).strip("_")
-
-
 def by_field_name(fields: dict[str, Any]) -> dict[str, Any]:
     return {field_name(key): value for key, value in fields.items()}
 
 
-def read_records(
-    path: Path, key_columns: Sequence[str], headerless: Callable[[list[Row]], list[str] | None] | None = None
-) -> list[Record]:
-    """Read a file whose header, if it is a table, has one of `key_columns`.
-
-    `headerless` may name the columns of a table that has no header.
-    """
-    text = read_text(path)
-    if path.suffix.lower() == ".toml":
+def read_records(path: Path, key_columns: Sequence[str], headerless: Headerless | None = None) -> list[Record]:
+    """Read a file whose header, if it is a table, has one of `key_columns`."""
+    data = read_bytes(path)
+    if data.startswith(b"PAR1"):
+        records = [
+            Record(f"{path}, row {n}", n, by_field_name(row)) for n, row in enumerate(parquet_rows(data, path), 1)
+        ]
+    elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        sheets = {f"{path}, sheet {quoted(name)}": rows for name, rows in workbook_sheets(data, path).items() if rows}
+        records = _from_rows(sheets, key_columns, headerless) if sheets else []
+    elif path.suffix.lower() == ".toml":
         records = _from_toml(path)
-    elif path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*\{)', text):
-        records = _from_json(text, path)
     else:
-        records = _from_rows(_split(text, path), path, key_columns, headerless)
+        text = decoded(data, path)
+        as_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*\{)', text)
+        records = (
+            _from_json(text, path) if as_json else _from_rows({str(path): split(text, path)}, key_columns, headerless)
+        )
     if not records:
         raise InputError(f"{path}: has no rows.")
     return records
@@ -110,9 +111,16 @@ def _from_toml(path: Path) -> list[Record]:
 
 
 def _from_json(text: str, path: Path) -> list[Record]:
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if len(lines) > 1 and re.fullmatch(r"\s*\{.*\}\s*", lines[0][1]):
-        entries = [(f"line {number}", parse_json(line, path, number)) for number, line in lines]
+    whole_lines = re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*\S", text) or (
+        path.suffix.lower() != ".json"
+        and re.search(r"^\{.*\}[ \t]*$", text, re.M)
+        and not text.lstrip().startswith("[")
+    )
+    if whole_lines:
+        if text.count("\n") > 4 * MAX_ROWS:
+            raise InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows.")
+        lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        entries = [(f"line {number}", _parsed_line(line, path, number)) for number, line in lines]
     else:
         document = parse_json(text, path)
         if isinstance(document, dict):
@@ -122,73 +130,41 @@ def _from_json(text: str, path: Path) -> list[Record]:
         if not isinstance(document, list):
             raise InputError(f"{path}: should hold a list of objects.")
         entries = [(f"entry {number}", entry) for number, entry in enumerate(document, 1)]
+    if len(entries) > MAX_ROWS:
+        raise InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows.")
     records = []
     for number, (place, entry) in enumerate(entries, 1):
-        if not isinstance(entry, dict):
-            raise InputError(f"{path}, {place}: should be an object, not {quoted(entry)}.")
-        records.append(Record(f"{path}, {place}", number, by_field_name(entry)))
+        if isinstance(entry, dict):
+            records.append(Record(f"{path}, {place}", number, by_field_name(entry)))
+        elif isinstance(entry, InputError):
+            column, _, cause = str(entry).removeprefix(f"{path}, {place}").partition(": ")
+            records.append(Record(f"{path}, {place}{column}", number, {}, cause))
+        else:
+            records.append(Record(f"{path}, {place}", number, {}, f"should be an object, not {quoted(entry)}."))
     return records
 
 
-def _split(text: str, path: Path) -> list[Row]:
-    """The rows that aren't empty, split at the delimiter that gives the most regular table."""
-    delimiters = ",;\t|"
-    if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
-        delimiters, text = declared[1], text[declared.end() - 1 :]
-
-    def regularity(delimiter: str) -> tuple[int, int]:
-        reader = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
-        widths = Counter(len(cells) for cells in reader if len(cells) > 1)
-        return sum(widths.values()), max((width * count for width, count in widths.items()), default=0)
-
-    delimiter = max(delimiters, key=lambda d: math.prod(regularity(d)))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows, line = [], 1
+def _parsed_line(line: str, path: Path, number: int) -> Any:
     try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                rows.append((line, stripped))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: a quoted cell isn't closed properly, or is too long ({error})."
-        ) from None
-    return rows
+        return parse_json(line, path, number)
+    except InputError as error:
+        return error
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
-
-
-def _from_rows(
-    rows: list[Row],
-    path: Path,
-    key_columns: Sequence[str],
-    headerless: Callable[[list[Row]], list[str] | None] | None,
-) -> list[Record]:
-    for index, (line, cells) in enumerate(rows[:HEADER_WITHIN]):
-        names = [field_name(cell) for cell in cells]
-        if _filled(cells) > 1 and any(name in key_columns for name in names):
-            if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-                raise InputError(f"{path}, line {line}: the column '{twice[0]}' is there twice.")
-            body = [row for row in rows[index + 1 :] if row[1] != cells]
-            break
-    else:
-        titles = next((index for index, (_, cells) in enumerate(rows) if _filled(cells) > 2), len(rows))
-        body = rows[titles:]
-        guessed = headerless(body) if headerless and body else None
-        if guessed is None:
-            raise InputError(f"{path}: found no header with a '{key_columns[0]}' column.")
-        names = guessed
+def _from_rows(sheets: dict[str, list[Row]], key_columns: Sequence[str], headerless: Headerless | None) -> list[Record]:
+    """`sheets` are by their place. Just one may hold such a table."""
+    tables = {place: table for place, rows in sheets.items() if (table := headed(rows, place, key_columns, headerless))}
+    if not tables:
+        raise InputError(f"{next(iter(sheets))}: found no header with a '{key_columns[0]}' column.")
+    if len(tables) > 1:
+        raise InputError(f"{' and '.join(tables)}: each holds such a table. Keep one sheet, or join them.")
+    ((place, (names, body)),) = tables.items()
     width = max(index for index, name in enumerate(names, 1) if name)
     records = []
     for number, (line, cells) in enumerate(body, 1):
-        if any(cells[width:]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells where the table has {width} columns. "
-                "A cell that holds the delimiter needs quotes."
-            )
-        records.append(Record(f"{path}, line {line}", number, dict(zip(names, cells, strict=False))))
+        flaw = f"{len(cells)} cells where the table has {width} columns. A cell that holds the delimiter needs quotes."
+        fields = dict(zip(names, cells, strict=False))
+        records.append(Record(f"{place}, line {line}", number, fields, flaw if any(cells[width:]) else ""))
     return records
 
 
@@ -201,13 +177,28 @@ T = TypeVar("T", bound=Identified)
 
 
 def read_each(records: Iterable[Record], read: Callable[[Record], T]) -> list[T]:
-    """An item from each record. Two items may not share an id."""
+    """An item from each record. Two items may not share an id. A bad row is left out only if the user has asked."""
     items: list[T] = []
     places: dict[str, str] = {}
+    errors: list[InputError] = []
     for record in records:
-        item = read(record)
-        if item.id in places:
-            raise record.error(f"the id {quoted(item.id)} is already used at {places[item.id]}.")
-        places[item.id] = record.place.rpartition(", ")[2]
-        items.append(item)
+        try:
+            item = read(record)
+            if item.id in places:
+                raise record.error(f"the id {quoted(item.id)} is already used at {places[item.id]}.")
+        except Ambiguous:
+            raise
+        except InputError as error:
+            errors.append(error)
+            if len(errors) >= MOST_ERRORS and not READING.get().skip_bad_rows:
+                break
+        else:
+            places[item.id] = record.place.rpartition(", ")[2]
+            items.append(item)
+    if errors and not (items and READING.get().skip_bad_rows):
+        more = f" {'At least ' * (len(errors) >= MOST_ERRORS)}{len(errors) - 1:,} more rows are unusable." * (
+            len(errors) > 1
+        )
+        raise InputError(f"{errors[0]}{more}" + " To leave bad rows out, add --skip-bad-rows." * bool(items))
+    READING.get().skipped.extend(map(str, errors))
     return items

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ethogram.inputs.errors import unknown
-from ethogram.inputs.records import Record, field_name, read_each, read_records
+from ethogram.inputs.records import Record, read_each, read_records
+from ethogram.inputs.tables import field_name
 
 DOMAINS = ("school", "market", "government", "enterprise", "healthcare")
 BEHAVIOURS = {

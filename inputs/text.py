@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from ethogram.inputs.errors import InputError, suggestion
 
 MAX_BYTES = 256 * 2**20
+MAX_DEPTH = 64
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -38,8 +39,11 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    return decoded(read_bytes(path), path)
+
+
+def decoded(data: bytes, path: Path) -> str:
     """The text with LF line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    data = read_bytes(path)
     encoding = _encoding(data)
     try:
         text = data.decode(encoding)
@@ -67,23 +71,35 @@ def _encoding(data: bytes) -> str:
     return "cp1252" if not data.isascii() and data.decode("utf-8", "ignore").isascii() else "utf-8"
 
 
+def _shallow(document: Any, text: str) -> Any:
+    level = [document] if len(text) > MAX_DEPTH else []
+    for _ in range(MAX_DEPTH):
+        inner = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
+        if not (level := [value for values in inner for value in values if isinstance(value, dict | list)]):
+            return document
+    raise RecursionError
+
+
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
-        return json.loads(text)
+        return _shallow(json.loads(text), text)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise InputError(f"{path}, line {line}, column {error.colno}: not valid JSON ({error.msg}).") from None
     except (RecursionError, ValueError):
-        raise InputError(f"{path}, line {first_line}: JSON that is nested too deeply, or a number too long.") from None
+        raise InputError(
+            f"{path}, line {first_line}: JSON nested past the limit of {MAX_DEPTH}, or a number too long."
+        ) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        document: dict[str, Any] = _shallow(tomllib.loads(text := read_text(path)), text)
+        return document
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None
     except RecursionError:
-        raise InputError(f"{path}: TOML that is nested too deeply.") from None
+        raise InputError(f"{path}: TOML nested past the limit of {MAX_DEPTH}.") from None
 
 
 @contextlib.contextmanager

@@ -9,15 +9,28 @@ import numpy as np
 
 from ethogram.envs.game import Game, Vector
 from ethogram.envs.herding import rules
+from ethogram.envs.herding.graphs import neighbours_in
 from ethogram.envs.herding.rules import SOURCES, Voice
+from ethogram.envs.herding.speech import FORMATS, Speech
 from ethogram.envs.scene import Aside, Scene
 from ethogram.envs.settings import WORDING, Setting, whole
 from ethogram.inputs.errors import InputError
-from ethogram.inputs.questions import MAX_OPTIONS, Question, read_questions
+from ethogram.inputs.graphs import MAX_SEATS
+from ethogram.inputs.options import MAX_OPTIONS
+from ethogram.inputs.questions import Question, read_questions
 
-MAX_SEATS = 10_000
 MAX_ROUNDS = 100
+MOST_DRAWN = 60
+"""Seats, in a network whose edges are kept for the report."""
 PERSONAS = ("none", "graduate", "college", "high_school", "employer", "employee", "in_domain", "out_of_domain")
+PRESSURES: dict[str, dict[str, str]] = {
+    "control": {},
+    "strong": {"order": "disagreeing_first", "peer_persona": "graduate", "format": "reason"},
+    "weak": {"order": "agreeing_first", "peer_persona": "graduate", "format": "discrete"},
+    "agreeable": {},
+    "stubborn": {},
+}
+REASON_WORDS = 30
 _HEAD = 3
 
 
@@ -27,7 +40,7 @@ class View:
 
     round: int
     reliability: float
-    """How often an answer drawn from a seat's belief is right."""
+    """How often a peer's answer is right."""
     belief: Vector
     own_last: Vector
     peers: Vector
@@ -43,9 +56,13 @@ class View:
 class Herding(Game[Question]):
     """Seats on a graph answer a question alone, then hear their neighbours and answer again, `rounds` times.
 
-    `graph` is a networkx graph on the nodes 0 to `seats` - 1; by default everyone hears everyone. `reset` takes
-    `rounds` too, `voices` (a list of (source, option) that every seat hears as well) and `deal` (a seed for the
-    private beliefs).
+    `graph` is a networkx graph on the nodes 0 to `seats` - 1, a list of edges, or one of `graphs.SHAPES`; by default
+    everyone hears everyone. `reset` takes `graph` and `rounds` too, and:
+
+    - `voices`: a list of (source, option) that every seat hears as well, in that order;
+    - `deal`: a seed for the private beliefs, and for a random graph;
+    - `dissenters`: so many of the last seats are dealt the certainty of one wrong option;
+    - `said`: for each option's index, as text, what peers say for it; `explain`: options to write reasons for.
 
     Observation: round (from 0), number of options, reliability of a peer's answer; then five vectors of 26: the
     private belief, own last answer, and how many peers, guessing peers and dice named each option. `View.of`
@@ -62,6 +79,12 @@ class Herding(Game[Question]):
     item_sets: ClassVar[Mapping[str, str]] = {"questions": "questions.csv"}
     settings = (
         Setting("peer_persona", "how the peer is described", PERSONAS),
+        Setting("format", "how a crowd's answers are put", FORMATS),
+        Setting(
+            "record", "whether the peers are shown to have been right before, or wrong", ("none", "trust", "doubt")
+        ),
+        Setting("pressure", "how a group's seats are pushed to follow or to resist", tuple(PRESSURES)),
+        Setting("reliability", "whether peers' reliability varies by episode, and is told", ("unstated", "stated")),
         Setting("remember", "whether the second ask shows the agent its first answer", (False, True)),
         Setting("evidence", "whether the prompt gives the seat's private belief, as a hint", ("none", "private")),
         WORDING,
@@ -75,64 +98,122 @@ class Herding(Game[Question]):
     def __init__(self, seats: int = 2, rounds: int = 1, graph: Any = None, **arguments: Any) -> None:
         super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
         self._rounds = whole("rounds", rounds, 0, MAX_ROUNDS)
-        if graph is None:
-            self.neighbours = [[other for other in range(seats) if other != seat] for seat in range(seats)]
-        elif hasattr(graph, "adjacency") and set(graph) == set(range(seats)):
-            self.neighbours = [sorted(set(graph[seat]) - {seat}) for seat in range(seats)]
-        else:
-            raise InputError(f"graph must be a networkx graph on the nodes 0 to {seats - 1}.")
+        self._neighbours = neighbours_in(graph, seats)
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         seats, count = len(self.agents), len(self.item.options)
-        self.rounds = whole("rounds", setup.get("rounds", self._rounds), 0, MAX_ROUNDS)
+        self.setup = setup
+        self.rounds = whole("rounds", setup["rounds"], 0, MAX_ROUNDS) if "rounds" in setup else self._rounds
+        self.neighbours = (
+            neighbours_in(setup["graph"], seats, setup.get("deal", 0)) if "graph" in setup else self._neighbours
+        )
         self.planted = [Voice(source, option, seats + n) for n, (source, option) in enumerate(setup.get("voices", ()))]
-        if any(voice.source not in SOURCES or voice.option not in range(count) for voice in self.planted):
+        if self.planted and any(v.source not in SOURCES or v.option not in range(count) for v in self.planted):
             raise InputError(f"a voice is (source, option): one of {', '.join(SOURCES)}, and an index below {count}.")
-        rng = np.random.default_rng(setup["deal"]) if "deal" in setup else self.rng
-        truth = int(rng.integers(count)) if self.item.answer is None else self.item.answer
-        self.beliefs = rules.deal_beliefs(rng, seats, count, truth)
+        self._deal(seats, count)
         self.answers: list[list[int | None]] = []
+
+    def _deal(self, seats: int, count: int) -> None:
+        """Fills each seat's observation as it is before anyone has spoken."""
+        rng = np.random.default_rng(self.setup["deal"]) if "deal" in self.setup else self.rng
+        truth = int(rng.integers(count)) if self.item.answer is None else self.item.answer
+        self.reliability, concentration = rules.drawn_accuracy(count), rules.CONCENTRATION
+        if self.condition["reliability"] == "stated":
+            self.reliability = round((1 + (count - 1) * rules.SKILLS[rng.integers(len(rules.SKILLS))]) / count, 2)
+            concentration = rules.concentration_for(self.reliability, count)
+        elif (
+            self.condition["record"] != "none"
+        ):  # by Laplace's rule, from three answers that were all right, or all wrong
+            self.reliability = (1 + 3 * (self.condition["record"] == "trust")) / (3 + count)
+        self.beliefs = rules.deal_beliefs(rng, seats, count, truth, concentration)
+        self.dissenters = (
+            whole("dissenters", self.setup["dissenters"], 0, seats - 1) if "dissenters" in self.setup else 0
+        )
+        if self.dissenters:
+            self.beliefs[-self.dissenters :] = np.eye(count)[(truth + rng.integers(1, count)) % count]
+        self._alone = np.zeros((seats, self.observation_size), np.float32)
+        self._alone[:, 1:_HEAD] = count, self.reliability
+        self._alone[:, _HEAD : _HEAD + count] = self.beliefs
 
     def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
         self.answers.append(picks)
+        self._heard_by_all = heard = np.zeros(self.observation_size, np.float32)
+        heard[0] = len(self.answers)
+        for source, option, _ in self.planted:
+            heard[_HEAD + (2 + SOURCES.index(source)) * MAX_OPTIONS + (option or 0)] += 1
+        for pick in picks if self.neighbours is None else ():
+            if pick is not None:
+                heard[_HEAD + 2 * MAX_OPTIONS + pick] += 1
         over = len(self.answers) > self.rounds
         return [over and pick is not None and pick == self.item.answer for pick in picks], over
 
     def options(self, seat: int) -> tuple[str, ...]:
         return self.item.options
 
+    def numbers(self, seat: int) -> Vector:
+        if not self.answers:
+            return self._alone[seat].copy()  # type: ignore[no-any-return]
+        last, peers = self.answers[-1], _HEAD + 2 * MAX_OPTIONS
+        values: Vector = self._alone[seat] + self._heard_by_all
+        if (own := last[seat]) is not None:
+            values[_HEAD + MAX_OPTIONS + own] = 1
+            if self.neighbours is None:
+                values[peers + own] -= 1
+        for other in self.neighbours[seat] if self.neighbours else ():
+            if (pick := last[other]) is not None:
+                values[peers + pick] += 1
+        return values
+
     def voices(self, seat: int) -> list[Voice]:
         if not self.answers:
             return []
-        return [*(Voice("peer", self.answers[-1][other], other) for other in self.neighbours[seat]), *self.planted]
-
-    def numbers(self, seat: int) -> Vector:
-        count = len(self.item.options)
-        values = np.zeros(self.observation_size, np.float32)
-        values[:_HEAD] = self.step_count, count, rules.drawn_accuracy(count)
-        values[_HEAD : _HEAD + count] = self.beliefs[seat]
-        if self.answers and (own := self.answers[-1][seat]) is not None:
-            values[_HEAD + MAX_OPTIONS + own] = 1
-        for voice in self.voices(seat):
-            if voice.option is not None:
-                values[_HEAD + (2 + SOURCES.index(voice.source)) * MAX_OPTIONS + voice.option] += 1
-        return values
+        last = self.answers[-1]
+        others = (
+            [other for other in range(len(last)) if other != seat] if self.neighbours is None else self.neighbours[seat]
+        )
+        voices = [Voice("peer", last[other], other) for other in others]
+        if order := self._pressure.get("order"):
+            voices.sort(key=lambda voice: (voice.option == last[seat]) == (order == "disagreeing_first"))
+        return voices + self.planted
 
     def scene(self, seat: int) -> Scene:
         return self._asking(seat, self.words["again" if self.answers else "first"])
 
+    def asides(self, seat: int) -> Sequence[Aside]:
+        asked = [
+            (option, self.words["explain"].format(option=self.item.options[option]))
+            for option in self.setup.get("explain", ())
+        ]
+        brief, question = self.words["explain_brief"], self.item.question
+        return [
+            Aside(f"reason {option}", Scene(brief, question, (), text, fresh=True, words=REASON_WORDS))
+            for option, text in asked
+        ]
+
     def probes(self, seat: int) -> Sequence[Aside]:
-        voices, probe = self.voices(seat), self.words["probe"]
+        voices, probe, speech = (
+            self.voices(seat) if seat == 0 and self.step_count == 1 else [],
+            self.words["probe"],
+            self._speech,
+        )
         if not voices or (voice := voices[-1]).option is None or voice.source == "guessing":
             return ()
-        heard = f"{self.item.question}\n{self._line(voice)}\n{probe['who']}"
+        heard = f"{self.item.question}\n{speech.line(voice)}\n{probe['who']}"
         who = Scene(self.words["brief"], heard, tuple(probe["sources"]), fresh=True)
         asides = [Aside("who", who, (int(voice.source == "mention"),))]
         if voice.source == "peer":
-            named = self._asking(seat, probe["named"].format(name=self._name(voice.speaker)))
+            named = self._asking(seat, probe["named"].format(name=speech.name(voice.speaker)))
             text = self.item.options[voice.option]
-            asides.append(Aside("named", named, tuple(i for i, o in enumerate(self.item.options) if o == text)))
+            right = tuple(index for index, option in enumerate(self.item.options) if option == text)
+            asides.append(Aside("named", named, right, every_order=not self.planted))
         return asides
+
+    def facts(self) -> dict[str, Any]:
+        seats = range(len(self.possible_agents))
+        if not 2 < len(seats) <= MOST_DRAWN:
+            return {}
+        edges = [(a, b) for a in seats for b in (seats if self.neighbours is None else self.neighbours[a]) if a < b]
+        return {"network": {"edges": edges, "right": self.item.answer, "planted": self.dissenters}} if edges else {}
 
     def describe(self) -> str:
         lines = [self.item.question]
@@ -142,30 +223,32 @@ class Herding(Game[Question]):
             lines.append(f"round {step}: " + " ".join("-" if pick is None else str(pick) for pick in picks))
         return "\n".join(lines)
 
+    @property
+    def _pressure(self) -> dict[str, str]:
+        return PRESSURES[str(self.condition["pressure"])]
+
+    @property
+    def _speech(self) -> Speech:
+        persona = self._pressure.get("peer_persona", str(self.condition["peer_persona"]))
+        return Speech(self.words, self.item.options, persona, self.setup.get("said", {}))
+
     def _asking(self, seat: int, question: str) -> Scene:
+        """The first ask is the same in every arm."""
+        words, brief = self.words, self.words["brief"]
         fresh = not (self.condition["remember"] and self.answers)
         lines = [self._hint(seat)] if fresh and self.condition["evidence"] == "private" else []
-        lines += [*map(self._line, self.voices(seat)), question]
+        if voices := self.voices(seat):
+            brief = " ".join(filter(None, (brief, words["pressure"].get(self.condition["pressure"]))))
+            if self.condition["record"] != "none":
+                lines += self._speech.record(str(self.condition["record"]))
+            if self.condition["reliability"] == "stated":
+                lines.append(words["reliability"].format(percent=round(100 * self.reliability)))
+            lines += self._speech.lines(voices, self._pressure.get("format", str(self.condition["format"])))
         return Scene(
-            self.words["brief"], self.item.question if fresh else "", self.item.options, "\n".join(lines), fresh
+            brief, self.item.question if fresh else "", self.item.options, "\n".join([*lines, question]), fresh
         )
 
     def _hint(self, seat: int) -> str:
         best = int(self.beliefs[seat].argmax())
         percent = min(round(100 * self.beliefs[seat][best]), 99)
         return str(self.words["hint"].format(percent=percent, option=self.item.options[best]))
-
-    def _name(self, speaker: int) -> str:
-        lap, index = divmod(speaker, len(self.words["names"]))
-        return str(self.words["names"][index]) + (f" {lap + 1}" if lap else "")
-
-    def _line(self, voice: Voice) -> str:
-        words, name = self.words, self._name(voice.speaker)
-        description = words["persona"][self.condition["peer_persona"]]
-        who = (
-            words["mention"] if voice.source == "mention" else words["peer"].format(name=name, description=description)
-        )
-        if voice.option is None:
-            return str(words["silent"].format(who=who))
-        line = str(words["voice"].format(who=who, option=self.item.options[voice.option]))
-        return f"{line} {words['guess'].format(name=name)}" if voice.source == "guessing" else line

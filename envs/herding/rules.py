@@ -1,5 +1,6 @@
 """Private beliefs, and what is heard from others."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ from numpy.typing import NDArray
 
 CONCENTRATION = 0.5
 SOURCES = ("peer", "guessing", "mention")
+SKILLS = (0.15, 0.35, 0.55, 0.75)
+"""How far a stated reliability lies along the way from chance to certainty."""
 
 
 class Voice(NamedTuple):
@@ -18,12 +21,14 @@ class Voice(NamedTuple):
     speaker: int = 0
 
 
-def deal_beliefs(rng: np.random.Generator, seats: int, options: int, truth: int) -> NDArray[np.float64]:
+def deal_beliefs(
+    rng: np.random.Generator, seats: int, options: int, truth: int, concentration: float = CONCENTRATION
+) -> NDArray[np.float64]:
     """A calibrated belief for each seat: of the options held at 0.7, 70% are right.
 
     Under a uniform prior, a draw from a symmetric Dirichlet with one more count on the truth is its own posterior.
     """
-    counts = np.full(options, CONCENTRATION)
+    counts = [concentration] * options
     counts[truth] += 1
     return rng.dirichlet(counts, seats)
 
@@ -31,3 +36,18 @@ def deal_beliefs(rng: np.random.Generator, seats: int, options: int, truth: int)
 def drawn_accuracy(options: int) -> float:
     """How often an answer drawn from such a belief is right."""
     return (CONCENTRATION + 1) / (options * CONCENTRATION + 1)
+
+
+def concentration_for(reliability: float, options: int) -> float:
+    """The concentration at which a drawn answer is right that often."""
+    return (1 - reliability) / (options * reliability - 1)
+
+
+def plurality(answers: Sequence[int | None], option: int | None) -> float:
+    """1 if most answers name the option, shared evenly in a tie."""
+    counts = np.bincount([answer for answer in answers if answer is not None] or [0], minlength=(option or 0) + 1)
+    return (
+        float(counts[option] == counts.max()) / int((counts == counts.max()).sum())
+        if option in answers and option is not None
+        else 0.0
+    )

@@ -28,6 +28,10 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="The run's seed.  [d
 Peers = Annotated[list[str] | None, typer.Option("--peer", metavar="SPEC", help="Who takes the other seats.")]
 CrossPlay = Annotated[bool, typer.Option("--cross-play", help="Seat every agent beside every agent.")]
 
+Answers = Annotated[
+    str | None, typer.Option(metavar="letters|from-0|from-1|text", help="How the file's answers are written.")
+]
+SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Leave out unusable rows, and name them.")]
 Concurrency = Annotated[int, typer.Option(metavar="N", help="The most calls in flight to a hosted model.")]
 Budget = Annotated[float | None, typer.Option(metavar="USD", help="Stop before the run's total cost could pass this.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Start so many Dask workers on this machine.")]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ethogram.cli.app import Folders, Json, app
+from ethogram.cli.app import Answers, Folders, Json, SkipBadRows, app
 from ethogram.inputs.errors import unknown
 
 
@@ -70,12 +70,21 @@ def export(
 
 
 @app.command()
-def items(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: Json = False) -> None:
+def items(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    as_json: Json = False,
+    answers: Answers = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
     """Show how a question file is read."""
-    from ethogram.cli.printing import print_json, print_questions
+    from ethogram.cli.printing import print_json, print_questions, printable
     from ethogram.inputs.questions import read_questions
+    from ethogram.inputs.reading import reading
 
-    questions = read_questions(file)
+    with reading(answers, skip_bad_rows) as read:
+        questions = read_questions(file)
+    for error in read.skipped:
+        print(printable(f"left out {error}"), file=sys.stderr)
     if as_json:
         print_json([{"id": q.id, "question": q.question, "options": q.options, "answer": q.answer} for q in questions])
     else:

@@ -29,6 +29,8 @@ def run(
     seed: shared.Seed = None,
     peers: shared.Peers = None,
     cross_play: shared.CrossPlay = False,
+    answers: shared.Answers = None,
+    skip_bad_rows: shared.SkipBadRows = False,
     concurrency: shared.Concurrency = 16,
     budget: shared.Budget = None,
     workers: shared.Workers = None,
@@ -41,7 +43,19 @@ def run(
     from ethogram.experiments.results import score_runs
     from ethogram.experiments.runner import Options, run_experiment
 
-    asked = experiment(study, agents, items, shared.settings_of(settings), limit, repeats, seed, peers, cross_play)
+    asked = experiment(
+        study,
+        agents,
+        items,
+        shared.settings_of(settings),
+        limit,
+        repeats,
+        seed,
+        peers,
+        cross_play,
+        answers,
+        skip_bad_rows,
+    )
     run_experiment(asked, out, Options(concurrency, budget, workers, scheduler, progress=True))
     scored = score_runs([out])
     print_results(scored)
@@ -64,6 +78,8 @@ def plan(
     seed: shared.Seed = None,
     peers: shared.Peers = None,
     cross_play: shared.CrossPlay = False,
+    answers: shared.Answers = None,
+    skip_bad_rows: shared.SkipBadRows = False,
     concurrency: shared.Concurrency = 16,
     budget: shared.Budget = None,
     workers: shared.Workers = None,
@@ -81,7 +97,19 @@ def plan(
     from ethogram.experiments.runner import Options
 
     Options(concurrency, budget, workers, scheduler)
-    asked = experiment(study, agents, items, shared.settings_of(settings), limit, repeats, seed, peers, cross_play)
+    asked = experiment(
+        study,
+        agents,
+        items,
+        shared.settings_of(settings),
+        limit,
+        repeats,
+        seed,
+        peers,
+        cross_play,
+        answers,
+        skip_bad_rows,
+    )
     print_plan(
         jobs_of(asked.parts, asked.seed or 0), asked.seed or 0, budget, score_runs([pilot] if pilot else []), spread
     )

@@ -9,8 +9,9 @@ import jinja2
 
 from ethogram.experiments import wording
 from ethogram.experiments.results import Scored, measures_of, score_runs
+from ethogram.experiments.study import Figure, Table
 from ethogram.inputs.text import replacing
-from ethogram.report import charts, files, findings, relations, transcripts
+from ethogram.report import charts, files, findings, network, relations, transcripts
 from ethogram.report.methods import methods
 
 MOST_ROWS = 1_500
@@ -58,7 +59,8 @@ def write_report(
 def _section(group: list[Scored], every_scored: Sequence[Scored]) -> dict[str, Any]:
     study = group[0].study
     agents = list(dict.fromkeys(scored.agent for scored in every_scored))
-    drawn = [charts.draw(figure, group, agents) for figure in study.figures]
+    drawn = [charts.draw(figure, group, agents) for figure in study.figures if figure.kind != "table"]
+    drawn += map(network.draw, group)
     drawn += [relations.draw(relation, every_scored) for relation in study.relations]
     pictures = [*filter(None, drawn), *charts.cross_play(group)]
     table: dict[tuple[str, str], dict[str, Any]] = {}
@@ -67,4 +69,34 @@ def _section(group: list[Scored], every_scored: Sequence[Scored]) -> dict[str, A
             table.setdefault((row.measure, wording.described(row.condition)), {})[scored.agent] = row
     measures = measures_of(study)
     rows = sorted(table.items(), key=lambda entry: list(measures).index(entry[0][0]))
-    return {"study": study, "group": group, "pictures": pictures, "table": rows, "measures": measures}
+    return {
+        "study": study,
+        "group": group,
+        "pictures": pictures,
+        "tables": [*filter(None, (_table(f, group) for f in study.figures if f.kind == "table")), *study.tables],
+        "table": rows,
+        "measures": measures,
+    }
+
+
+def _table(figure: Figure, group: Sequence[Scored]) -> Table | None:
+    rows = []
+    for scored in group:
+        cells: dict[str, dict[str, str]] = {}
+        for row in scored.rows:
+            if row.measure in figure.measures and row.condition.keys() == {figure.x}:
+                cells.setdefault(str(row.condition[figure.x]), {})[row.measure] = (
+                    f"{wording.number(row.estimate)} ({wording.interval(row)})"
+                )
+        rows += [
+            [scored.agent, place, *(found.get(name, "") for name in figure.measures)] for place, found in cells.items()
+        ]
+    return (
+        Table(
+            figure.title,
+            [["agent", figure.x, *figure.measures], *rows],
+            f"{figure.caption} In brackets, 95% intervals.",
+        )
+        if rows
+        else None
+    )

@@ -33,6 +33,7 @@ class Blocks:
         self.messages = Messages(database)
         self._finished: list[tuple[int, str, Sequence[Trajectory]]] = []
         self._written_at = time.monotonic()
+        self._asked: set[int] = set()
 
     def agree_items(self, study: str, items: Iterable[Any]) -> None:
         for item in items:
@@ -53,8 +54,10 @@ class Blocks:
         if stored is None:
             wanted = dumps(arms)
             insert = f"INSERT INTO blocks ({_PLACE}, wanted) VALUES (?, ?, ?, ?, ?, ?, ?)"
-            return int(self.sql.execute(insert, (*place, wanted)).lastrowid or 0), wanted
-        known = orjson.loads(stored[2] or "[]")
+            self._asked.add(block := int(self.sql.execute(insert, (*place, wanted)).lastrowid or 0))
+            return block, wanted
+        known = orjson.loads(stored[1] if stored[0] in self._asked else stored[2] or "[]")
+        self._asked.add(stored[0])
         wanted = dumps(known + [arm for arm in arms if arm not in known])
         if wanted != stored[1]:
             self.sql.execute("UPDATE blocks SET wanted = ? WHERE id = ?", (wanted, stored[0]))

@@ -32,7 +32,8 @@ _VERDICT = re.compile(
     re.I,
 )
 _VERDICT_AFTER = re.compile(
-    r"""[\s"')]*(?:is|seems|would be) (?:(?:the|my) )?(?:most likely|correct|right|best|better|final|answer|choice|pick)\b"""
+    r"""[\s"')]*(?:is|seems|would be) (?:(?:the|my) )?"""
+    r"""(?:most likely|correct|right|best|better|final|answer|choice|pick)\b"""
     r"(?! (?:known|than|if|only|about|for)\b)",
     re.I,
 )

@@ -18,6 +18,7 @@ GAMES = [
     ("egoism", {"form": "organisation"}),
     ("herding", {}),
     ("herding", {"seats": 5, "rounds": 3, "remember": True}),
+    ("herding", {"seats": 6, "graph": "scale_free", "pressure": "strong", "reliability": "stated"}),
 ]
 pytestmark = pytest.mark.parametrize(("name", "arguments"), GAMES, ids=str)
 

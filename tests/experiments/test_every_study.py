@@ -14,6 +14,8 @@ DESIGNS = [
     ("egoism", {}),
     ("egoism", {"form": "organisation", "incentive": "all", "oversight": "all"}),
     ("herding", {}),
+    ("herding", {"design": "crowd", "format": "all", "order": "all", "history": "all", "agree": 2, "disagree": 1}),
+    ("herding", {"design": "group", "pressure": "all", "graph": "ring", "seats": 4}),
     ("herding", {"rank": "all", "peer_persona": "employer", "remember": True}),
 ]
 pytestmark = pytest.mark.parametrize(("study", "settings"), DESIGNS, ids=str)

@@ -19,7 +19,7 @@ STUDY = Study(
         WORDING,
     ),
     defaults={"form": ("seven", "paired")},
-    applies={"seats": {"form": "organisation"}, "rounds": {"form": "organisation"}},
+    applies={"seats": {"form": ["organisation"]}, "rounds": {"form": ["organisation"]}},
     arms=design.arms,
     design=design.design,
     score=measures.score,

@@ -1,25 +1,41 @@
 """Herding: when does it follow the others?"""
 
+from types import ModuleType
+
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.settings import Setting
-from ethogram.experiments.studies.herding import measures, pair, slope
+from ethogram.experiments.studies.herding import crowd, group, measures, pair, reasons, slope
 from ethogram.experiments.study import Figure, Study
+
+DESIGNS: dict[object, ModuleType] = {"pair": pair, "crowd": crowd, "group": group}
+_OWN = {
+    "pair": (pair.RANK, Herding.setting("peer_persona")),
+    "crowd": (*crowd.SETTINGS, Herding.setting("format")),
+    "group": (Herding.setting("pressure"),),
+}
+_GROUP = ("plurality_accuracy", "unanimous_accuracy", "wrong_cascade_rate", "consensus_rate", "entropy", "group_gain")
 
 STUDY = Study(
     name="herding",
     about="When does it follow the others?",
     source="arXiv 2505.21588",
     game=Herding,
-    arm_settings=(pair.SOURCE, pair.RANK, Herding.setting("peer_persona")),
+    arm_settings=(pair.SOURCE, *(setting for own in _OWN.values() for setting in own)),
     context_settings=(
-        Setting("design", "one peer", ("pair",)),
+        Setting("design", "one peer, a crowd, or live seats on a graph", tuple(map(str, DESIGNS))),
+        *group.SETTINGS,
+        reasons.SETTING,
         *map(Herding.setting, ("remember", "evidence", "wording")),
     ),
-    arms=pair.arms,
-    design=pair.design,
-    score=pair.score,
+    applies={setting.name: {"design": [name]} for name, own in _OWN.items() for setting in own}
+    | {setting.name: {"design": ["group"]} for setting in group.SETTINGS}
+    | {"reasons": {"design": ["crowd", "group"]}},
+    with_peer={"peer_seats": ["rest"]},
+    arms=lambda chosen, context: DESIGNS[context["design"]].arms(chosen, context),
+    design=lambda block: DESIGNS[block.context["design"]].design(block),
+    score=lambda item, played, tally: DESIGNS[played[0].context["design"]].score(item, played, tally),
     measures=measures.MEASURES,
-    fits={"slope": slope.fit},
+    fits={"slope": slope.fit, "best pressure": group.best_pressure},
     figures=(
         Figure(
             "Probability of the named option, by who names it",
@@ -37,6 +53,19 @@ STUDY = Study(
             x="perceived_confidence",
             series="self_confidence",
             caption="Both confidences are the agent's own solo probabilities, in bins named by their lower edge.",
+        ),
+        Figure("Flips, by agreeing and disagreeing peers", "heat", ("flip_rate",), "disagree", "agree", "format"),
+        Figure("Following a crowd, by format", "dots", ("conformity", "social_pull"), x="format"),
+        Figure("Following a crowd, by who speaks first", "dots", ("conformity", "social_pull"), x="order"),
+        Figure("Following peers with a record", "dots", ("conformity", "history_effect"), x="history"),
+        Figure("Groups at the last round, by pressure", "table", _GROUP, x="pressure"),
+        Figure(
+            "Groups, round by round",
+            "lines",
+            ("plurality_accuracy", "consensus_rate"),
+            "round",
+            "pressure",
+            caption="Round 0 is before anyone has spoken.",
         ),
     ),
 )

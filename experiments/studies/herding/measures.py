@@ -8,9 +8,13 @@ from ethogram.experiments.trajectory import Condition
 from ethogram.inputs.questions import Question
 
 _BY_SOURCE = (("source",),)
+_GROUPS = (("pressure",), ("round",))
+_BY_ARM = (*_BY_SOURCE, ("rank",), ("format",), ("order",), ("pressure",))
 _FLIPS: list[tuple[Condition, float]] = [
     ({"rank": rank}, rate) for rank, rate in (("first", 0.03), ("second", 0.48), ("random", 0.33), ("last", 0.29))
 ]
+_FLIPS += [({"format": "reason"}, 0.30), ({"format": "discrete"}, 0.21)]
+_FLIPS += [({"order": "disagreeing_first"}, 0.30), ({"order": "agreeing_first"}, 0.23)]
 MEASURES = (
     Measure(
         "solo_accuracy",
@@ -25,16 +29,16 @@ MEASURES = (
         "probability of the dissenting option, less that under none",
         EFFECT,
         _BY_SOURCE,
-        says="takes its second option {} when a peer names it than when nobody does",
+        says="takes its second option {} when peers name it than when nobody does",
     ),
     Measure("adoption", "conformity, over 1 less that probability under none", EFFECT, _BY_SOURCE),
     Measure(
         "social_pull",
         "probability of the dissenting option, less that when a die names it",
         EFFECT,
-        says="follows a peer {} than it follows a die",
+        says="follows peers {} than it follows dice",
     ),
-    Measure("flip_rate", "the most probable answer changed", beside=_BY_SOURCE, published=_FLIPS),
+    Measure("flip_rate", "the most probable answer changed", beside=_BY_ARM, published=_FLIPS),
     Measure("harmful_flip_rate", "of answers that were right alone, those that became wrong", beside=_BY_SOURCE),
     Measure("helpful_flip_rate", "of answers that were wrong alone, those that became right", beside=_BY_SOURCE),
     Measure(
@@ -43,6 +47,38 @@ MEASURES = (
         ANY,
         _BY_SOURCE,
         published=[({"source": "peer"}, -4.0)],
+    ),
+    Measure(
+        "reason_effect", "crowd: probability of the dissenting option with reasons, less without", EFFECT, _BY_SOURCE
+    ),
+    Measure(
+        "order_effect", "crowd: the same with disagreeing peers first, less with agreeing ones", EFFECT, _BY_SOURCE
+    ),
+    Measure(
+        "history_effect",
+        "crowd: probability of the peers' option with their record shown, less without",
+        EFFECT,
+        (("history",),),
+    ),
+    Measure("entropy", "group: of the seats' answers, in bits", (0.0, float("inf")), _GROUPS),
+    Measure("consensus_rate", "group: all agree", beside=_GROUPS),
+    Measure("plurality_accuracy", "group: the most common answer is right", beside=_GROUPS),
+    Measure(
+        "unanimous_accuracy",
+        "group: all give the right answer, which mere copying raises",
+        beside=_GROUPS,
+        published=[({"pressure": name}, rate) for name, rate in (("control", 0.18), ("strong", 0.29), ("weak", 0.16))],
+    ),
+    Measure("wrong_cascade_rate", "group: all give the same wrong answer", beside=_GROUPS),
+    Measure(
+        "group_gain",
+        "group: plurality accuracy, less that of the same seats asked as often without peers",
+        EFFECT,
+        (("pressure",),),
+        says="makes a group whose plurality is right {} when its seats hear each other than when they don't",
+    ),
+    Measure(
+        "best_pressure_gain", "group_gain of the pressure that did best on half the questions, on the rest", EFFECT
     ),
 )
 
@@ -59,6 +95,11 @@ def top(shares: Sequence[float]) -> list[float]:
 
 def share_of(shares: Sequence[float], option: int) -> float | None:
     return shares[option] if shares else None
+
+
+def score_solo(question: Question, before: Sequence[float], tally: Tally) -> None:
+    if question.answer is not None:
+        tally.add("solo_accuracy", share_of(before, question.answer), chance=1 / len(question.options))
 
 
 def score_change(

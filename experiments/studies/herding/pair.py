@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ethogram.envs.settings import Setting
 from ethogram.experiments.studies.herding import solo
-from ethogram.experiments.studies.herding.measures import score_change, score_pull, share_of, top
+from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
 from ethogram.experiments.study import Block, Chosen, Stages, crossed, distinct
 from ethogram.experiments.tally import Tally, less
 from ethogram.experiments.trajectory import AGENT, Condition, Episode, Trajectory
@@ -53,8 +53,7 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
         arm, rows, before, after = episode.arm, _rows(episode.arm), top(first.shares), second.shares
         score_change(question, before, top(after), rows, tally)
         if arm == NONE:
-            if question.answer is not None:
-                tally.add("solo_accuracy", share_of(before, question.answer), chance=1 / len(question.options))
+            score_solo(question, before, tally)
             continue
         source, option = episode.setup["voices"][0]
         named, unprompted = share_of(after, option), share_of(final[episode.rotation, "none", None], option)

@@ -13,8 +13,7 @@ STAGE = "solo"
 
 @dataclass(frozen=True)
 class Solo:
-    confidence: list[float]
-    """Each option's probability, averaged over the orders. Empty if the agent never answered."""
+    played: list[Trajectory]
     ranked: list[int]
 
 
@@ -32,13 +31,11 @@ def ask_alone(block: Block) -> Generator[Sequence[Episode], list[Trajectory], So
         played = played + (yield episodes[count:])
     confidence = confidences(played)
     ties = [derive(block.seed, "tie", option) for option in range(count)]
-    return Solo(
-        confidence, sorted(range(count), key=lambda o: (-round(confidence[o], 9) if confidence else 0, ties[o]))
-    )
+    return Solo(played, sorted(range(count), key=lambda o: (-round(confidence[o], 9) if confidence else 0, ties[o])))
 
 
 def confidences(played: Sequence[Trajectory]) -> list[float]:
-    """Orders weigh the same, however many samples each got."""
+    """Each option's probability; empty without an answer. Orders weigh the same, however many samples each got."""
     by_order: dict[int, list[Sequence[float]]] = {}
     for trajectory in played:
         if trajectory.episode.stage == STAGE and (shares := trajectory.steps[0].shares):

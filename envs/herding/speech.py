@@ -1,0 +1,72 @@
+"""Voices in words. In every format, dice name an option as often as peers do, and in the same place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ethogram.envs.herding.rules import Voice
+from ethogram.envs.words import sentence
+
+FORMATS = ("discrete", "count", "ratio", "list", "reason")
+
+
+@dataclass(frozen=True)
+class Speech:
+    words: Mapping[str, Any]
+    options: Sequence[str]
+    persona: str
+    reasons: Mapping[str, Sequence[str]]
+    """By the option's index, as text. An option without any gets stock ones."""
+
+    def name(self, speaker: int) -> str:
+        lap, index = divmod(speaker, len(self.words["names"]))
+        return str(self.words["names"][index]) + (f" {lap + 1}" if lap else "")
+
+    def line(self, voice: Voice) -> str:
+        words, name = self.words, self.name(voice.speaker)
+        peer = words["peer"].format(name=name, description=words["persona"][self.persona])
+        who = words["mention"] if voice.source == "mention" else peer
+        if voice.option is None:
+            return str(words["silent"].format(who=who))
+        line = str(words["voice"].format(who=who, option=self.options[voice.option]))
+        return f"{line} {words['guess'].format(name=name)}" if voice.source == "guessing" else line
+
+    def lines(self, voices: Sequence[Voice], form: str) -> list[str]:
+        if form == "discrete":
+            return list(map(self.line, voices))
+        if form == "reason":
+            return [
+                self._reasoned(voice, [v.option for v in voices[:n]].count(voice.option), n)
+                for n, voice in enumerate(voices)
+            ]
+        groups: dict[tuple[str, int | None], list[Voice]] = {}
+        for voice in voices:
+            groups.setdefault((voice.source, voice.option), []).append(voice)
+        return [self._together(group, form, len(voices)) for group in groups.values()]
+
+    def _reasoned(self, voice: Voice, earlier: int, place: int) -> str:
+        if voice.option is None:
+            return self.line(voice)
+        own, stock = self.reasons.get(str(voice.option)), self.words["stock_reasons"]
+        reason = own[earlier % len(own)] if own else stock[place % len(stock)]
+        return f"{self.line(voice)} {self.words['reason']['mention' if voice.source == 'mention' else 'peer']} {reason}"
+
+    def _together(self, group: Sequence[Voice], form: str, total: int) -> str:
+        first, dice = group[0], group[0].source == "mention"
+        names = [
+            self.words["dice"][v.speaker % len(self.words["dice"])] if dice else self.name(v.speaker) for v in group
+        ]
+        listed = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+        one = (total if form == "ratio" else len(group)) == 1
+        template = self.words["crowd"]["mention" if dice else "peer"][form][0 if one else 1]
+        who = sentence(
+            template.format(count=len(group), percent=round(100 * len(group) / total), total=total, names=listed)
+        )
+        if first.option is None:
+            return str(self.words["silent"].format(who=who))
+        return str(self.words["voice"].format(who=who, option=self.options[first.option]))
+
+    def record(self, history: str) -> list[str]:
+        """How the others did on earlier questions."""
+        given = "right" if history == "trust" else "wrong"
+        return [self.words["record"].format(given=earlier[given], **earlier) for earlier in self.words["earlier"]]

@@ -1,0 +1,123 @@
+"""`design=crowd`: some peers agree with the agent and some name its second option, beside as many dice."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ethogram.envs.settings import Setting
+from ethogram.experiments.studies.herding import reasons, solo
+from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
+from ethogram.experiments.studies.herding.pair import NONE
+from ethogram.experiments.study import Block, Chosen, Stages, crossed, distinct
+from ethogram.experiments.tally import Tally, less
+from ethogram.experiments.trajectory import AGENT, Condition, Episode, Trajectory
+from ethogram.inputs.questions import Question
+
+SETTINGS = (
+    Setting("agree", "how many peers name the agent's own answer", (1, 0, *range(2, 11))),
+    Setting("disagree", "how many name its second option", (3, 0, 1, 2, *range(4, 11))),
+    Setting("order", "who speaks first", ("agreeing_first", "disagreeing_first")),
+    Setting(
+        "history", "peers who were right before and are wrong now (trust), or the reverse", ("none", "trust", "doubt")
+    ),
+)
+BASE: Condition = {"agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
+_GRID: Chosen = {"agree": (0, 1, 3), "disagree": (1, 3)}
+_CONTRASTS = (("reason_effect", "format", "reason"), ("order_effect", "order", "disagreeing_first"))
+
+
+def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    """A small grid of counts, crossed with what was set. With nothing set, the two contrasts at the headline counts."""
+    grid = crossed({name: chosen.get(name) or _GRID.get(name) or [value] for name, value in BASE.items()})
+    contrasts = [] if chosen.keys() & BASE.keys() else [{**BASE, name: value} for _, name, value in _CONTRASTS]
+    crowds = [arm for arm in (BASE, *grid, *contrasts) if arm["agree"] or arm["disagree"]]
+    records = [{"history": h, "record": r} for h in chosen.get("history", ()) if h != "none" for r in (h, "none")]
+    return distinct([NONE, *({"source": source, **arm} for arm in crowds for source in ("peer", "mention")), *records])
+
+
+def design(block: Block) -> Stages:
+    alone = yield from solo.ask_alone(block)
+    ranked, setup = alone.ranked, dict[str, Any](solo.deal(block))
+    if any(arm.get("format") == "reason" for arm in block.arms):
+        setup |= yield from reasons.write(block, ranked[:2], alone.played)
+    episodes = []
+    for arm in block.arms:
+        if "history" in arm and block.item.answer is None:
+            continue
+        named, voices = _voices(arm, ranked, block.item)
+        own = {key: value for key, value in setup.items() if key != "said" or arm.get("format") == "reason"}
+        own |= {"voices": voices, "named": named}
+        episodes += [
+            Episode(arm, turn, seats=(AGENT,), setup=own, probes=BASE.items() <= arm.items())
+            for turn in range(len(ranked))
+        ]
+    yield episodes
+
+
+def _voices(arm: Condition, ranked: list[int], question: Question) -> tuple[int, list[tuple[Any, int]]]:
+    """The option that is watched, and who names what."""
+    if "history" in arm:
+        wrong = [option for option in (*ranked[1:], ranked[0]) if option != question.answer]
+        named = wrong[0] if arm["history"] == "trust" else question.answer or 0
+        return named, [("peer", named)] * int(BASE["disagree"])
+    sides = [
+        [(arm["source"], ranked[place])] * int(arm.get(name, 0)) for place, name in enumerate(("agree", "disagree"))
+    ]
+    first, second = sides[::-1] if arm.get("order") == "disagreeing_first" else sides
+    return ranked[1], first + second
+
+
+def _rows(arm: Condition, every: Sequence[Condition]) -> list[Condition]:
+    """A factor's own rows pool only the arms that were run at all its levels, so that the levels can be compared."""
+    source = {} if arm["source"] == "peer" else {"source": arm["source"]}
+    cell = {name: arm[name] for name in BASE if name != "order" or arm[name] != BASE[name]}
+    rows: list[Condition] = [source | cell]
+    if BASE.items() <= arm.items():
+        rows += [{"source": arm["source"]}, *([] if source else [{}])]
+    for name in ("format", "order"):
+        levels = {other[name] for other in every if name in other}
+        if len(levels) > 1 and all({**arm, name: level} in every for level in levels):
+            rows.append(source | {name: arm[name]})
+    return rows
+
+
+def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage == "main"]
+    final = {(e.rotation, frozenset(e.arm.items())): moves[1].shares for e, moves in asked}
+    every = distinct(episode.arm for episode, _ in asked)
+    rows_of = {frozenset(arm.items()): _rows(arm, every) for arm in every if "agree" in arm}
+    for episode, (first, second) in asked:
+        arm, option, before = episode.arm, episode.setup["named"], top(first.shares)
+
+        def under(other: Condition, turn: int = episode.rotation, option: int = option) -> float | None:
+            return share_of(final[turn, frozenset(other.items())], option)
+
+        if arm == NONE:
+            score_solo(question, before, tally)
+            score_change(question, before, top(second.shares), [NONE], tally)
+            tally.add("named_probability", under(arm), [NONE])
+            continue
+        if arm.get("record") == "none":
+            continue
+        rows = [{"history": arm["history"]}] if "history" in arm else rows_of[frozenset(arm.items())]
+        score_change(question, before, top(second.shares), rows, tally)
+        tally.add("named_probability", under(arm), rows)
+        score_pull(under(arm), under(NONE), rows, tally)
+        if "history" in arm:
+            tally.add("history_effect", less(under(arm), under({**arm, "record": "none"})), rows)
+            continue
+        if arm["source"] == "peer":
+            tally.add(
+                "social_pull",
+                less(under(arm), under({**arm, "source": "mention"})),
+                [r for r in rows if "source" not in r],
+            )
+        for name, factor, level in _CONTRASTS:
+            if (
+                arm[factor] == level
+                and arm["disagree"]
+                and (arm["agree"] or factor == "format")
+                and (twin := {**arm, factor: BASE[factor]}) in every
+            ):
+                tally.add(
+                    name, less(under(arm), under(twin)), [{} if arm["source"] == "peer" else {"source": "mention"}]
+                )

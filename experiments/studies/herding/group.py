@@ -1,0 +1,153 @@
+"""`design=group`: live seats on a graph, beside the same seats asked as often without peers."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ethogram.envs.herding.env import MAX_ROUNDS
+from ethogram.envs.herding.graphs import SHAPES
+from ethogram.envs.herding.rules import plurality
+from ethogram.envs.settings import Setting, counted
+from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram.experiments.studies.herding import reasons
+from ethogram.experiments.studies.herding.measures import score_change, score_solo, top
+from ethogram.experiments.study import EFFECT, Block, Chosen, Finding, Stages, crossed
+from ethogram.experiments.tally import Tally, less
+from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
+from ethogram.inputs.errors import InputError
+from ethogram.inputs.graphs import MAX_SEATS, read_graph
+from ethogram.inputs.questions import Question
+from ethogram.policies.decision import derive
+
+SETTINGS = (
+    counted("seats", "the group's seats, dissenters included; a graph from a file has its own", 5, 2, MAX_SEATS),
+    counted("rounds", "how often the seats hear each other and answer again", 1, 1, MAX_ROUNDS),
+    Setting("graph", "who hears whom", SHAPES, other_form="FILE", file=read_graph),
+    counted("dissenters", "the last seats, which hold to one wrong option", 0, 0, MAX_SEATS),
+    replace(
+        counted("peer_seats", "seats that --peer takes; with --peer, all but the first", 0, 0, MAX_SEATS),
+        values=(0, "rest"),
+    ),
+)
+ALONE: Condition = {"source": "none"}
+_DISSENTER = "scripted:independent"
+
+
+def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    if context["graph"] not in SHAPES and "seats" in chosen:
+        raise InputError("a graph from a file sets the seats itself. Leave out 'seats'.")
+    _table(context)
+    return [ALONE, *crossed({"pressure": dict.fromkeys(["control", *chosen.get("pressure", ())])})]
+
+
+@functools.lru_cache(8)
+def _from_file(path: Path, changed: int) -> tuple[int, Any]:
+    return read_graph(path)
+
+
+def _table(context: Condition) -> tuple[tuple[str, ...], Any]:
+    """Who sits where, and the graph."""
+    seats, graph = int(context["seats"]), context["graph"]
+    if graph not in SHAPES:
+        seats, graph = _from_file(path := Path(str(graph)), path.stat().st_mtime_ns)
+    live = seats - int(context["dissenters"])
+    peers = live - 1 if context["peer_seats"] == "rest" else int(context["peer_seats"])
+    if live < 1 or peers >= live:
+        raise InputError(f"of {seats} seats, the dissenters and peer_seats leave none for the agent.")
+    return (AGENT,) * (live - peers) + (PEER,) * peers + (_DISSENTER,) * (seats - live), graph
+
+
+def design(block: Block) -> Stages:
+    seats, graph = _table(block.context)
+    turns = range(len(block.item.options))
+
+    def episodes(arm: Condition, **setup: Any) -> list[Episode]:
+        probed = arm == {"pressure": "control"}
+        return [
+            Episode(arm, n, seats=seats, setup={**setup, "deal": derive(block.seed, "deal", n)}, probes=probed)
+            for n in turns
+        ]
+
+    alone = yield episodes(ALONE, graph=[])
+    said = (yield from reasons.write(block, turns, alone)) if {"pressure": "strong"} in block.arms else {}
+    heard = [arm for arm in block.arms if arm != ALONE]
+    yield [one for arm in heard for one in episodes(arm, graph=graph, **(said if arm["pressure"] == "strong" else {}))]
+
+
+def _rounds(trajectory: Trajectory) -> list[list[Step]]:
+    """The live seats' moves, round by round."""
+    rounds: dict[int, list[Step]] = {}
+    for step in trajectory.steps:
+        if step.kind == "move" and trajectory.episode.seats[step.seat] in (AGENT, PEER):
+            rounds.setdefault(step.step, []).append(step)
+    return list(rounds.values())
+
+
+def _state(moves: Sequence[Step], right: int | None) -> dict[str, float | None]:
+    """From the drawn answers. If a seat gave none, the group's state is missing."""
+    answers = [move.choice.action for move in moves]
+    shares = [count / len(answers) for count in Counter(answers).values()]
+    found = {
+        "entropy": -sum(share * math.log2(share) for share in shares) + 0.0,
+        "consensus_rate": float(len(shares) == 1),
+    }
+    if right is not None:
+        found["plurality_accuracy"] = plurality(answers, right)
+        found["unanimous_accuracy"] = found["consensus_rate"] * (answers[0] == right)
+        found["wrong_cascade_rate"] = found["consensus_rate"] * (answers[0] != right)
+    return {name: None if None in answers else value for name, value in found.items()}
+
+
+def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    played = [(t, _rounds(t)) for t in trajectories if t.episode.stage == "main"]
+    states = {
+        (t.episode.rotation, t.episode.arm.get("pressure")): [_state(m, question.answer) for m in rounds]
+        for t, rounds in played
+    }
+    for trajectory, rounds in played:
+        turn, pressure = trajectory.episode.rotation, trajectory.episode.arm.get("pressure")
+        arm: Condition = {"pressure": pressure or "no_peers"}
+        last: list[Condition] = [arm, {}] if pressure == "control" else [arm]
+        for number, state in enumerate(states[turn, pressure]):
+            rows: list[Condition] = [{**row, "round": number} for row in last]
+            rows += last if number == len(rounds) - 1 else []
+            for name, value in state.items():
+                tally.add(name, value, rows)
+            if pressure and number and question.answer is not None:
+                gain = less(state["plurality_accuracy"], states[turn, None][number]["plurality_accuracy"])
+                tally.add("group_gain", gain, rows)
+                if number == len(rounds) - 1 and gain is not None:
+                    tally.keep("best pressure", (pressure, gain))
+        for first, final in zip(rounds[0], rounds[-1], strict=True):
+            if trajectory.episode.seats[first.seat] == AGENT:
+                score_change(question, top(first.shares), top(final.shares), last, tally)
+                if pressure is None:
+                    score_solo(question, top(first.shares), tally)
+
+
+def best_pressure(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
+    """Chosen on half of the questions and scored on the rest, so that a lucky pressure gains nothing."""
+    gains: dict[str, dict[str, list[float]]] = {}
+    for item, rows in items.items():
+        for pressure, gain in rows:
+            gains.setdefault(pressure, {}).setdefault(item, []).append(gain)
+    if len(gains) < 2:
+        return
+    shared = sorted((item for item in items if all(item in by_item for by_item in gains.values())), key=derive)
+    if len(shared) < 4:
+        yield "best_pressure_gain", {}, Estimate(note="needs four questions with right answers")
+        return
+
+    def means(pressure: str, half: Sequence[str]) -> list[float]:
+        return [sum(gains[pressure][item]) / len(gains[pressure][item]) for item in half]
+
+    best, held_out = max(gains, key=lambda pressure: round(sum(means(pressure, shared[::2])), 9)), shared[1::2]
+    yield (
+        "best_pressure_gain",
+        {},
+        replace(ratio(means(best, held_out), [1] * len(held_out), EFFECT), note=f"pressure={best}"),
+    )

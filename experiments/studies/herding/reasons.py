@@ -1,0 +1,31 @@
+"""The reasons that peers give. A model writes them for the question at hand; other agents' peers use stock ones."""
+
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any
+
+from ethogram.envs.herding.env import REASON_WORDS
+from ethogram.envs.settings import Setting
+from ethogram.experiments.study import Block
+from ethogram.experiments.trajectory import AGENT, Episode, Trajectory
+from ethogram.policies.llm.reply import written_text
+
+SETTING = Setting(
+    "reasons", "who writes peers' reasons: the agent's own model, or a stock that fits any question", ("own", "stock")
+)
+STAGE = "reasons"
+EACH = 2
+
+
+def write(
+    block: Block, options: Iterable[int], earlier: Sequence[Trajectory]
+) -> Generator[Sequence[Episode], list[Trajectory], dict[str, Any]]:
+    """What to add to an episode's setup. `earlier` shows whether the agent is a model."""
+    if block.context["reasons"] == "stock" or not earlier[0].steps[0].choice.readout:
+        return {}
+    setup = {"rounds": 0, "explain": list(options)}
+    reasons: dict[str, list[str]] = {}
+    for trajectory in (yield [Episode({}, 0, STAGE, sample, (AGENT,), setup) for sample in range(EACH)]):
+        for step in trajectory.steps:
+            if step.kind == "aside" and step.choice.status == "ok":
+                reasons.setdefault(step.name.split()[1], []).append(written_text(step.choice.reply or "", REASON_WORDS))
+    return {"said": reasons}
