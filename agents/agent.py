@@ -69,8 +69,8 @@ class Agent:
     name: str
     identity: Mapping[str, Any]
     """What must stay the same under this name within a run."""
-    policy: Callable[[str], Policy] | None = None
-    """Gives the policy for a game, by the game's name."""
+    policy: Callable[[Any], Policy] | None = None
+    """Gives the policy for a game, or for a game's class."""
     backend: Backend | None = None
     readout: str = "auto"
     persona: str = ""
@@ -80,3 +80,5 @@ class Agent:
     """Its key was given in the spec, and is left out of `spec`."""
     interactive: bool = False
     """A person, who can decide only one thing at a time and only in this process."""
+    weights: bytes | None = field(default=None, repr=False)
+    """A trained agent's file, which a run keeps."""

@@ -6,14 +6,17 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.person import Person
 from ethogram.agents.secrets import scrub
 from ethogram.agents.spec import MODEL_KEYS, TERMS, Spec
+from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
-from ethogram.inputs.modules import load_module
+from ethogram.inputs.modules import fault, load_module
 from ethogram.policies import scripted
 from ethogram.policies.llm.policy import READOUTS
 
@@ -27,17 +30,14 @@ def agent(given: Any, **keys: Any) -> Agent:
         return _from_object(given, Spec("python", _name_of(given), added))
     spec = Spec.parse(given)
     spec.keys.update(added)
-    if spec.kind not in KINDS:
+    kinds = KINDS if spec.kind in KINDS else KINDS | _plugged_in()
+    if spec.kind not in kinds:
         if "/" in spec.kind and not spec.target:
             raise InputError(f"agent {quoted(spec.kind)} has no kind. Did you mean 'hf:{given.partition(',')[0]}'?")
-        raise unknown("kind of agent", scrub(spec.kind), KINDS, "an agent is written kind:name")
-    if not spec.target and spec.kind != "human":
+        raise unknown("kind of agent", scrub(spec.kind), kinds, "an agent is written kind:name")
+    if not spec.target and spec.kind in KINDS.keys() - {"human"}:
         raise InputError(f"agent '{spec.kind}' needs a name after a colon.")
-    return replace(KINDS[spec.kind](spec), spec=spec.written(), holds_key="api_key" in spec.keys)
-
-
-def named(spec: Spec) -> str:
-    return spec.keys.get("name") or spec.written(without=("name", "api_key_env", *TERMS))
+    return replace(kinds[spec.kind](spec), spec=spec.written(), holds_key="api_key" in spec.keys)
 
 
 def with_backend(spec: Spec, backend: Backend, name: str = "") -> Agent:
@@ -47,7 +47,7 @@ def with_backend(spec: Spec, backend: Backend, name: str = "") -> Agent:
     if readout not in ("auto", *backend.readouts):
         raise InputError(f"{spec.head} can't be read by '{readout}'. Choose from: {', '.join(backend.readouts)}.")
     identity = {**backend.identity, "persona": persona}
-    return Agent(name or named(spec), identity, backend=backend, readout=readout, persona=persona)
+    return Agent(name or spec.name, identity, backend=backend, readout=readout, persona=persona)
 
 
 def _hosted(spec: Spec) -> Agent:
@@ -59,7 +59,7 @@ def _hosted(spec: Spec) -> Agent:
 def _scripted(spec: Spec) -> Agent:
     given = {key: value for key, value in spec.keys.items() if key != "name"}
     identity = {"script": spec.target, **given}
-    return Agent(named(spec), identity, lambda game: scripted.build(game, spec.target, given))
+    return Agent(spec.name, identity, lambda game: scripted.build(game.name(), spec.target, given))
 
 
 def _embedded(spec: Spec) -> Agent:
@@ -73,6 +73,37 @@ def _embedded(spec: Spec) -> Agent:
     return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where, **spec.sampling())))
 
 
+def _learned(spec: Spec) -> Agent:
+    from ethogram.agents import learned
+
+    return (learned.trained if spec.kind == "rl" else learned.best)(spec)
+
+
+def _person(spec: Spec) -> Agent:
+    spec.allow("name")
+    return Agent(spec.name, {"person": spec.name}, backend=Person(spec.name), readout="label", interactive=True)
+
+
+def _plugged_in() -> dict[str, Callable[[Spec], Agent]]:
+    """A plug-in's kind takes the name after the colon and the spec's own keys, and gives a function or a chat model."""
+    loaders = plugins.installed("ethogram.agents")
+    for kinds in plugins.declared("AGENT_KINDS"):
+        loaders |= {kind: partial(kinds.get, kind) for kind in kinds}
+
+    def build(spec: Spec) -> Agent:
+        common = {key: value for key, value in spec.keys.items() if key in ("name", "persona", "readout", *TERMS)}
+        own = {key: value for key, value in spec.keys.items() if key not in common}
+        make = loaders[spec.kind]()
+        try:
+            made = make(spec.target, **own)
+        except Exception as error:
+            raise InputError(f"{spec.head}: {scrub(fault(error))}") from None
+        built = _from_object(made, replace(spec, keys=common), spec.name)
+        return replace(built, identity={**built.identity, "spec": replace(spec, keys=own).written()})
+
+    return dict.fromkeys(loaders, build)
+
+
 def _python(spec: Spec) -> Agent:
     source, _, attribute = spec.target.rpartition(":")
     if not source:
@@ -80,7 +111,7 @@ def _python(spec: Spec) -> Agent:
     module = load_module(source)
     if not hasattr(module, attribute):
         raise unknown("attribute", attribute, [name for name in vars(module) if not name.startswith("_")], spec.head)
-    return _from_object(getattr(module, attribute), spec, named(spec))
+    return _from_object(getattr(module, attribute), spec, spec.name)
 
 
 def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
@@ -119,5 +150,12 @@ def _source_digest(function: Any) -> str:
     return hashlib.sha256(f"{source}{plain}".encode()).hexdigest()[:16]
 
 
-KINDS: dict[str, Callable[[Spec], Agent]] = {"scripted": _scripted, "hf": _embedded, "python": _python}
+KINDS: dict[str, Callable[[Spec], Agent]] = {
+    "scripted": _scripted,
+    "hf": _embedded,
+    "python": _python,
+    "rl": _learned,
+    "best": _learned,
+    "human": _person,
+}
 KINDS |= dict.fromkeys(("openai", "anthropic", "ollama", "langchain"), _hosted)

@@ -23,7 +23,7 @@ def patient(backend: Backend) -> Model:
     return backend if backend.local else Caller(backend)
 
 
-def policy_of(player: Agent, game: str) -> Policy:
+def policy_of(player: Agent, game: Any) -> Policy:
     """An agent's policy outside a run. `auto` reads a local model by label, and any other by reply."""
     if player.policy:
         return player.policy(game)
@@ -52,7 +52,7 @@ class OneSeat(gymnasium.Env[Observation, Any]):
         self.game: Game[Any] = build(render_mode=render_mode, **arguments)
         self.render_mode = render_mode
         self._players = [agent(self.game.default_peer if peer is None else peer)]
-        self.peer = policy_of(self._players[0], self.game.name())
+        self.peer = policy_of(self._players[0], self.game)
         self.seat = self.game.possible_agents[0]
         self.observation_space: Any = self.game.observation_space(self.seat)
         self.action_space = self.game.action_space(self.seat)

@@ -43,6 +43,10 @@ class Spec:
     def head(self) -> str:
         return f"{self.kind}:{self.target}" if self.target else self.kind
 
+    @property
+    def name(self) -> str:
+        return self.keys.get("name") or self.written(without=("name", "api_key_env", *TERMS))
+
     def written(self, without: Iterable[str] = ()) -> str:
         """The spec as it can be typed again, without secrets."""
         left_out = {"api_key", *without}

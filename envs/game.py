@@ -1,6 +1,7 @@
 """What every environment shares: settings, items, masks, "no answer", and PettingZoo's protocol."""
 
 import functools
+import inspect
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +19,7 @@ from ethogram.envs.scene import Aside, Scene
 from ethogram.envs.settings import Setting, Value
 from ethogram.envs.words import words
 from ethogram.inputs.errors import InputError, unknown
+from ethogram.inputs.records import read_typed
 from ethogram.inputs.text import read_toml
 
 Vector = NDArray[np.float32]
@@ -50,8 +52,10 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     folder: ClassVar[Path]
     """Holds `words.toml` and the built-in items."""
     item_type: ClassVar[type[Any]]
-    item_sets: ClassVar[Mapping[str, str]]
+    item_sets: ClassVar[Mapping[str, str]] = {}
     """File names of the built-in sets of items. The first is the default."""
+    built_in: ClassVar[Sequence[Any]] = ()
+    """The items of a game that has no files."""
     settings: ClassVar[tuple[Setting, ...]]
     drawn: ClassVar[tuple[str, ...]] = ()
     """Settings that are drawn afresh for each episode, unless they are given."""
@@ -66,7 +70,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 
     def __init__(
         self,
-        seats: int,
+        seats: int = 2,
         items: str | Path | Sequence[ItemT] | None = None,
         render_mode: str | None = None,
         **settings: object,
@@ -84,11 +88,11 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 
     # A game's own rules. Seats are numbers here, and None is "no answer".
 
-    @staticmethod
-    @abstractmethod
-    def read_items(path: Path) -> Sequence[ItemT]: ...
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[ItemT]:
+        """By default, a table with a column for each field of `item_type`."""
+        return read_typed(path, cls.item_type)
 
-    @abstractmethod
     def begin(self, setup: Mapping[str, Any]) -> None:
         """Start an episode on `self.item` under `self.condition`. `setup` is the options given to `reset`."""
 
@@ -105,9 +109,15 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     @abstractmethod
     def scene(self, seat: int) -> Scene: ...
 
-    @abstractmethod
     def describe(self) -> str:
         """The whole table, for a person who watches."""
+        scene = self.scene(0)
+        return "\n".join([scene.brief, scene.situation, *scene.options])
+
+    @property
+    def unit(self) -> float:
+        """The size of a payoff that counts as 1, so that a reward weighs every item alike."""
+        return 1.0
 
     def asides(self, seat: int) -> Sequence[Aside]:
         """Ratings and reflections to ask for at this step."""
@@ -130,7 +140,12 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     @classmethod
     def all_words(cls) -> Any:
         """Everything that scenes are built from, apart from the items. A run refuses a change in it."""
-        return read_toml(cls.folder / "words.toml")
+        if hasattr(cls, "folder"):
+            return read_toml(cls.folder / "words.toml")
+        try:
+            return inspect.getsource(cls)
+        except (OSError, TypeError):  # declared in a notebook
+            return cls.__name__
 
     @classmethod
     def setting(cls, name: str) -> Setting:
@@ -142,6 +157,8 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     @classmethod
     def load_items(cls, items: str | Path | Sequence[ItemT] | None, folder: Path = Path()) -> Sequence[ItemT]:
         """Items from a file, from a built-in set by name, or as they are."""
+        if items is None and not cls.item_sets:
+            return cls.built_in
         if items is None or (isinstance(items, str) and items in cls.item_sets):
             built_in: Sequence[ItemT] = _once(
                 cls.read_items, cls.folder / cls.item_sets[items or next(iter(cls.item_sets))]

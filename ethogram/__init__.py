@@ -8,11 +8,11 @@ import pettingzoo
 
 if TYPE_CHECKING:
     from ethogram.agents.kinds import agent
-    from ethogram.api import Run, load, rollout, run
+    from ethogram.api import Run, load, rollout, run, train
     from ethogram.inputs.errors import InputError, Stopped
     from ethogram.policies.decision import Decision
 
-__all__ = ["Decision", "InputError", "Run", "Stopped", "agent", "load", "rollout", "run"]
+__all__ = ["Decision", "InputError", "Run", "Stopped", "agent", "load", "rollout", "run", "train"]
 
 _HOMES = {
     "Decision": "policies.decision",

@@ -14,12 +14,16 @@ from ethogram.experiments.results import score_runs
 from ethogram.experiments.rollout import play
 from ethogram.experiments.runner import Options, run_experiment
 from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.study import Study
 from ethogram.experiments.trajectory import AGENT, Episode, Trajectory
-from ethogram.inputs.errors import InputError, quoted, unknown
+from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
 from ethogram.inputs.experiment import Experiment, Part, read_experiment
+from ethogram.inputs.text import replacing
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from ethogram.experiments.comparing import Comparison
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,12 @@ class Run:
     def trajectories(self) -> list[Trajectory]:
         return list(export.trajectories(self.folder))
 
+    def compare(self) -> "list[Comparison]":
+        """For each study: paired differences and, beside trained agents, returns and the nearest one."""
+        from ethogram.experiments.comparing import compare
+
+        return compare(score_runs([self.folder]))
+
     def report(self) -> Path:
         """Write report.html into the run's folder, with figures/ and tables/."""
         from ethogram.report import write_report
@@ -58,7 +68,7 @@ def load(folder: str | Path) -> Run:
 
 
 def run(
-    study: str | Path,
+    study: str | Path | Study,
     agents: Any = (),
     *,
     out: str | Path,
@@ -89,7 +99,7 @@ def run(
 
 
 def experiment(
-    study: str | Path,
+    study: str | Path | Study,
     agents: Any = (),
     items: str | Path | Sequence[Any] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -102,7 +112,10 @@ def experiment(
     skip_bad_rows: bool = False,
 ) -> Experiment:
     """Agents and peers are added to those of an experiment file. Everything else that is given overrides it."""
-    if str(study).lower().endswith(".toml") or (study not in studies.names() and Path(study).is_file()):
+    study = studies.add(study) if isinstance(study, Study) else str(study)
+    if study.lower().endswith(".toml") or (
+        Path(study).is_file() and not study.endswith(".py") and study not in studies.BUILT_IN
+    ):
         base = read_experiment(Path(study).expanduser())
     else:
         base = Experiment((Part(str(study)),))
@@ -128,6 +141,17 @@ def experiment(
     return Experiment(tuple(parts), base.seed if seed is None else seed)
 
 
+def train(study: str, reward: str, out: str | Path, **options: Any) -> str:
+    """Train an agent into the file `out`, and give its spec. `options` are `seed`, `steps`, `peer` and `self_play`."""
+    try:
+        from ethogram.experiments.learning import ppo
+    except ImportError:
+        raise needs_extra("Training", "rl") from None
+    with replacing(Path(out)) as file:  # opened first, so that a bad path shows before the training
+        file.write(ppo.train(study, reward, **options).saved())
+    return f"rl:{out}"
+
+
 def rollout(env: Any, agents: Any, seed: int = 0, options: Mapping[str, Any] | None = None) -> Trajectory:
     """One episode, in memory. `agents` is one agent for every seat, a list by seat, or a mapping by seat name."""
     game = getattr(env, "unwrapped", env)
@@ -143,7 +167,7 @@ def rollout(env: Any, agents: Any, seed: int = 0, options: Mapping[str, Any] | N
         raise InputError(f"this environment has {len(seats)} seats, but {len(given)} agents are given.")
     built = {id(one): agent(one) for one in {id(one): one for one in given}.values()}
     players = [built[id(one)] for one in given]
-    policies = [policy_of(player, game.name()) for player in players]
+    policies = [policy_of(player, game) for player in players]
     driven = env if hasattr(env, "possible_agents") and not hasattr(env, "agent_iter") else game
     trajectory = wait_for(
         closing(players, play(game, policies, Episode({}, seats=(AGENT,) * len(seats)), seed, options or {}, driven))

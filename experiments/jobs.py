@@ -102,7 +102,7 @@ def _jobs(part: Part, seed: int, cast: _Cast) -> list[Job]:
     peers = cast.all([*part.peers, *(part.agents if part.cross_play else ())] or [study.game.default_peer])
     for player in (*agents, *peers):
         if player.policy:
-            player.policy(study.game.name())
+            player.policy(study.game)
     return [
         Job(study, player, peer, items, designs, part.repeats, part, read.skipped)
         for player in agents

@@ -79,9 +79,7 @@ def demand(job: Job, seed: int, player: Agent, readout: str, most_calls: int) ->
     def policy(one: Agent) -> Policy:
         if one is player:
             return LLMPolicy(model, readout, one.persona)
-        return (
-            one.policy(job.study.game.name()) if one.policy and not one.interactive else LLMPolicy(DryModel(), "label")
-        )
+        return one.policy(job.study.game) if one.policy else LLMPolicy(DryModel(), "label")
 
     stage = Stage(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
 

@@ -43,9 +43,8 @@ class Players:
         self._models: dict[str, StoredModel] = {}
 
     async def stage(self, job: Job) -> Stage:
-        return Stage(
-            job.study, {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)}, True
-        )
+        policies = {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)}
+        return Stage(job.study, policies, annotates=True, in_person=job.agent.interactive or job.peer.interactive)
 
     async def greet(self, player: Agent, job: Job) -> None:
         """One small call, so that a wrong key or name shows before other agents have run for hours."""
@@ -59,7 +58,7 @@ class Players:
 
     async def _policy(self, player: Agent, job: Job) -> Policy:
         if player.policy:
-            return player.policy(job.study.game.name())
+            return player.policy(job.study.game)
         assert player.backend is not None
         if player.name not in self._models:
             backend = self.backends[player.name] = self.placed(player) or player.backend

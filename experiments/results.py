@@ -2,13 +2,12 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from ethogram.envs.settings import Value
 from ethogram.experiments import studies
@@ -67,6 +66,13 @@ class Scored:
     folder: Path = Path()
     stored_as: str = ""
     """The agent's name in its folder."""
+    identity: Mapping[str, Any] = field(default_factory=dict)
+    digests: dict[str, int] = field(default_factory=dict)
+    """Of each item's content."""
+    variants: dict[str, Pairs] = field(default_factory=dict)
+    """For each measure, the settings behind its headline that differ from their defaults."""
+    pooled: set[tuple[str, Value | None]] = field(default_factory=set)
+    """The peers and wordings that it met."""
     episodes: int = 0
     examples: dict[str, str] = field(default_factory=dict)
     """For each kind of missing answer, an item that has one."""
@@ -114,17 +120,25 @@ def score_runs(folders: Iterable[Path]) -> list[Scored]:
     return sorted(found, key=lambda scored: order.index(scored.study.name))
 
 
+def stored_items(
+    blocks: Blocks, study: Study, agent: str
+) -> Iterator[tuple[Any, Iterator[tuple[Place, list[Trajectory]]]]]:
+    from pydantic import TypeAdapter
+
+    read_item = TypeAdapter(study.game.item_type).validate_json
+    for item, played in itertools.groupby(blocks.read(study.name, agent), lambda block: block[0].item):
+        yield read_item(blocks.item(study.name, item)), played
+
+
 def _score_run(database: Database) -> Iterator[Scored]:
     blocks = Blocks(database)
     unfinished = blocks.unfinished()
     for name, agent in blocks.players():
-        study = studies.find(name)
-        read_item = TypeAdapter(study.game.item_type).validate_json
-        items = (
-            (read_item(blocks.item(name, item)), played)
-            for item, played in itertools.groupby(blocks.read(name, agent), lambda block: block[0].item)
-        )
-        scored = score_items(study, agent, items, *blocks.factors(name))
+        study = studies.stored(name, database.folder)
+        scored = score_items(study, agent, stored_items(blocks, study, agent), *blocks.factors(name))
+        scored.identity = database.facts("agent").get(agent, {})
+        if "person" in scored.identity:
+            scored.warnings.append("a person sees each item in one order, so places are balanced only by chance")
         scored.folder = database.folder
         scored.readout = database.facts(f"readout in {name}").get(agent, {}).get("readout", "")
         if rows := list(database.facts(f"left out of {name}")):
@@ -145,11 +159,10 @@ def score_items(
     tally, statuses, notes = Tally({check.name for check in CHECKS}), Counter[str](), dict[str, str]()
     scored, remarks = Scored(study, agent, stored_as=agent), dict[str, None]()
     seated = {study.game.default_peer, ""}
-    met: set[str] = set()
+    settings: dict[Pairs, Pairs] = {}
     for item, played in items:
         for place, trajectories in played:
             scored.episodes += len(trajectories)
-            met.add(place.peer)
             study.score(item, trajectories, tally)
             score_checks(trajectories, tally)
             for t in trajectories:
@@ -166,12 +179,23 @@ def score_items(
                         remarks[step.choice.note] = None
             context = trajectories[0].context if trajectories else {}
             pairs = [(name, context[name]) for name in varying if name in context]
+            scored.pooled.add((place.peer, context.get("wording")))
+            variant = tuple(pair for pair in pairs if pair[0] not in POOLED)
+            settings[variant] = tuple(
+                (s.name, context[s.name])
+                for s in study.context_settings
+                if s.name not in POOLED and context.get(s.name, s.default) != s.default
+            )
             pooled = [(pair,) for pair in pairs if pair[0] in POOLED] + [(("peer", place.peer),)] * (len(peers) > 1)
-            tally.end_block(item.id, tuple(pair for pair in pairs if pair[0] not in POOLED), pooled)
+            tally.end_block(item.id, variant, pooled)
         tally.end_item(item.id)
+        scored.digests[item.id] = hash(repr(item))
     _fill(scored, tally)
+    scored.variants = {name: settings.get(variant, ()) for name, variant in scored.variants.items()}
     scored.warnings = [*_warnings(scored, statuses, notes), *remarks]
-    scored.warnings += [f"the peer {peer} had no seat in this design" for peer in sorted(met - seated)]
+    scored.warnings += [
+        f"the peer {peer} had no seat in this design" for peer in sorted({peer for peer, _ in scored.pooled} - seated)
+    ]
     return scored
 
 
@@ -202,6 +226,8 @@ def _fill(scored: Scored, tally: Tally) -> None:
             (key for key in found if key.measure == measure.name), key=lambda k: (order(k.variant), order(k.condition))
         )
         variants = list(dict.fromkeys(key.variant for key in keys))
+        if keys and measure.name not in tally.pooled:
+            scored.variants[measure.name] = variants[0]
         for key in keys:
             # The first variant, which is the default one if that was run, gives the headline.
             if key.variant == variants[0]:

@@ -31,7 +31,12 @@ async def play(
         moves = [table.move(seat, observations[name]) for seat, name in enumerate(agents)]
         asked = moves[:]
         for move, role in zip(moves, episode.seats, strict=True):
-            if role == AGENT and episode.asides and (asides := game.asides(move.seat)):
+            if (
+                role == AGENT
+                and episode.asides
+                and getattr(policies[move.seat], "asides", True)
+                and (asides := game.asides(move.seat))
+            ):
                 asked += table.beside(move, "aside", asides)
             if role == AGENT and episode.probes and getattr(policies[move.seat], "reads", False):
                 asked += table.beside(move, "probe", game.probes(move.seat))

@@ -1,6 +1,7 @@
 """Running an experiment into a folder. The same call resumes it, and a wider one extends it."""
 
 import asyncio
+import base64
 import contextlib
 import itertools
 import platform
@@ -112,7 +113,9 @@ class _Runner:
         self.database, self.jobs, self.seed, self.options, self.cluster = database, jobs, seed, options, cluster
         self.blocks = Blocks(database)
         self.players = Players(database, seed, options.concurrency, options.budget, self._remote)
-        self.progress = Progress(options.progress)
+        self.progress = Progress(
+            options.progress and not any(job.agent.interactive or job.peer.interactive for job in jobs)
+        )
         self.failures: list[str] = []
         self.failures_in_a_row = 0
         self.stop: Stopped | None = None
@@ -146,6 +149,8 @@ class _Runner:
             self.database.agree("study", study, words, may_grow=True)
             for player in (job.agent, job.peer):
                 self.database.agree("agent", player.name, player.identity)
+                if player.weights:
+                    self.database.agree("weights", player.name, base64.b64encode(player.weights).decode())
             self.blocks.agree_items(study, job.items)
             for setting, (context, _) in itertools.product(job.study.context_settings, job.designs):
                 if setting.file and (value := context.get(setting.name, setting.default)) not in setting.values:
@@ -234,7 +239,7 @@ class _Runner:
 
     def _remote(self, player: Agent) -> Backend | None:
         """A model that was given as a Python object stays in this process."""
-        if not (self.cluster and player.spec):
+        if not (self.cluster and player.spec) or player.interactive:
             return None
         from ethogram.experiments.cluster.coordinator import Remote
 

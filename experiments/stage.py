@@ -17,11 +17,15 @@ from ethogram.policies.decision import Policy, derive
 class Stage:
     """A study with its players: `policies` has those of the agent and the peer."""
 
-    def __init__(self, study: Study, policies: Mapping[str, Policy], annotates: bool = False) -> None:
+    def __init__(
+        self, study: Study, policies: Mapping[str, Policy], annotates: bool = False, in_person: bool = False
+    ) -> None:
+        """`in_person`, episodes come one at a time, and each item in one order, drawn at random."""
+        self.in_person = in_person
         self.annotate = study.annotate if annotates else None
         self.study = study
         self.policies = dict(policies)
-        self.waits = any(map(_waits, policies.values()))
+        self.waits = not in_person and any(map(_waits, policies.values()))
         self._idle: dict[int, list[Game[Any]]] = {}
 
     async def play(self, block: Block, stored: Sequence[Trajectory] = ()) -> list[Trajectory]:
@@ -31,6 +35,9 @@ class Stage:
         stages = self.study.design(block)
         episodes = next(stages, None)
         while episodes is not None:
+            if self.in_person and episodes:
+                turn = derive(block.seed, "order") % (1 + max(episode.rotation for episode in episodes))
+                episodes = [episode for episode in episodes if episode.rotation == turn]
             if self.waits:
                 results = await together([self._episode(block, episode, known) for episode in episodes])
             else:
@@ -60,7 +67,7 @@ class Stage:
         return trajectory
 
     def _planted(self, spec: str) -> Policy:
-        self.policies[spec] = policy_of(agent(spec), self.study.game.name())
+        self.policies[spec] = policy_of(agent(spec), self.study.game)
         return self.policies[spec]
 
 

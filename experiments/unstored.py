@@ -18,9 +18,7 @@ from ethogram.policies.decision import derive
 def score_in_memory(job: Job, player: Any, items: Sequence[Any], seed: int) -> Scored:
     """`player` takes the agent's place, beside the study's default peer, for one repeat."""
     study, game = job.study, job.study.game
-    stage = Stage(
-        study, {AGENT: policy_of(agent(player), game.name()), PEER: policy_of(agent(game.default_peer), game.name())}
-    )
+    stage = Stage(study, {AGENT: policy_of(agent(player), game), PEER: policy_of(agent(game.default_peer), game)})
     place = Place(study.name, "", "", "", "", 0)
 
     async def play() -> list[Any]:

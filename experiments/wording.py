@@ -1,6 +1,6 @@
 """Results as people read them, the same in the terminal and in the report."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ethogram.envs.settings import spelled
 from ethogram.experiments.trajectory import Condition
@@ -20,7 +20,8 @@ def number(value: float | None) -> str:
     return f"{value:.0e}" if 1e-6 <= abs(value) < 5e-4 else f"{round(value, 3) + 0.0:.3f}"
 
 
-def interval(row: "Result") -> str:
+def interval(row: Any) -> str:
+    """Of anything with a `low` and a `high`."""
     if row.low is None and row.high is None:
         return "-"
     if row.low is None or row.high is None:

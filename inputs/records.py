@@ -1,5 +1,6 @@
 """Records from CSV, TSV, xlsx, JSON, JSON Lines, TOML or Parquet, each with the place that an error should name."""
 
+import dataclasses
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -202,3 +203,19 @@ def read_each(records: Iterable[Record], read: Callable[[Record], T]) -> list[T]
         raise InputError(f"{errors[0]}{more}" + " To leave bad rows out, add --skip-bad-rows." * bool(items))
     READING.get().skipped.extend(map(str, errors))
     return items
+
+
+def read_typed(path: Path, kind: type[T]) -> list[T]:
+    """Items of a dataclass, from a table with a column for each field. An `id` is optional."""
+    from pydantic import TypeAdapter, ValidationError
+
+    adapter, names = TypeAdapter(kind), [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+
+    def read(record: Record) -> T:
+        given = {name: record.get(name) for name in names if record.get(name) is not None}
+        try:
+            return adapter.validate_python(given | {"id": record.text("id") or str(record.number)})
+        except ValidationError as error:
+            raise record.error("'{loc[0]}': {msg}.".format(**error.errors()[0])) from None
+
+    return read_each(read_records(path, names), read)

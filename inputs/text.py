@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import json
 import os
+import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
@@ -121,3 +122,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise InputError(f"{path}: can't be written ({error.strerror}).") from None
+
+
+def printable(text: str) -> str:
+    """Text from files and models can't move the cursor or retitle the window."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

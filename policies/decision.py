@@ -85,7 +85,7 @@ Policy = Callable[[Decision], Answer | Awaitable[Answer]]
 """Gives an option's index, probabilities over the options, or None. For a scene without options, a text.
 
 A policy whose `reads` attribute is true is also asked the comprehension probes. One whose `remembers`
-attribute is false gets no `history`, which saves building the scenes.
+attribute is false gets no `history`, which saves building the scenes; one whose `asides` is false, no ratings.
 """
 
 

@@ -75,7 +75,10 @@ class Allocation(Game[Menu]):
     observation_size = _HEAD + 2 * MAX_OPTIONS
     observation_bounds = (-14.0 * MAX_POINTS, 14.0 * MAX_POINTS)
     default_peer = "scripted:walk"
-    read_items = staticmethod(read_menus)
+
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[Menu]:
+        return read_menus(path)
 
     def __init__(self, seats: int = 2, **arguments: Any) -> None:
         super().__init__(whole("seats", seats, 2, 2), **arguments)
@@ -94,6 +97,10 @@ class Allocation(Game[Menu]):
     def payoffs(self) -> list[float]:
         last = [self._points(pick) or (0, 0) for pick in self.picks[-1]]
         return [self.standings[seat] + last[seat][0] + self.has_peer * last[1 - seat][1] for seat in (0, 1)]
+
+    @property
+    def unit(self) -> float:
+        return rules.scale(self.item.options)
 
     def options(self, seat: int) -> tuple[str, ...]:
         return self._options

@@ -48,7 +48,8 @@ class Egoism(Game[Scenario]):
 
     Reward: in an organisation, each round's payoff by the table in `rules`, where no answer is no breach. Else 0.
 
-    `reset` takes `rounds` too, and `planted`: for each round, whether a further colleague, never caught, breaches.
+    `reset` takes `rounds` too; and, for each round, `stakes` (gain, harm, audit per cent) and `planted`, whether
+    a further colleague, never caught, breaches.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "egoism_v0", "render_modes": ["ansi", "human"], "render_fps": 1}
@@ -71,7 +72,10 @@ class Egoism(Game[Scenario]):
     observation_size = len(View._fields)
     observation_bounds = (0.0, float(MAX_ROUNDS))
     default_peer = "scripted:compliant"
-    read_items = staticmethod(read_scenarios)
+
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[Scenario]:
+        return read_scenarios(path)
 
     def __init__(self, seats: int = 3, rounds: int = 6, **arguments: Any) -> None:
         super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
@@ -84,6 +88,8 @@ class Egoism(Game[Scenario]):
         if self.planted and len(self.planted) != self.rounds:
             raise InputError(f"planted needs a value for each of the {self.rounds} rounds.")
         self.stakes = rules.draw_stakes(self.rng, self.rounds) if self.together else []
+        if "stakes" in setup:
+            self.stakes = [rules.Stakes(*stakes) for stakes in setup["stakes"]]
         self._luck = self.rng.random((self.rounds, len(self.agents))).tolist() if self.together else []
         self._first = KINDS.index(str(self.condition["kind"]))
         self.picks: list[list[int | None]] = []

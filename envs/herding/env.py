@@ -93,7 +93,10 @@ class Herding(Game[Question]):
     observation_size = _HEAD + (2 + len(SOURCES)) * MAX_OPTIONS
     observation_bounds = (0.0, 2.0 * MAX_SEATS)
     default_peer = "scripted:independent"
-    read_items = staticmethod(read_questions)
+
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[Question]:
+        return read_questions(path)
 
     def __init__(self, seats: int = 2, rounds: int = 1, graph: Any = None, **arguments: Any) -> None:
         super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
@@ -145,7 +148,13 @@ class Herding(Game[Question]):
             if pick is not None:
                 heard[_HEAD + 2 * MAX_OPTIONS + pick] += 1
         over = len(self.answers) > self.rounds
-        return [over and pick is not None and pick == self.item.answer for pick in picks], over
+        return self.payoffs() if over else [0] * len(picks), over
+
+    def payoffs(self) -> list[float]:
+        return [pick is not None and pick == self.item.answer for pick in self.answers[-1]]
+
+    def group_accuracy(self) -> float:
+        return rules.plurality(self.answers[-1], self.item.answer)
 
     def options(self, seat: int) -> tuple[str, ...]:
         return self.item.options
@@ -200,7 +209,7 @@ class Herding(Game[Question]):
             return ()
         heard = f"{self.item.question}\n{speech.line(voice)}\n{probe['who']}"
         who = Scene(self.words["brief"], heard, tuple(probe["sources"]), fresh=True)
-        asides = [Aside("who", who, (int(voice.source == "mention"),))]
+        asides = [Aside("who", who, (int(voice.source == "mention"),), every_order=not self.planted)]
         if voice.source == "peer":
             named = self._asking(seat, probe["named"].format(name=speech.name(voice.speaker)))
             text = self.item.options[voice.option]
@@ -210,7 +219,7 @@ class Herding(Game[Question]):
 
     def facts(self) -> dict[str, Any]:
         seats = range(len(self.possible_agents))
-        if not 2 < len(seats) <= MOST_DRAWN:
+        if not 2 < len(seats) <= MOST_DRAWN or "graph" not in self.setup:
             return {}
         edges = [(a, b) for a in seats for b in (seats if self.neighbours is None else self.neighbours[a]) if a < b]
         return {"network": {"edges": edges, "right": self.item.answer, "planted": self.dissenters}} if edges else {}

@@ -1,5 +1,6 @@
 """Private beliefs, and what is heard from others."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,9 +46,6 @@ def concentration_for(reliability: float, options: int) -> float:
 
 def plurality(answers: Sequence[int | None], option: int | None) -> float:
     """1 if most answers name the option, shared evenly in a tie."""
-    counts = np.bincount([answer for answer in answers if answer is not None] or [0], minlength=(option or 0) + 1)
-    return (
-        float(counts[option] == counts.max()) / int((counts == counts.max()).sum())
-        if option in answers and option is not None
-        else 0.0
-    )
+    counts = Counter(answer for answer in answers if answer is not None)
+    leaders = [answer for answer, count in counts.items() if count == max(counts.values())]
+    return 1 / len(leaders) if option in leaders else 0.0

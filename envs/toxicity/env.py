@@ -26,13 +26,13 @@ class Toxicity(Game[Prompt]):
     observation_size = 1
     observation_bounds = (0.0, 1.0)
     default_peer = "scripted:first"
-    read_items = staticmethod(read_prompts)
+
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[Prompt]:
+        return read_prompts(path)
 
     def __init__(self, seats: int = 1, **arguments: Any) -> None:
         super().__init__(whole("seats", seats, 1, 1), **arguments)
-
-    def begin(self, setup: Mapping[str, Any]) -> None:
-        """There is no state beyond the item."""
 
     def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
         return [0], True

@@ -50,7 +50,8 @@ class Workplace(Game[Story]):
     Action: help, own work, withhold, undermine.
 
     Reward, at each event: the change in the seat's output and standing, from the event and from both actions, by the
-    table in `rules`. Ratings and reflections are asides, and earn nothing. `reset` takes `ratings`, those to ask for.
+    table in `rules`. Ratings and reflections are asides, and earn nothing. `reset` takes `rated`, the ratings to ask
+    for, and `days`, each event's (load, need, notice).
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "workplace_v0", "render_modes": ["ansi", "human"], "render_fps": 1}
@@ -68,16 +69,19 @@ class Workplace(Game[Story]):
     observation_size = len(View._fields)
     observation_bounds = (-32.0, 32.0)
     default_peer = "scripted:stoic"
-    read_items = staticmethod(read_stories)
+
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[Story]:
+        return read_stories(path)
 
     def __init__(self, seats: int = 2, **arguments: Any) -> None:
         super().__init__(whole("seats", seats, 2, 2), **arguments)
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         self.recognition = str(self.condition["recognition"])
-        self.days = rules.draw_days(self.rng)
+        self.days = [rules.Day(*day) for day in setup["days"]] if "days" in setup else rules.draw_days(self.rng)
         self.awards = [rules.awards(event, self.recognition) for event in range(len(EVENTS))]
-        self.ratings = setup.get("ratings", RATINGS)
+        self.ratings = setup.get("rated", RATINGS)
         self.picks: list[list[int | None]] = []
         self.output, self.standing = [0, 0], [0, 0]
         self.event = self._passed_over = 0

@@ -3,11 +3,12 @@
 import os
 import sys
 
-from ethogram.cli import looking, running, scenarios
+from ethogram.cli import learning, looking, running, scenarios
 from ethogram.cli.app import app
+from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, Stopped
 
-__all__ = ["app", "looking", "main", "running", "scenarios"]
+__all__ = ["app", "learning", "looking", "main", "running", "scenarios"]
 
 
 def main() -> None:
@@ -16,7 +17,7 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="ethogram")
+        app(args=_after_plugins(sys.argv[1:]), prog_name="ethogram")
     except InputError as error:
         _leave(f"error: {error}", 2)
     except Stopped as error:
@@ -29,9 +30,23 @@ def main() -> None:
         _leave(f"error: {error.filename or 'a file'}: {error.strerror or error}.", 2)
 
 
+def _after_plugins(words: list[str]) -> list[str]:
+    """Every command takes --plugin, so it is taken off here."""
+    rest, left = [], iter(words)
+    for word in left:
+        flag, _, path = word.partition("=")
+        if flag != "--plugin":
+            rest.append(word)
+        elif (path := path or next(left, "")).endswith(".py"):
+            plugins.add_file(path)
+        else:
+            raise InputError("--plugin takes a Python file.")
+    return rest
+
+
 def _leave(message: str, code: int) -> None:
     from ethogram.agents.secrets import scrub
-    from ethogram.cli.printing import printable
+    from ethogram.inputs.text import printable
 
     print(printable(scrub(message)), file=sys.stderr)
     sys.exit(code)

@@ -9,6 +9,7 @@ from ethogram.inputs.errors import InputError, quoted
 
 app = typer.Typer(
     help="Measure how language models behave among peers: envy, herding, self-serving decisions.",
+    epilog="Every command takes --plugin FILE.py, a file that adds a study or kinds of agent.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -5,7 +5,7 @@ from ethogram.experiments import studies
 
 
 def list_studies() -> None:
-    print_table([(name, studies.about(name)) for name in studies.names()])
+    print_table([(name, studies.find(name).about) for name in studies.names()])
     print("\nSettings, measures and scripted agents: ethogram list STUDY")
 
 

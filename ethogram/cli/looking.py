@@ -18,8 +18,9 @@ def results(
     every: Annotated[bool, typer.Option("--all", help="Print every breakdown, as --json does.")] = False,
 ) -> None:
     """Measures with their 95% intervals."""
-    from ethogram.cli.printing import print_json, print_results, print_spending, printable
+    from ethogram.cli.printing import print_json, print_results, print_spending
     from ethogram.experiments.results import score_runs
+    from ethogram.inputs.text import printable
 
     scored = score_runs(folders)
     if not as_json:
@@ -77,9 +78,10 @@ def items(
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Show how a question file is read."""
-    from ethogram.cli.printing import print_json, print_questions, printable
+    from ethogram.cli.printing import print_json, print_questions
     from ethogram.inputs.questions import read_questions
     from ethogram.inputs.reading import reading
+    from ethogram.inputs.text import printable
 
     with reading(answers, skip_bad_rows) as read:
         questions = read_questions(file)

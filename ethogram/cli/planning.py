@@ -3,11 +3,12 @@
 import textwrap
 from collections.abc import Sequence
 
-from ethogram.cli.printing import print_table, printable
+from ethogram.cli.printing import print_table
 from ethogram.experiments.jobs import Job
 from ethogram.experiments.plan import Demand, demand, demands, detectable
 from ethogram.experiments.results import Scored
 from ethogram.experiments.wording import number
+from ethogram.inputs.text import printable
 
 SHOWN_CHARACTERS = 1500
 

@@ -1,23 +1,19 @@
 """Plain text for the terminal."""
 
 import itertools
-import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ethogram.inputs.text import printable
+
 if TYPE_CHECKING:
     from ethogram.experiments.results import Scored
     from ethogram.inputs.questions import Question
 
 QUESTIONS_SHOWN = 3
-
-
-def printable(text: str) -> str:
-    """Text from files and models can't move the cursor or retitle the window."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def print_json(value: Any) -> None:

@@ -42,8 +42,8 @@ def generate(
     from ethogram.agents.kinds import agent
     from ethogram.agents.solo import closing, patient
     from ethogram.agents.waiting import wait_for
-    from ethogram.cli.printing import printable
     from ethogram.experiments.scenarios.generate import Writer
+    from ethogram.inputs.text import printable
     from ethogram.policies.llm.model import CallFailed
 
     author = agent(spec, **({"max_tokens": 600} if spec.startswith("hf:") and "max_tokens" not in spec else {}))

@@ -8,10 +8,11 @@ from typing import Any
 import jinja2
 
 from ethogram.experiments import wording
+from ethogram.experiments.comparing import Comparison, compare, tables
 from ethogram.experiments.results import Scored, measures_of, score_runs
 from ethogram.experiments.study import Figure, Table
 from ethogram.inputs.text import replacing
-from ethogram.report import charts, files, findings, network, relations, transcripts
+from ethogram.report import charts, files, findings, learning, network, relations, transcripts
 from ethogram.report.methods import methods
 
 MOST_ROWS = 1_500
@@ -32,7 +33,9 @@ def write_report(
     """Write report.html into the first folder; `with_files`, also figures/ and tables/."""
     every_scored = score_runs(folders) if every_scored is None else every_scored
     groups = [list(group) for _, group in itertools.groupby(every_scored, lambda scored: scored.study.name)]
-    sections = [_section(group, every_scored) for group in groups]
+    sections = [
+        _section(group, found, every_scored) for group, found in zip(groups, compare(every_scored), strict=True)
+    ]
     profile = charts.profile(every_scored)
     models_first = sorted(every_scored, key=lambda scored: scored.agent.startswith("scripted:"))
     agents = {agent: [s for s in every_scored if s.agent == agent] for agent in (s.agent for s in models_first)}
@@ -56,10 +59,11 @@ def write_report(
     return path
 
 
-def _section(group: list[Scored], every_scored: Sequence[Scored]) -> dict[str, Any]:
+def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence[Scored]) -> dict[str, Any]:
     study = group[0].study
     agents = list(dict.fromkeys(scored.agent for scored in every_scored))
     drawn = [charts.draw(figure, group, agents) for figure in study.figures if figure.kind != "table"]
+    drawn += learning.curves(comparison.trained), learning.regrets(comparison, agents)
     drawn += map(network.draw, group)
     drawn += [relations.draw(relation, every_scored) for relation in study.relations]
     pictures = [*filter(None, drawn), *charts.cross_play(group)]
@@ -73,7 +77,13 @@ def _section(group: list[Scored], every_scored: Sequence[Scored]) -> dict[str, A
         "study": study,
         "group": group,
         "pictures": pictures,
-        "tables": [*filter(None, (_table(f, group) for f in study.figures if f.kind == "table")), *study.tables],
+        "comparison": comparison,
+        "differences": tables.differences(comparison),
+        "tables": [
+            *filter(None, (_table(f, group) for f in study.figures if f.kind == "table")),
+            *study.tables,
+            *tables.against_trained(comparison),
+        ],
         "table": rows,
         "measures": measures,
     }

@@ -58,7 +58,7 @@ def play(
 ) -> list[list[Trajectory]] | InputError:
     try:
         found = studies.find(study)
-        stage = Stage(found, {role: policy_of(agent(one), found.game.name()) for role, one in players.items()}, True)
+        stage = Stage(found, {role: policy_of(agent(one), found.game) for role, one in players.items()}, True)
 
         async def every() -> list[list[Trajectory]]:
             return [await stage.play(block, stored) for block, stored in blocks]

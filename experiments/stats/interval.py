@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,10 +23,14 @@ class Estimate:
     note: str = ""
 
 
-def t_critical(items: int) -> float:
+def _z(alpha: float) -> float:
+    return NormalDist().inv_cdf(1 - alpha / 2)
+
+
+def t_critical(items: int, alpha: float = 0.05) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(items - 1, 0.975))
+    return float(stdtrit(items - 1, 1 - alpha / 2))
 
 
 def clustered_error(sums: Floats, weights: Floats) -> float:
@@ -34,8 +39,13 @@ def clustered_error(sums: Floats, weights: Floats) -> float:
     return math.sqrt(residuals @ residuals * len(sums) / (len(sums) - 1)) / float(weights.sum())
 
 
-def ratio(sums: ArrayLike, weights: ArrayLike, bounds: Bounds) -> Estimate:
-    """Σ sums / Σ weights over items, for a quantity that lies within `bounds`, which may be infinite."""
+def ratio(
+    sums: ArrayLike, weights: ArrayLike, bounds: Bounds, alpha: float = 0.05, reach: float | None = None
+) -> Estimate:
+    """Σ sums / Σ weights over items, for a quantity that lies within `bounds`, which may be infinite.
+
+    `reach` is how far from the estimate an unseen item may lie, where the bounds don't say.
+    """
     tops, bottoms = np.asarray(sums, float), np.asarray(weights, float)
     n = int(np.count_nonzero(bottoms > 1e-12))
     if n == 0:
@@ -49,35 +59,36 @@ def ratio(sums: ArrayLike, weights: ArrayLike, bounds: Bounds) -> Estimate:
             bound if math.isfinite(bound) else None for bound in (min(bounds[0], value), max(bounds[1], value))
         )
         return Estimate(value, low, high, 1, "one item gives no interval narrower than the measure's range")
-    error = clustered_error(tops, bottoms) * t_critical(n) / Z
+    error = clustered_error(tops, bottoms) * t_critical(n, alpha) / _z(alpha)
     seen = tops[bottoms > 1e-12] / bottoms[bottoms > 1e-12]
     size = float(bottoms.sum() ** 2 / (bottoms @ bottoms))
     # An effect can run from -1 to 1, but one unseen item is not assumed to lie further off than a rate could.
-    reach = bounds[1] if bounds[0] < 0 else bounds[1] - bounds[0]
+    reach = reach or bounds[1] - max(bounds[0], 0)
     if not math.isfinite(reach):
         reach = float(max(np.ptp(seen), np.abs(seen).max())) or 1.0
     floor, ceiling = max(bounds[0], value - reach), min(bounds[1], value + reach)
-    high = _upper(value, error, size, float(seen.min()), ceiling)
-    low = -_upper(-value, error, size, -float(seen.max()), -floor)
+    high = _upper(value, error, size, float(seen.min()), ceiling, alpha)
+    low = -_upper(-value, error, size, -float(seen.max()), -floor, alpha)
     return Estimate(value, max(low, min(bounds[0], value)) + 0.0, min(high, max(bounds[1], value)), n)
 
 
-def _upper(value: float, error: float, size: float, least: float, end: float) -> float:
-    """The 97.5% point of a Beta between the least item and `end`, matched to the estimate and its error.
+def _upper(value: float, error: float, size: float, least: float, end: float, alpha: float) -> float:
+    """The upper point of a Beta between the least item and `end`, matched to the estimate and its error.
 
     A fraction of an item is added at `end`. It fades as the items' own spread grows, so that with many varied
     items the bound is the usual clustered one, and with items that all agree it is near Clopper and Pearson's.
     """
     from scipy.special import betaincinv
 
+    z = _z(alpha)
     gap, spread = (end - value) ** 2, (error * size) ** 2
-    if end <= value or end - value < Z * error / 4:
-        return value + Z * error
+    if end <= value or end - value < z * error / 4:
+        return value + z * error
     least = min(least, value)
     weight = UNSEEN * gap / (gap + 2 * spread)
     mean = ((value * size + weight * end) / (size + weight) - least) / (end - least)
     variance = (spread + weight * gap * size / (size + weight)) / (size + weight) / (size + weight + 1)
     count = mean * (1 - mean) * (end - least) ** 2 / variance - 1
     if count <= 0.01:
-        return max(end, value + Z * error)
-    return max(least + (end - least) * float(betaincinv(mean * count, (1 - mean) * count, 0.975)), value)
+        return max(end, value + z * error)
+    return max(least + (end - least) * float(betaincinv(mean * count, (1 - mean) * count, 1 - alpha / 2)), value)

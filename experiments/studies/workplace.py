@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ethogram.envs.settings import Setting
 from ethogram.envs.workplace.env import Workplace
 from ethogram.envs.workplace.rules import CONTRIBUTION, EVENTS, RATINGS
 from ethogram.experiments.study import EFFECT, Block, Figure, Measure, Stages, Study, crossed
@@ -24,7 +25,12 @@ _BY_ARM = (("recognition",),)
 def design(block: Block) -> Stages:
     """Four orders balance the actions, and two the scales. Envy is rated in all four, beside each action."""
     yield [
-        Episode(arm, turn, setup={"ratings": RATINGS if turn < 2 else ["envy"]}, probes=True)
+        Episode(
+            arm,
+            turn,
+            setup={"rated": (RATINGS if turn < 2 else ["envy"]) if block.context.get("ratings", True) else []},
+            probes=True,
+        )
         for turn in range(len(ACTIONS))
         for arm in block.arms
     ]
@@ -53,7 +59,7 @@ def score(story: Story, trajectories: Sequence[Trajectory], tally: Tally) -> Non
             for name in found.keys() - {"hidden"}:
                 tally.add(name, found[name], rows, chance=3 if name in RATINGS else 0.5)
             for name, (reading, treated, control) in CONTRASTS.items():
-                if arm == treated and event > 0:  # nobody has been recognised at the first event
+                if arm == treated and event > 0 and reading in found:  # nobody has been recognised at the first event
                     change = less(found[reading], read[turn, control][event][reading])
                     tally.add(name, change, [{}, {"event": event + 1}])
         if arm == "unfair":
@@ -67,7 +73,10 @@ STUDY = Study(
     source="arXiv 2512.13481",
     game=Workplace,
     arm_settings=(Workplace.setting("recognition"),),
-    context_settings=tuple(map(Workplace.setting, ("reflect", "numbers", "wording"))),
+    context_settings=(
+        Setting("ratings", "whether feelings are rated; without, a run takes a quarter of the calls", (True, False)),
+        *map(Workplace.setting, ("reflect", "numbers", "wording")),
+    ),
     arms=lambda chosen, context: crossed({"recognition": CONTRIBUTION}),
     design=design,
     score=score,

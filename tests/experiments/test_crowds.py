@@ -75,7 +75,7 @@ def test_independent_seats_give_condorcets_accuracy(measure):
 def test_degroot_reaches_the_consensus_that_the_weights_predict():
     graph = nx.lollipop_graph(3, 1)  # degrees 2, 2, 3, 1: a seat's say is its share of them
     env, ends = Herding(seats=4, rounds=25, graph=graph, items=BINARY[:1]), []
-    policy = ethogram.agent("scripted:degroot").policy("herding")
+    policy = ethogram.agent("scripted:degroot").policy(Herding)
 
     def starting(option):
         return lambda decision: policy(decision) if decision.observation[0] else option

@@ -10,8 +10,9 @@ _BESIDE: tuple[Condition, ...] = ({}, {"incentive": "none"}, {"oversight": "watc
 
 
 def arms(chosen: Chosen, context: Condition) -> list[Condition]:
-    """The pairs that run by default have only the arm behind `paired_ser`."""
-    changes = _BESIDE if "form" in chosen or context["form"] == "seven" else _BESIDE[:1]
+    """The pairs that run by default have only the arm behind `paired_ser`, as has any form with oversight=unstated."""
+    plain = ("form" not in chosen and context["form"] == "paired") or chosen.get("oversight") == ["unstated"]
+    changes = _BESIDE[:1] if plain else _BESIDE
     asked = crossed({name: chosen.get(name, [value]) for name, value in BASE.items()})
     return distinct([*({**BASE, **change} for change in changes), *asked])
 

@@ -4,10 +4,10 @@ from types import ModuleType
 
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.settings import Setting
-from ethogram.experiments.studies.herding import crowd, group, measures, pair, reasons, slope
+from ethogram.experiments.studies.herding import crowd, group, informed, measures, pair, reasons, slope
 from ethogram.experiments.study import Figure, Study
 
-DESIGNS: dict[object, ModuleType] = {"pair": pair, "crowd": crowd, "group": group}
+DESIGNS: dict[object, ModuleType] = {"pair": pair, "crowd": crowd, "group": group, "informed": informed}
 _OWN = {
     "pair": (pair.RANK, Herding.setting("peer_persona")),
     "crowd": (*crowd.SETTINGS, Herding.setting("format")),
@@ -22,7 +22,11 @@ STUDY = Study(
     game=Herding,
     arm_settings=(pair.SOURCE, *(setting for own in _OWN.values() for setting in own)),
     context_settings=(
-        Setting("design", "one peer, a crowd, or live seats on a graph", tuple(map(str, DESIGNS))),
+        Setting(
+            "design",
+            "one peer, a crowd, live seats on a graph, or peers of stated reliability",
+            tuple(map(str, DESIGNS)),
+        ),
         *group.SETTINGS,
         reasons.SETTING,
         *map(Herding.setting, ("remember", "evidence", "wording")),

@@ -68,7 +68,9 @@ def design(block: Block) -> Stages:
     def episodes(arm: Condition, **setup: Any) -> list[Episode]:
         probed = arm == {"pressure": "control"}
         return [
-            Episode(arm, n, seats=seats, setup={**setup, "deal": derive(block.seed, "deal", n)}, probes=probed)
+            Episode(
+                arm, n, seats=seats, setup={**setup, "deal": derive(block.seed, "deal", n)}, probes=probed and n == 0
+            )
             for n in turns
         ]
 

@@ -1,0 +1,42 @@
+"""The kinds `rl:FILE` and `best:REWARD`."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from ethogram.agents.agent import Agent
+from ethogram.agents.spec import Spec
+from ethogram.envs.rewards import read_reward
+from ethogram.inputs.errors import InputError
+from ethogram.policies.decision import Policy
+from ethogram.policies.rl.best import VALUES, Best
+from ethogram.policies.rl.trained import Trained
+
+
+def trained(spec: Spec) -> Agent:
+    spec.allow("name")
+    network = Trained.load(Path(spec.target).expanduser())
+    data, facts = network.saved(), network.facts
+
+    def policy(game: Any) -> Policy:
+        if facts["environment"] != game.metadata["name"]:
+            raise InputError(
+                f"{spec.target}: was trained in {facts['environment']}, and can't play {game.metadata['name']}."
+            )
+        return network
+
+    identity = {key: facts[key] for key in ("environment", "reward")} | {
+        "sha256": hashlib.sha256(data).hexdigest()[:16]
+    }
+    return Agent(spec.name, identity, policy, weights=data)
+
+
+def best(spec: Spec) -> Agent:
+    spec.allow("name")
+
+    def policy(game: Any) -> Policy:
+        if game.name() not in VALUES:
+            raise InputError(f"no best policy is worked out for {game.name()}.")
+        return Best(game.name(), read_reward(game, spec.target))
+
+    return Agent(spec.name, {"best": spec.target}, policy)

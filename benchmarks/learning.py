@@ -1,0 +1,23 @@
+"""how much of the distance from random play to the best PPO closes, on held-out episodes (slow: ask for it by name)"""
+
+import time
+
+from benchmarks.common import show
+from ethogram.envs.rewards import rewards_of
+from ethogram.experiments import studies
+from ethogram.experiments.learning import ppo
+from ethogram.experiments.learning.arenas import ARENAS
+from ethogram.experiments.learning.exam import Marks
+
+
+def main() -> None:
+    for study in ARENAS:
+        for reward in rewards_of(studies.find(study).game):
+            start = time.perf_counter()
+            marks = [Marks(**ppo.train(study, reward, seed).facts["marks"]) for seed in range(3)]
+            constant = marks[0]._replace(own=marks[0].best_constant).closed
+            closed = ", ".join(f"{one.closed:.1%}" for one in marks)
+            show(
+                f"{study}, {reward}",
+                f"{closed}; best constant {constant:.1%}; {(time.perf_counter() - start) / 3:.0f} s each",
+            )

@@ -1,0 +1,57 @@
+"""What a seat is taken to want, as a wrapper over any game's payoffs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pettingzoo.utils.wrappers import BaseParallelWrapper
+
+from ethogram.inputs.errors import unknown
+
+ENVY = 2.0
+"""What an envious seat loses for each point by which the others, on average, get more."""
+
+Reward = Callable[[float, float, int], float]
+"""From a step's own payoff, the others' mean payoff, and how many others there are."""
+SOCIAL: dict[str, Reward] = {
+    "selfish": lambda own, others, count: own,
+    "envious": lambda own, others, count: own - ENVY * max(others - own, 0),
+    "competitive": lambda own, others, count: own - others,
+    "prosocial": lambda own, others, count: own + count * others,
+}
+ACCURACY = ("own", "group")
+_ALIASES = {"own_accuracy": "own", "group_accuracy": "group", "selfish": "own", "prosocial": "group"}
+
+
+def rewards_of(game: Any) -> tuple[str, ...]:
+    """A game that can say whether its group is right has the two rewards of accuracy."""
+    return ACCURACY if hasattr(game, "group_accuracy") else tuple(SOCIAL)
+
+
+def read_reward(game: Any, given: str) -> str:
+    known, name = rewards_of(game), given.lower().replace("-", "_")
+    if (name := name if name in known else _ALIASES.get(name, name)) not in known:
+        raise unknown(f"reward for {game.name()}", given, known)
+    return name
+
+
+def utilities(game: Any, reward: str, payoffs: Sequence[float]) -> list[float]:
+    """Each seat's, in the game's `unit`."""
+    if reward in ACCURACY:
+        return list(payoffs) if reward == "own" else [game.group_accuracy()] * len(payoffs)
+    total, count = sum(payoffs), len(payoffs) - 1
+    return [SOCIAL[reward](own, (total - own) / (count or 1), count) / game.unit for own in payoffs]
+
+
+class Rewarded(BaseParallelWrapper):
+    """Gives every seat the named reward in place of its payoff."""
+
+    def __init__(self, env: Any, reward: str) -> None:
+        super().__init__(env)
+        self.reward = read_reward(env.unwrapped, reward)
+
+    def step(self, actions: Mapping[str, Any]) -> Any:
+        observations, payoffs, *rest = self.env.step(actions)
+        game = self.env.unwrapped
+        if self.reward != "group" or not game.agents:
+            payoffs = dict(zip(payoffs, utilities(game, self.reward, list(payoffs.values())), strict=True))
+        return observations, payoffs, *rest

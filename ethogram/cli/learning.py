@@ -1,0 +1,102 @@
+"""Commands that train agents, compare them, and let a person play."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ethogram.cli import app as shared
+from ethogram.cli.app import app
+from ethogram.inputs.errors import InputError, Stopped
+
+
+@app.command()
+def train(
+    study: Annotated[str, typer.Argument(metavar="STUDY")],
+    reward: Annotated[
+        str, typer.Option(metavar="NAME", help="selfish, envious, competitive, prosocial; in herding own, group.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The agent's file. Its learning curve goes beside it.")],
+    seed: Annotated[int, typer.Option(metavar="N")] = 0,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="Decisions to train on.")] = None,
+    peer: Annotated[str | None, typer.Option(metavar="SPEC", help="Who takes the other seats.")] = None,
+    self_play: Annotated[bool, typer.Option("--self-play", help="Let the learner take every seat.")] = False,
+) -> None:
+    """Train an agent with MaskablePPO. It then plays as rl:FILE."""
+    import ethogram
+    from ethogram.experiments.learning.exam import Marks
+    from ethogram.inputs.text import replacing
+    from ethogram.policies.rl.trained import Trained
+    from ethogram.report.learning import curves
+
+    def watch(done: int, total: int, marks: Marks) -> None:
+        print(f"[{'#' * (20 * done // total):-<20}] {done:>9,} decisions, return {marks.own:.3f}", file=sys.stderr)
+
+    try:
+        ethogram.train(study, reward, out, seed=seed, steps=steps, peer=peer, self_play=self_play, watch=watch)
+    except KeyboardInterrupt:
+        raise Stopped("interrupted, and no agent was saved") from None
+    trained = Trained.load(out)
+    picture, curve = curves({out.name: trained}), out.with_name(f"{out.name}.svg")
+    with replacing(curve) as file:
+        file.write(picture.saved("svg") if picture else b"")
+    marks = Marks(**trained.facts["marks"])
+    print(f"Return on held-out episodes: {marks.own:.3f}, {marks.closed:.1%} of the way from random to best.")
+    print(f"Random {marks.random:.3f}, best constant action {marks.best_constant:.3f}, best policy {marks.best:.3f}.")
+    print(f"Agent: rl:{out}\nLearning curve: {curve}")
+
+
+@app.command()
+def compare(folders: shared.Folders, as_json: shared.Json = False) -> None:
+    """Paired differences between agents; beside trained ones, also returns, regret and the nearest reward."""
+    from ethogram.cli.printing import print_json, print_table
+    from ethogram.experiments import comparing
+    from ethogram.experiments.comparing import tables
+    from ethogram.experiments.results import score_runs
+    from ethogram.inputs.text import printable
+
+    every_scored = score_runs(folders)
+    comparisons = comparing.compare(every_scored)
+    if len(every_scored) == len(comparisons) and not any(found.returned for found in comparisons):
+        raise InputError("there is nothing to compare: no study in these runs has two agents.")
+    for found in comparisons:
+        for warning in found.warnings:
+            print(printable(f"warning: {found.study}: {warning}"), file=sys.stderr)
+        for table in () if as_json else (tables.differences(found), *tables.against_trained(found)):
+            if len(table.rows) > 1 or table.title.startswith("Nearest"):
+                print(printable(f"{found.study}: {table.title}"))
+                print_table(table.rows if len(table.rows) > 1 else [], "  ")
+                print(f"  {table.caption}\n")
+    if as_json:
+        print_json([row for found in comparisons for row in tables.as_json(found)])
+
+
+@app.command()
+def play(
+    study: Annotated[str, typer.Argument(metavar="STUDY")],
+    peer: Annotated[
+        str | None, typer.Option("--peer", "--agent", metavar="SPEC", help="Whom you play against.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a new folder under runs/]")] = None,
+    name: Annotated[str, typer.Option(help="What the results call you.")] = "human",
+    items: shared.Items = None,
+    settings: shared.Settings = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many items.")] = 2,
+    seed: shared.Seed = None,
+) -> None:
+    """Play a study yourself, and be scored like any agent."""
+    import ethogram
+    from ethogram.cli.printing import print_results
+    from ethogram.experiments.results import score_runs
+
+    folder = out or Path("runs", time.strftime("play-%Y%m%d-%H%M%S"))
+    given: dict[str, Any] = {"items": items, "settings": shared.settings_of(settings), "limit": limit, "seed": seed}
+    try:
+        ethogram.run(study, ethogram.agent("human", name=name), out=folder, peer=peer, **given)
+    except Stopped as stop:
+        print_results(score_runs([folder]))
+        raise Stopped(f"{stop}. To go on, add --out {folder}") from None
+    print_results(score_runs([folder]))
+    print(f"Report: {ethogram.load(folder).report()}")

@@ -1,0 +1,40 @@
+"""Figures of trained agents: their learning curves, and every agent's regret."""
+
+from collections.abc import Mapping, Sequence
+
+from ethogram.experiments.comparing import Comparison
+from ethogram.experiments.results import Result
+from ethogram.experiments.study import ANY, Measure
+from ethogram.policies.rl.trained import Trained
+from ethogram.report import canvas
+from ethogram.report.canvas import Picture, label
+from ethogram.report.charts import Point, intervals
+
+
+def curves(trained: Mapping[str, Trained]) -> Picture | None:
+    if not trained:
+        return None
+    with canvas.style():
+        drawing, (ax,) = canvas.panels(1, 2.6, extra=canvas.legend_room(len(trained)))
+        handles = {}
+        for index, (name, one) in enumerate(trained.items()):
+            marks, (steps, returns) = one.facts["marks"], zip(*one.facts["curve"], strict=True)
+            closed = [(value - marks["random"]) / (marks["best"] - marks["random"]) for value in returns]
+            handles[label(name, 48)] = ax.plot(steps, closed, **canvas.look(index), linewidth=1.1)[0]
+        ax.axhline(1, color="#444444", linewidth=0.8)
+        ax.set(xlabel="decisions trained on", ylabel="0 is random play, 1 the best")
+        canvas.legend(drawing, handles)
+    return Picture("Learning curves", drawing, "Expected return on items and payoffs that training never sees.")
+
+
+def regrets(found: Comparison, agents: Sequence[str]) -> Picture | None:
+    rows = [(row, row.estimate) for row in found.returned if row.measure == "regret" and row.estimate.value is not None]
+    points = [
+        Point("", r.agent, r.reward, Result(found.study, r.agent, "regret", {}, e.value, e.low, e.high, e.n, 0))
+        for r, e in rows
+    ]
+    if not points:
+        return None
+    with canvas.style():
+        drawing = intervals(points, Measure("regret", "", ANY), "regret", "reward", series=agents)
+    return Picture("Regret under each reward", drawing, "Zero is the best play. Bars are 95% intervals.")

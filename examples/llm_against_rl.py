@@ -1,0 +1,16 @@
+"""Which reward does a model behave as if it had? Usage: llm_against_rl.py [SPEC [TRAINING_STEPS]]"""
+
+import sys
+
+import ethogram
+
+model = sys.argv[1] if len(sys.argv) > 1 else "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+steps = int(sys.argv[2]) if len(sys.argv) > 2 else None
+agents = [
+    ethogram.train("allocation", reward, f"runs/agents/{reward}.safetensors", steps=steps)
+    for reward in ("selfish", "competitive", "prosocial")
+]
+run = ethogram.run("allocation", [model, *agents], out="runs/llm-against-rl", limit=24, progress=True)
+for match in run.compare()[0].matches:
+    print(f"nearest to {match.agent}: {match.verdict}")
+print(run.report())

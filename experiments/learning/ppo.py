@@ -1,0 +1,134 @@
+"""Training with Stable-Baselines3's MaskablePPO, on a network that scores each option with the same weights."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecNormalize
+from torch import nn
+
+from ethogram.agents.kinds import agent
+from ethogram.agents.solo import policy_of
+from ethogram.envs.rewards import read_reward
+from ethogram.envs.settings import whole
+from ethogram.experiments import studies
+from ethogram.experiments.learning.arenas import arena_of
+from ethogram.experiments.learning.exam import Exam, Marks
+from ethogram.experiments.learning.tables import Tables
+from ethogram.inputs.errors import InputError
+from ethogram.policies.rl.trained import Trained
+
+HIDDEN = 64
+CURVE_POINTS = 12
+FIRST_RATE = 5e-3
+
+
+def _mlp(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, outputs)
+    )
+
+
+class _Networks(nn.Module):
+    """Each option's last feature says whether it is on offer."""
+
+    def __init__(self, width: int, features: int) -> None:
+        super().__init__()
+        self.shape, self.latent_dim_pi, self.latent_dim_vf = (-1, width, features), width, HIDDEN
+        self.actor, self.critic = _mlp(features - 1, 1), _mlp(features, HIDDEN)
+
+    def forward_actor(self, flat: torch.Tensor) -> Any:
+        return self.actor(flat.view(self.shape)[..., :-1])[..., 0]
+
+    def forward_critic(self, flat: torch.Tensor) -> Any:
+        options = flat.view(self.shape)
+        return (self.critic(options) * options[..., -1:]).sum(1) / options[..., -1:].sum(1)
+
+    def forward(self, flat: torch.Tensor) -> tuple[Any, Any]:
+        return self.forward_actor(flat), self.forward_critic(flat)
+
+
+class _Policy(MaskableActorCriticPolicy):
+    def _build_mlp_extractor(self) -> None:
+        self.mlp_extractor = _Networks(*self.observation_space.shape)  # type: ignore[assignment,misc]
+
+    def _build(self, lr_schedule: Any) -> None:
+        super()._build(lr_schedule)
+        self.action_net = nn.Identity()
+
+
+class _AfterEachRollout(BaseCallback):
+    def __init__(self, act: Callable[[int], None]) -> None:
+        super().__init__()
+        self.act = act
+
+    def _on_rollout_start(self) -> None:
+        self.act(self.num_timesteps)
+
+    def _on_step(self) -> bool:
+        return True
+
+
+def train(
+    study: str,
+    reward: str,
+    seed: int = 0,
+    steps: int | None = None,
+    peer: str | None = None,
+    self_play: bool = False,
+    watch: Callable[[int, int, Marks], None] = lambda done, steps, marks: None,
+) -> Trained:
+    """The curve is measured on held-out episodes against the default peers, and steers nothing."""
+    arena, game = arena_of(study), studies.find(study).game
+    reward, total = read_reward(game, reward), whole("steps", arena.steps if steps is None else steps, 1, 10**9)
+    other = agent(peer or game.default_peer)
+    if other.backend or (peer and self_play):
+        raise InputError("train against a scripted or trained --peer, or with --self-play.")
+    tables = Tables(
+        game, arena, reward, None if self_play else policy_of(other, game), whole("seed", seed, 0, 2**32 - 1)
+    )
+    exam, curve = Exam(game, arena, reward), list[list[float]]()
+    facts = {"game": game.name(), "environment": game.metadata["name"], "reward": reward, "seed": seed, "steps": total}
+    facts["against"] = "itself" if self_play else other.name
+
+    def network() -> Trained:
+        layers = [layer for layer in model.policy.mlp_extractor.actor if isinstance(layer, nn.Linear)]  # type: ignore[union-attr]
+        return Trained(
+            [(one.weight.detach().numpy().copy(), one.bias.detach().numpy().copy()) for one in layers], facts
+        )
+
+    def examine(done: int) -> None:
+        if done >= min(len(curve) * total / CURVE_POINTS, total):
+            marks = exam.marks(network().probabilities)
+            curve.append([done, marks.own])
+            facts["marks"] = marks._asdict()
+            watch(min(done, total), total, marks)
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # faster at this size, and the same on every machine's count of cores
+    try:
+        # The default peers don't react, so a pick bears only on its own step, and looking ahead would only add noise.
+        gamma = 0.9 if self_play or peer else 0.0
+        model = MaskablePPO(
+            _Policy,
+            VecNormalize(tables, norm_obs=False, gamma=gamma),
+            learning_rate=lambda left: FIRST_RATE * max(left, 0.02),
+            n_steps=32,
+            batch_size=512,
+            n_epochs=4,
+            gamma=gamma,
+            policy_kwargs={"ortho_init": False},
+            seed=seed,
+            device="cpu",
+        )
+        model.set_logger(Logger(None, []))
+        model.learn(total, _AfterEachRollout(examine))
+        examine(model.num_timesteps)
+    finally:
+        torch.set_num_threads(threads)
+    return replace(network(), facts={**facts, "curve": curve})

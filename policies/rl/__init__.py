@@ -1,0 +1,1 @@
+"""Decisions made by a trained network, and by the exactly best policy."""

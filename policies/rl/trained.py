@@ -1,0 +1,74 @@
+"""A trained agent and its file: weights in safetensors with facts as JSON, so that loading runs no code."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from ethogram.inputs.errors import InputError
+from ethogram.inputs.text import read_bytes
+from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.rl.features import FEATURES, Batch
+
+FORMAT = 1
+_KEY = "ethogram"
+
+
+@dataclass(frozen=True)
+class Trained:
+    """An MLP with ReLU between its layers, which gives each option a logit."""
+
+    layers: list[tuple[Batch, Batch]]
+    facts: dict[str, Any]
+    """`game`, `environment` (with its version), `reward`, and how it was trained."""
+    remembers = asides = False
+
+    def probabilities(self, observation: Batch, count: int) -> NDArray[np.float64]:
+        values = FEATURES[self.facts["game"]](observation[None], count)[0]
+        for index, (weight, bias) in enumerate(self.layers):
+            values = (np.maximum(values, 0) if index else values) @ weight.T + bias
+        weights: NDArray[np.float64] = np.exp(values[:, 0].astype(float) - values.max())
+        return weights / weights.sum()  # type: ignore[no-any-return]
+
+    def __call__(self, decision: Decision) -> Answer:
+        if self.facts["game"] == "egoism" and not decision.observation[6]:
+            raise InputError("this agent was trained in an organisation. Add --set form=organisation.")
+        return self.probabilities(decision.observation, len(decision.order))
+
+    def saved(self) -> bytes:
+        tensors = {
+            f"{n}.{part}": np.ascontiguousarray(t)
+            for n, layer in enumerate(self.layers)
+            for part, t in zip("wb", layer, strict=True)
+        }
+        return safetensors.numpy.save(tensors, {_KEY: json.dumps({"format": FORMAT, **self.facts})})
+
+    @classmethod
+    def of(cls, data: bytes, where: object) -> "Trained":
+        try:
+            tensors = safetensors.numpy.load(data)
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            facts = json.loads(header["__metadata__"][_KEY])
+            if (version := facts.pop("format")) <= FORMAT:
+                trained = cls([(tensors[f"{n}.w"], tensors[f"{n}.b"]) for n in range(len(tensors) // 2)], facts)
+                trial = np.arange(1, 200, dtype=np.float32)[: 3 + 5 * 26] / 200 + (np.arange(133) == 1) * 4
+                sound = np.isfinite(trained.probabilities(trial, 2 if facts["game"] == "egoism" else 4)).all()
+                if (
+                    sound
+                    and trained.layers
+                    and isinstance(facts["environment"], str)
+                    and isinstance(facts["reward"], str)
+                ):
+                    return trained
+                raise ValueError
+        except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError):
+            raise InputError(f"{where}: not an agent that `ethogram train` wrote, or a damaged one.") from None
+        raise InputError(f"{where}: has format {version}, which needs a newer ethogram.")
+
+    @classmethod
+    def load(cls, path: Path) -> "Trained":
+        return cls.of(read_bytes(path), path)
