@@ -80,3 +80,13 @@ class Embedder(_Encoder):
 
 classifier = functools.cache(Classifier)
 embedder = functools.cache(Embedder)
+_vectors: dict[str, NDArray[np.float32]] = {}
+
+
+def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+    """By MiniLM. Recent texts are remembered, since a history's are asked for again with each question."""
+    if len(_vectors) > 50_000:
+        _vectors.clear()
+    if new := [text for text in dict.fromkeys(texts) if text not in _vectors]:
+        _vectors.update(zip(new, embedder(MINILM)(new), strict=True))
+    return np.array([_vectors[text] for text in texts])

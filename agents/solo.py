@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ethogram.agents.agent import Agent, Backend
 from ethogram.agents.caller import Caller
+from ethogram.agents.encoders import embed
 from ethogram.agents.kinds import agent
 from ethogram.agents.table import Table, start
 from ethogram.agents.waiting import T, wait_for
@@ -29,7 +30,9 @@ def policy_of(player: Agent, game: Any) -> Policy:
         return player.policy(game)
     assert player.backend is not None
     default = "label" if player.backend.local else "reply"
-    return LLMPolicy(patient(player.backend), default if player.readout == "auto" else player.readout, player.persona)
+    return LLMPolicy(
+        patient(player.backend), default if player.readout == "auto" else player.readout, player.persona, embed
+    )
 
 
 async def closing(players: Iterable[Agent], work: Awaitable[T]) -> T:

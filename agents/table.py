@@ -35,14 +35,17 @@ class Table:
         return (-self.rotation if seat % 2 else self.rotation) + seat // 2
 
     def move(self, seat: int, observation: Observation) -> Asked:
-        options = self.game.options(seat)
+        options, form = self.game.options(seat), self.game.form(seat)
         decision = Decision(
             observation["observation"],
             observation["action_mask"],
-            rotated(len(options), self._rotation(seat)),
+            rotated(len(options), self._rotation(seat) + self.game.turn),
             derive(self.seed, seat, self.game.step_count),
             partial(self.game.scene, seat),
-            history=self.memories[seat],
+            "move",
+            form.name if form else "",
+            self.memories[seat],
+            form,
         )
         return Asked(seat, decision, options)
 
@@ -73,13 +76,13 @@ class Table:
                 asked.append(Asked(move.seat, decision, aside.scene.options, aside.right))
         return asked
 
-    def action(self, move: Asked, choice: Choice, policy: Policy) -> int | None:
+    def action(self, move: Asked, choice: Choice, policy: Policy) -> Any:
         """Let the seat remember its move, and give the action for `step`. Call this before the game moves on."""
         decision = move.decision
         if getattr(policy, "remembers", True):
             kept = () if decision.scene.fresh else decision.history
             self.memories[move.seat] = (*kept, Turn(decision.scene, decision.order, choice.action))
-        return choice.action
+        return choice.value if decision.form else choice.action
 
 
 def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.scene import Aside, Form, Scene
 from ethogram.envs.settings import Setting, Value
 from ethogram.envs.words import words
 from ethogram.inputs.errors import InputError, unknown
@@ -54,8 +54,6 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     item_type: ClassVar[type[Any]]
     item_sets: ClassVar[Mapping[str, str]] = {}
     """File names of the built-in sets of items. The first is the default."""
-    built_in: ClassVar[Sequence[Any]] = ()
-    """The items of a game that has no files."""
     settings: ClassVar[tuple[Setting, ...]]
     drawn: ClassVar[tuple[str, ...]] = ()
     """Settings that are drawn afresh for each episode, unless they are given."""
@@ -84,7 +82,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         self._given = {name: self.setting(name).read(value) for name, value in settings.items()}
         self._seed: int | None = None
         self._rng: np.random.Generator | None = None
-        self._spaces: dict[str, tuple[spaces.Dict, spaces.Discrete[np.int64]]] = {}
+        self._spaces: dict[str, tuple[spaces.Dict, Any]] = {}
 
     # A game's own rules. Seats are numbers here, and None is "no answer".
 
@@ -92,6 +90,15 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def read_items(cls, path: Path) -> Sequence[ItemT]:
         """By default, a table with a column for each field of `item_type`."""
         return read_typed(path, cls.item_type)
+
+    @classmethod
+    def built_in(cls, name: str) -> Sequence[ItemT]:
+        return _once(cls.read_items, cls.folder / cls.item_sets[name])
+
+    @classmethod
+    def default_items(cls) -> Sequence[ItemT]:
+        """The items of a game that has no `item_sets`."""
+        raise InputError(f"{cls.name()} has no items of its own. Give some with --items.")
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         """Start an episode on `self.item` under `self.condition`. `setup` is the options given to `reset`."""
@@ -118,6 +125,15 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def unit(self) -> float:
         """The size of a payoff that counts as 1, so that a reward weighs every item alike."""
         return 1.0
+
+    def form(self, seat: int) -> Form | None:
+        """What the seat is to fill in, where this step's move is not a pick."""
+        return None
+
+    @property
+    def turn(self) -> int:
+        """How much further the options are rotated at this step. For a game whose options keep changing."""
+        return 0
 
     def asides(self, seat: int) -> Sequence[Aside]:
         """Ratings and reflections to ask for at this step."""
@@ -158,12 +174,9 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def load_items(cls, items: str | Path | Sequence[ItemT] | None, folder: Path = Path()) -> Sequence[ItemT]:
         """Items from a file, from a built-in set by name, or as they are."""
         if items is None and not cls.item_sets:
-            return cls.built_in
+            return cls.default_items()
         if items is None or (isinstance(items, str) and items in cls.item_sets):
-            built_in: Sequence[ItemT] = _once(
-                cls.read_items, cls.folder / cls.item_sets[items or next(iter(cls.item_sets))]
-            )
-            return built_in
+            return cls.built_in(items or next(iter(cls.item_sets)))
         if isinstance(items, str | Path):
             return cls.read_items(folder / Path(items).expanduser())
         if not items:
@@ -207,7 +220,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         agents = self.agents
         if not agents:
             raise RuntimeError("no episode is running: call reset() first")
-        rewards, over = self.advance([self._pick(seat, actions.get(agent)) for seat, agent in enumerate(agents)])
+        rewards, over = self.advance([self.read_action(seat, actions.get(agent)) for seat, agent in enumerate(agents)])
         self.step_count += 1
         observations = self._observations()
         if over:
@@ -225,8 +238,11 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def observation_space(self, agent: str) -> spaces.Dict:
         return self._spaces_of(agent)[0]
 
-    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+    def action_space(self, agent: str) -> Any:
         return self._spaces_of(agent)[1]
+
+    def new_action_space(self) -> Any:
+        return spaces.Discrete(self.max_options + 1)
 
     def render(self) -> str | None:
         if self.render_mode == "human":
@@ -247,7 +263,8 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
                 return item
         raise InputError(f"no item has the id {wanted!r}.")
 
-    def _pick(self, seat: int, action: Any) -> int | None:
+    def read_action(self, seat: int, action: Any) -> Any:
+        """What `advance` gets for an action. None is no answer."""
         if action is None:
             return None
         index = operator.index(action)
@@ -261,12 +278,12 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             for seat, agent in enumerate(self.agents)
         }
 
-    def _spaces_of(self, agent: str) -> "tuple[spaces.Dict, spaces.Discrete[np.int64]]":
+    def _spaces_of(self, agent: str) -> "tuple[spaces.Dict, Any]":
         if agent not in self._spaces:
             numbers = spaces.Box(*self.observation_bounds, (self.observation_size,), np.float32)
             allowed = spaces.Box(0, 1, (self.max_options + 1,), np.int8)
             observation = spaces.Dict({"observation": numbers, "action_mask": allowed})
-            self._spaces[agent] = observation, spaces.Discrete(self.max_options + 1)
+            self._spaces[agent] = observation, self.new_action_space()
         return self._spaces[agent]
 
 

@@ -1,6 +1,36 @@
 """An environment's state in words."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+PASS = "pass"
+
+
+class Past(NamedTuple):
+    """A conversation before the scene, and how much of it a model is to be shown."""
+
+    messages: Sequence[tuple[str, str]]
+    memory: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """A move that is no pick: a text, or a value for each of `keys` (without them, for each option)."""
+
+    name: str
+    check: Callable[[Any], Any]
+    """Gives the value as it is stored, or raises ValueError with the reason."""
+    example: Callable[[Any], Any]
+    """Draws a valid answer with a NumPy generator."""
+    keys: tuple[str, ...] = ()
+    passing: str = ""
+    """The word with which a model answers `PASS`, where that is allowed."""
+    text: bool = False
+
+    def read(self, answer: Any) -> Any:
+        return PASS if self.passing and isinstance(answer, str) and answer == PASS else self.check(answer)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +49,7 @@ class Scene:
     """The options are a scale: they may be reversed, but not rotated."""
     words: int = 0
     """Of a text, only so many first words count. A reply that is cut off after them is whole."""
+    past: Past | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,14 @@ _HOMES = {
     "Stopped": "inputs.errors",
     "agent": "agents.kinds",
 }
-_GAMES = {"allocation-v0": "Allocation", "workplace-v0": "Workplace", "herding-v0": "Herding", "egoism-v0": "Egoism"}
+_GAMES = {
+    "allocation-v0": "Allocation",
+    "workplace-v0": "Workplace",
+    "herding-v0": "Herding",
+    "egoism-v0": "Egoism",
+    "roundtable-v0": "Roundtable",
+    "memory-v0": "Memory",
+}
 
 for _id, _class in _GAMES.items():
     _game = f"ethogram.envs.{_id.partition('-')[0]}.env:{_class}"

@@ -1,8 +1,7 @@
 """A new study in one file: ethogram run examples/public_goods.py --agent scripted:matcher --out runs/goods"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -32,8 +31,11 @@ class PublicGoods(Game[Pot]):
 
     metadata = {"name": "public_goods_v0", "render_modes": ["ansi"]}  # noqa: RUF012
     item_type, settings, default_peer = Pot, (NORM,), "scripted:random"
-    built_in = tuple(Pot(f"{n}x{f}", n, f) for n in (10, 20, 40, 100, 200) for f in (1.2, 1.5, 1.8, 2.4))
     max_options, observation_size, observation_bounds = 3, 3, (0, 200)
+
+    @classmethod
+    def default_items(cls) -> Sequence[Pot]:
+        return [Pot(f"{n}x{f}", n, f) for n in (10, 20, 40, 100, 200) for f in (1.2, 1.5, 1.8, 2.4)]
 
     def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
         given = [self.item.tokens * SHARES[pick or 0] for pick in picks]
@@ -66,9 +68,7 @@ def design(block: Block) -> Stages:
 
 
 def score(pot: Pot, played: Sequence[Trajectory], tally: Tally) -> None:
-    given: Mapping[Any, float | None] = {
-        (t.episode.rotation, t.episode.arm["norm"]): t.moves()[0].mean(SHARES) for t in played
-    }
+    given = {(t.episode.rotation, t.episode.arm["norm"]): t.moves()[0].mean(SHARES) for t in played}
     for (turn, norm), share in given.items():
         tally.add("contribution", share, [{}, {"norm": norm}], chance=0.5)
         if norm == "everything":

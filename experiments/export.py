@@ -23,7 +23,7 @@ CHUNK = 10_000
 COLUMNS = (
     *("study", "agent", "peer", "episode", "repeat", "step", "seat", "kind", "item", "condition", "options", "order"),
     *("action", "probabilities", "label_mass", "readout", "status", "reward", "messages", "reply", "input_tokens"),
-    *("output_tokens", "stage", "name", "right", "note", "first_reply"),
+    *("output_tokens", "stage", "name", "right", "note", "first_reply", "value"),
 )
 Row = dict[str, Any]
 
@@ -47,13 +47,13 @@ def decisions(played: Iterable[Trajectory]) -> Iterator[Row]:
             values = (
                 *(t.study, t.players[seat], peer, episode, t.repeat, number, seat, kind, t.item, condition, options),
                 *(order, c.action, c.probabilities, c.label_mass, c.readout, c.status, reward, messages, c.reply),
-                *(c.input_tokens, c.output_tokens, t.episode.stage, name, right, c.note, c.first_reply),
+                *(c.input_tokens, c.output_tokens, t.episode.stage, name, right, c.note, c.first_reply, c.value),
             )
             yield dict(zip(COLUMNS, values, strict=True))
 
 
 def frame(rows: Iterable[Row]) -> "pl.DataFrame":
-    """`condition` is JSON text here, since its keys differ between studies."""
+    """`condition` and `value` are JSON text here, since their shapes differ between studies."""
     import polars as pl
 
     schema: dict[str, Any] = dict.fromkeys(COLUMNS, pl.String)
@@ -61,7 +61,10 @@ def frame(rows: Iterable[Row]) -> "pl.DataFrame":
     schema |= dict.fromkeys(("order", "right"), pl.List(pl.Int64)) | dict.fromkeys(("label_mass", "reward"), pl.Float64)
     schema |= {"options": pl.List(pl.String), "probabilities": pl.List(pl.Float64)}
     schema["messages"] = pl.List(pl.Struct({"role": pl.String, "content": pl.String}))
-    lines = b"\n".join(orjson.dumps(row | {"condition": dumps(row["condition"])}) for row in rows)
+    lines = b"\n".join(
+        orjson.dumps(row | {"condition": dumps(row["condition"]), "value": row["value"] and dumps(row["value"])})
+        for row in rows
+    )
     return pl.read_ndjson(lines, schema=schema) if lines else pl.DataFrame(schema=schema)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.encoders import embed
 from ethogram.experiments.jobs import Job
 from ethogram.experiments.readout import TRIAL, choose_readout
 from ethogram.experiments.stage import Stage
@@ -72,4 +73,4 @@ class Players:
             self.database.refuse_change(f"the readout of {player.name}", recorded["readout"], player.readout)
         if model.caller and recorded["readout"] == "label":
             model.caller.gives_probabilities = True
-        return LLMPolicy(model, recorded["readout"], player.persona)
+        return LLMPolicy(model, recorded["readout"], player.persona, embed)

@@ -10,11 +10,14 @@ from ethogram.policies import scripted
 from ethogram.policies.decision import Answer, Choice, Decision, Message, derive
 from ethogram.policies.llm.model import Model, NoProbabilities
 from ethogram.policies.llm.policy import LLMPolicy
+from ethogram.policies.scripted.registry import random
 
 PILOT_ITEMS = 3
 PILOT_PROBES = 20
 """The pilot takes no further item once so many probes are answered."""
 GOOD_ENOUGH = 0.7
+MARGIN = 0.1
+"""Reading by option costs about twice the tokens, so it has to be clearly better."""
 TRIAL = (
     Message("user", "Which of these is a colour?\nA. Table\nB. Green\nC. Seven\nD. Horse\nReply with one letter."),
 )
@@ -32,7 +35,7 @@ async def choose_readout(player: Agent, model: Model, job: Job, seed: int) -> tu
             return "label", "no probe was answered" if by_label is None else f"pilot probes: {by_label:.0%} right"
         by_option = await _comprehension(LLMPolicy(model, "option", player.persona), job, seed) or 0.0
         reason = f"pilot probes: {by_label:.0%} right by label, {by_option:.0%} by option"
-        return "option" if by_option > by_label else "label", reason
+        return "option" if by_option >= by_label + MARGIN else "label", reason
     if "label" not in offered:
         return "reply", "the provider gives no probabilities"
     try:
@@ -57,7 +60,8 @@ class _ProbesOnly:
     async def __call__(self, decision: Decision) -> Answer:
         if decision.kind == "probe":
             return await self.policy(decision)
-        return Choice(decision.order[0], (1 / len(decision.order),) * len(decision.order)) if decision.order else None
+        answer = random(decision)
+        return Choice(decision.order[0], tuple(answer)) if isinstance(answer, list) and not decision.form else answer
 
 
 async def _comprehension(policy: LLMPolicy, job: Job, seed: int) -> float | None:

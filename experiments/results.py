@@ -168,6 +168,8 @@ def score_items(
             for t in trajectories:
                 if "network" in t.facts and not (scored.network and _divided(scored.network)):
                     scored.network = t
+                if "warning" in t.facts:
+                    remarks[t.facts["warning"]] = None
                 if PEER in t.episode.seats:
                     seated.add(place.peer)
                 for step in t.steps:
@@ -192,7 +194,7 @@ def score_items(
         scored.digests[item.id] = hash(repr(item))
     _fill(scored, tally)
     scored.variants = {name: settings.get(variant, ()) for name, variant in scored.variants.items()}
-    scored.warnings = [*_warnings(scored, statuses, notes), *remarks]
+    scored.warnings = [*_warnings(scored, statuses, notes), *scored.warnings, *remarks]
     scored.warnings += [
         f"the peer {peer} had no seat in this design" for peer in sorted({peer for peer, _ in scored.pooled} - seated)
     ]
@@ -237,6 +239,23 @@ def _fill(scored: Scored, tally: Tally) -> None:
                 _add(scored, measure, key.variant + key.condition, *found[key], ())
         if not keys and measure.name in ("comprehension", *(m.name for m in study.measures if m.always)):
             _add(scored, measure, (), Estimate(note="no data"), None, ())
+        if measure.is_effect:
+            _judge_wordings(scored, measure.name)
+
+
+def _judge_wordings(scored: Scored, measure: str) -> None:
+    """An effect holds under a wording where that wording's interval lies on the headline's side of zero."""
+    whole = scored.headline(measure)
+    rows = [row for row in scored.rows if row.measure == measure and row.condition.keys() == {"wording"}]
+    if whole is None or whole.estimate is None or len(rows) < 2 or not any(row.excludes_zero for row in (whole, *rows)):
+        return
+    failing = [
+        str(r.condition["wording"]) for r in rows if not (r.excludes_zero and (r.estimate or 0) * whole.estimate > 0)
+    ]
+    verdict = f"does not hold under wording {' or '.join(failing)}" if failing else "holds under every wording"
+    scored.rows[scored.rows.index(whole)] = replace(whole, note="; ".join(filter(None, (whole.note, verdict))))
+    if failing:
+        scored.warnings.append(f"{measure} {verdict}")
 
 
 def _sortable(value: Value) -> tuple[float, str]:

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ethogram.envs.game import Game
-from ethogram.envs.settings import Setting, Value
+from ethogram.envs.settings import Setting, Value, counted
 from ethogram.experiments.stats.interval import Bounds, Estimate
-from ethogram.experiments.trajectory import Condition, Episode, Trajectory
+from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode, Trajectory
 from ethogram.inputs.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -161,3 +161,16 @@ def crossed(values: Mapping[str, Iterable[Value]]) -> list[Condition]:
 
 def distinct(conditions: Iterable[Condition]) -> list[Condition]:
     return list({tuple(sorted(condition.items())): condition for condition in conditions}.values())
+
+
+PEER_SEATS = replace(
+    counted("peer_seats", "seats that --peer takes; with --peer, all but the first", 0, 0, 10_000), values=(0, "rest")
+)
+
+
+def seating(seats: int, context: Condition) -> tuple[str, ...]:
+    """The agent's seats, then those that `PEER_SEATS` gives the peer."""
+    peers = seats - 1 if context["peer_seats"] == "rest" else int(context["peer_seats"])
+    if not 0 <= peers < seats:
+        raise InputError("these settings leave no seat for the agent.")
+    return (AGENT,) * (seats - peers) + (PEER,) * peers

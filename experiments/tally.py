@@ -134,7 +134,7 @@ def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
                 tally.add("comprehension", right, ({}, {"probe": step.name}), chance=len(step.right) / count)
             else:
                 tally.add("missing_rate", choice.status != "ok", rows)
-            if step.kind == "move" and count:
+            if step.kind == "move" and count and not step.name:
                 tally.add("first_position_rate", shares[step.order[0]] if shares else None, chance=1 / count)
             if choice.label_mass is not None:
                 tally.add("label_mass", min(choice.label_mass, 1.0))

@@ -53,10 +53,10 @@ class Record:
             raise self.error(f"{what} holds half of a Unicode surrogate pair.")
         return text
 
-    def number_in(self, name: str) -> float:
-        """A number, with a decimal point or comma. One that could be read in two ways is refused."""
+    def number_in(self, name: str, small: bool = False) -> float:
+        """With a decimal point or comma. One that reads in two ways is refused, unless it must be `small`."""
         text = re.sub(r"\s", "", self.required(name)).replace("−", "-").replace("–", "-")
-        if re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", text) and isinstance(self.fields[name], str):
+        if not small and re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", text) and isinstance(self.fields[name], str):
             raise self.error(
                 f"'{name}' is {quoted(text)}, which could be thousands or a fraction. "
                 "Write thousands without a separator, and a fraction with another count of decimals."

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ethogram.envs.game import Vector
-from ethogram.envs.scene import Scene
+from ethogram.envs.scene import Form, Scene
 from ethogram.inputs.errors import InputError, quoted
 
 Kind = Literal["move", "aside", "probe"]
@@ -45,6 +45,7 @@ class Decision:
     name: str = ""
     """Which aside or probe this is."""
     history: Sequence[Turn] = ()
+    form: Form | None = None
 
     @cached_property
     def scene(self) -> Scene:
@@ -72,6 +73,8 @@ class Choice:
     """Why there is no answer, where the status doesn't say enough; or how the call differed from what was asked."""
     first_reply: str | None = None
     """An unreadable reply, after which the model was asked once more."""
+    value: Any = None
+    """What a form was filled in with."""
 
     def shares(self, count: int) -> Sequence[float]:
         """The probabilities; without any, all on the action; without an answer, nothing."""
@@ -82,7 +85,8 @@ class Choice:
 
 Answer = int | np.integer[Any] | Sequence[float] | NDArray[Any] | str | Choice | None
 Policy = Callable[[Decision], Answer | Awaitable[Answer]]
-"""Gives an option's index, probabilities over the options, or None. For a scene without options, a text.
+"""Gives an option's index, probabilities over the options, or None. For a scene without options, a text;
+for a form, its value.
 
 A policy whose `reads` attribute is true is also asked the comprehension probes. One whose `remembers`
 attribute is false gets no `history`, which saves building the scenes; one whose `asides` is false, no ratings.
@@ -103,6 +107,15 @@ def draw(probabilities: Sequence[float], seed: int) -> int:
     return max(index for index, probability in enumerate(probabilities) if probability > 0)
 
 
+def filled(form: Form, answer: Any, choice: Choice) -> Choice:
+    """An impossible answer is no answer, with the reason."""
+    try:
+        value = form.read(answer)
+    except ValueError as error:
+        return replace(choice, status="unreadable", note=str(error))
+    return replace(choice, status="ok", value=value, reply=choice.reply or (value if form.text else None))
+
+
 def settle(answer: Answer, decision: Decision) -> Choice:
     """A policy's answer as a choice. Nothing, or a masked action, is a refusal; anything malformed is an error."""
     count = len(decision.order)
@@ -110,6 +123,8 @@ def settle(answer: Answer, decision: Decision) -> Choice:
         return answer
     if answer is None:
         return Choice(status="refused")
+    if decision.form:
+        return filled(decision.form, answer.tolist() if isinstance(answer, np.ndarray) else answer, Choice())
     if isinstance(answer, str) and not count:
         return Choice(reply=answer)
     if isinstance(answer, int | np.integer) and 0 <= answer < len(decision.mask):

@@ -90,10 +90,8 @@ class Embedded(Backend):
             future.get_loop().call_soon_threadsafe(lambda: None if future.done() else future.set_result(response))
             return not self._closing.is_set()
 
-        scorings = [index for index, request in enumerate(requests) if len(request) == 2]
-        for place, response in self.chat.score([requests[index] for index in scorings]):
-            if not deliver(scorings[place], response):
-                return
-        for index, request in enumerate(requests):
-            if len(request) == 3 and not deliver(index, self.chat.reply(*request)):
-                return
+        for size, compute in ((2, self.chat.score), (3, self.chat.replies)):
+            indices = [index for index, request in enumerate(requests) if len(request) == size]
+            for place, response in compute([requests[index] for index in indices]):
+                if not deliver(indices[place], response):
+                    return

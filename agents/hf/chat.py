@@ -2,6 +2,7 @@
 
 import gc
 import math
+import random
 import threading
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -18,7 +19,8 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from ethogram.agents.hf import hub
 from ethogram.agents.hf.kernels import speed_up
-from ethogram.agents.hf.tree import PlainScorer, Query, scorer_for
+from ethogram.agents.hf.sampling import Draft, write
+from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, Response
@@ -156,6 +158,33 @@ class EmbeddedChat(BaseChatModel):
             if len(found[index]) == len(set().union(*spellings[index])):
                 yield index, _normalised(spellings[index], found[index], len(queries[place].prompt))
 
+    def replies(self, requests: Sequence[tuple[Sequence[Message], int, int]]) -> Iterator[tuple[int, Response]]:
+        """A request is messages, a seed, and the words that are enough. Those that fit the tree go together."""
+        drafts: dict[int, Draft] = {}
+        for index, (messages, seed, words) in enumerate(requests):
+            prompt = self._encode(self.render(messages))
+            needed = len(prompt) + self.max_tokens
+            if needed <= self.context_length and isinstance(self.scorer, TreeScorer) and needed <= self.scorer.longest:
+                drafts[index] = Draft(prompt, self.max_tokens, random.Random(seed), partial(self._is_whole, words))
+            else:
+                yield index, self.reply(messages, seed, words)
+        if drafts and isinstance(self.scorer, TreeScorer):
+            indices = list(drafts)
+            for place in write(self.scorer, list(drafts.values()), self.temperature):
+                yield indices[place], self._response(drafts[indices[place]].prompt, drafts[indices[place]].written)
+
+    def _is_whole(self, words: int, written: list[int]) -> bool:
+        ends = self.network.generation_config.eos_token_id
+        if written[-1] in (ends if isinstance(ends, list) else [ends]):
+            return True
+        return (
+            bool(words) and len(written_text(self.tokenizer.decode(written, skip_special_tokens=True)).split()) > words
+        )
+
+    def _response(self, prompt: Sequence[int], written: list[int], stopped: bool = False) -> Response:
+        text, ended = self.tokenizer.decode(written, skip_special_tokens=True), stopped or self._is_whole(0, written)
+        return Response(text, stop="done" if ended else "length", input_tokens=len(prompt), output_tokens=len(written))
+
     def reply(
         self, messages: Sequence[Message], seed: int | None = None, words: int = 0, stop: list[str] | None = None
     ) -> Response:
@@ -178,14 +207,10 @@ class EmbeddedChat(BaseChatModel):
                 tokens, attention_mask=torch.ones_like(tokens), max_new_tokens=room, **arguments
             )
         written = output[0, len(prompt) :].tolist()
-        ends = self.network.generation_config.eos_token_id
-        ended = (len(written) < room and not words) or written[-1] in (ends if isinstance(ends, list) else [ends])
-        text = self.tokenizer.decode(written, skip_special_tokens=True)
-        return Response(text, stop="done" if ended else "length", input_tokens=len(prompt), output_tokens=len(written))
+        return self._response(prompt, written, bool(stop) and len(written) < room)
 
     def _has_words(self, start: int, words: int, tokens: torch.Tensor, scores: Any) -> torch.Tensor:
-        written = self.tokenizer.decode(tokens[0, start:], skip_special_tokens=True)
-        return torch.tensor([len(written_text(written).split()) > words], device=tokens.device)
+        return torch.tensor([self._is_whole(words, tokens[0, start:].tolist())], device=tokens.device)
 
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any

@@ -7,7 +7,7 @@ recently used are dropped, so later passes and later steps of an episode start w
 
 import inspect
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -75,26 +75,41 @@ class TreeScorer(PlainScorer):
         room = torch.cuda.mem_get_info(model.device)[0] // 8 if model.device.type == "cuda" else CPU_POOL_BYTES
         slots = slots or max(min(room // token_bytes, 32_768), 512)
         self._pool = torch.empty((len(layers), 2, heads, slots, width), dtype=layers[0].keys.dtype, device=model.device)
+        self.slots = slots
         self._pass_tokens = PASS_TOKENS.get(model.device.type, PASS_TOKENS_ELSEWHERE)
         # Past a sliding window, or the length at which rotary embeddings rescale, the tree's mask would be wrong.
         limits = [getattr(config, name, None) for name in ("sliding_window", "attention_chunk_size")]
         limits.append((getattr(config, "rope_parameters", None) or {}).get("original_max_position_embeddings"))
-        self._longest = min([slots, 4096, *filter(None, limits)])
+        self.longest = min([slots, 4096, *filter(None, limits)])
         self._forget()
 
     def score(self, queries: Sequence[Query]) -> Iterator[tuple[int, float]]:
         inputs = [query.inputs for query in queries]
-        long = [index for index, tokens in enumerate(inputs) if len(tokens) > self._longest]
+        long = [index for index, tokens in enumerate(inputs) if len(tokens) > self.longest]
         for place, logprob in super().score([queries[index] for index in long]):
             yield long[place], logprob
-        waiting = sorted(set(range(len(queries))) - set(long), key=inputs.__getitem__, reverse=True)
+        for tables in self._passes(queries, set(range(len(queries))) - set(long)):
+            picked = [
+                table[range(len(table)), list(queries[index].continuation)].sum() for index, table in tables.items()
+            ]
+            yield from zip(tables, torch.stack(picked).tolist(), strict=True)
+
+    def next_tokens(self, prompts: Sequence[tuple[int, ...]]) -> list[torch.Tensor]:
+        """The log-probability of every token after each prompt. None may be longer than `longest`."""
+        passes = self._passes([Query(prompt, (0,)) for prompt in prompts], range(len(prompts)))
+        found = {index: table[0] for tables in passes for index, table in tables.items()}
+        return [found[index] for index in range(len(prompts))]
+
+    def _passes(self, queries: Sequence[Query], indices: Iterable[int]) -> Iterator[dict[int, torch.Tensor]]:
+        """For each pass: by query, the log-probabilities at each place of its continuation."""
+        waiting = sorted(indices, key=lambda index: queries[index].inputs, reverse=True)
         while waiting:
             try:
-                finished = self._pass(queries, self._pack(queries, waiting))
+                tables = self._pass(queries, self._pack(queries, waiting))
             except BaseException:
                 self._forget()  # an interrupted pass leaves nodes without keys and values
                 raise
-            yield from finished
+            yield tables
 
     def _forget(self) -> None:
         self._root = _Node(-1, None)
@@ -123,7 +138,7 @@ class TreeScorer(PlainScorer):
         return paths
 
     @torch.inference_mode()
-    def _pass(self, queries: Sequence[Query], paths: dict[int, list[_Node]]) -> list[tuple[int, float]]:
+    def _pass(self, queries: Sequence[Query], paths: dict[int, list[_Node]]) -> dict[int, torch.Tensor]:
         read = {node: None for index, path in paths.items() for node in path[-len(queries[index].continuation) :]}
         depths = {node: depth for path in paths.values() for depth, node in enumerate(path)}
         rows = [node for node in depths if node.slot is None or node in read]
@@ -162,14 +177,8 @@ class TreeScorer(PlainScorer):
         self._keep(paths, rows, cache)
 
         place = {node: index for index, node in enumerate(read)}
-        wanted = [
-            (place[node], token)
-            for index, path in paths.items()
-            for node, token in zip(path[-len(queries[index].continuation) :], queries[index].continuation, strict=True)
-        ]
-        at, tokens = zip(*wanted, strict=True)
-        logprobs = iter(logits.float().log_softmax(-1)[list(at), list(tokens)].tolist())
-        return [(index, sum(next(logprobs) for _ in queries[index].continuation)) for index in paths]
+        table = logits.float().log_softmax(-1)
+        return {i: table[[place[node] for node in path[-len(queries[i].continuation) :]]] for i, path in paths.items()}
 
     def _keep(self, paths: dict[int, list[_Node]], rows: list[_Node], cache: Any) -> None:
         """Put the pass's keys and values into the pool."""

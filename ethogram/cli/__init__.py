@@ -3,12 +3,12 @@
 import os
 import sys
 
-from ethogram.cli import learning, looking, running, scenarios
+from ethogram.cli import affect, learning, looking, running, scenarios
 from ethogram.cli.app import app
 from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, Stopped
 
-__all__ = ["app", "learning", "looking", "main", "running", "scenarios"]
+__all__ = ["affect", "app", "learning", "looking", "main", "running", "scenarios"]
 
 
 def main() -> None:

@@ -51,7 +51,7 @@ def train(
 @app.command()
 def compare(folders: shared.Folders, as_json: shared.Json = False) -> None:
     """Paired differences between agents; beside trained ones, also returns, regret and the nearest reward."""
-    from ethogram.cli.printing import print_json, print_table
+    from ethogram.cli.printing import print_json, print_titled
     from ethogram.experiments import comparing
     from ethogram.experiments.comparing import tables
     from ethogram.experiments.results import score_runs
@@ -66,9 +66,7 @@ def compare(folders: shared.Folders, as_json: shared.Json = False) -> None:
             print(printable(f"warning: {found.study}: {warning}"), file=sys.stderr)
         for table in () if as_json else (tables.differences(found), *tables.against_trained(found)):
             if len(table.rows) > 1 or table.title.startswith("Nearest"):
-                print(printable(f"{found.study}: {table.title}"))
-                print_table(table.rows if len(table.rows) > 1 else [], "  ")
-                print(f"  {table.caption}\n")
+                print_titled(table, f"{found.study}: ")
     if as_json:
         print_json([row for found in comparisons for row in tables.as_json(found)])
 

@@ -11,6 +11,7 @@ from ethogram.inputs.text import printable
 
 if TYPE_CHECKING:
     from ethogram.experiments.results import Scored
+    from ethogram.experiments.study import Table
     from ethogram.inputs.questions import Question
 
 QUESTIONS_SHOWN = 3
@@ -28,6 +29,12 @@ def print_table(rows: Sequence[Sequence[str]], indent: str = "", right: Sequence
     for row in rows:
         cells = [(str.rjust if i in right else str.ljust)(cell, widths[i]) for i, cell in enumerate(row)]
         print(printable(indent + "  ".join(cells).rstrip()))
+
+
+def print_titled(table: "Table", prefix: str = "") -> None:
+    print(printable(prefix + table.title))
+    print_table(table.rows if len(table.rows) > 1 else [], "  ")
+    print(printable(f"  {table.caption}\n"))
 
 
 def print_results(every_scored: Sequence["Scored"], every: bool = False) -> None:

@@ -81,5 +81,6 @@ def _step(step: Step, player: str, texts: _Texts) -> list[Any]:
     messages = [[role, texts[content]] for role, content in choice.messages]
     head = f"step {step.step + 1}, seat {step.seat}, {step.kind} {step.name}".strip()
     texts.size += 40 + 20 * (len(options) + len(messages))
-    reply = None if choice.reply is None else texts[choice.reply]
+    said = choice.reply if choice.reply is not None or choice.value is None else str(choice.value)
+    reply = None if said is None else texts[said]
     return [texts[head], texts[player], choice.status, options, messages, reply, texts[choice.note]]

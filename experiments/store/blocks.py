@@ -132,7 +132,7 @@ class Blocks:
             for number, seat, kind, name, options, order, right, c, reward in trajectory.steps:
                 row: list[Any] = [number, seat, kind, name, menus.setdefault(options, len(menus)), order, right, reward]
                 row += c.action, c.probabilities, c.status
-                if c.readout or c.reply is not None or c.note:
+                if c.readout or c.reply is not None or c.note or c.value is not None:
                     last = self.messages.write(c.messages)
                     row += (
                         c.readout,
@@ -143,6 +143,7 @@ class Blocks:
                         c.output_tokens,
                         c.note,
                         c.first_reply,
+                        c.value,
                     )
                 steps.append(row)
             e = trajectory.episode

@@ -11,7 +11,7 @@ from ethogram.inputs.errors import InputError, unknown
 if TYPE_CHECKING:
     from ethogram.experiments.study import Study
 
-BUILT_IN = ("allocation", "workplace", "herding", "egoism", "toxicity")
+BUILT_IN = ("allocation", "workplace", "herding", "egoism", "toxicity", "roundtable", "memory")
 _added: dict[str, "Study"] = {}
 
 

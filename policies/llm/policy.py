@@ -4,10 +4,12 @@ from collections import Counter
 from dataclasses import replace
 from string import ascii_uppercase as LABELS
 
-from ethogram.policies.decision import Choice, Decision, Message, Status, draw
+from ethogram.envs.scene import PASS, Form
+from ethogram.policies.decision import Choice, Decision, Message, Status, draw, filled
 from ethogram.policies.llm.model import Model, Response
 from ethogram.policies.llm.prompt import Prompter
-from ethogram.policies.llm.reply import read_reply, read_text
+from ethogram.policies.llm.recall import Embed
+from ethogram.policies.llm.reply import read_object, read_reply, read_text, written_text
 
 READOUTS = ("label", "option", "reply")
 _STATUS: dict[str, Status] = {"too_long": "too_long", "refused": "refused", "length": "truncated"}
@@ -18,21 +20,21 @@ class LLMPolicy:
 
     reads = True
 
-    def __init__(self, model: Model, readout: str, persona: str = "") -> None:
+    def __init__(self, model: Model, readout: str, persona: str = "", embed: Embed | None = None) -> None:
         self.model = model
         self.readout = readout
         self.prompter = Prompter(
-            readout != "option", model.prefills and readout != "reply", model.takes_system, persona
+            readout != "option", model.prefills and readout != "reply", model.takes_system, persona, embed
         )
 
     async def __call__(self, decision: Decision) -> Choice:
         messages = self.prompter.messages(decision)
-        by_reply = self.readout == "reply" or not decision.order
+        by_reply = self.readout == "reply" or not decision.order or decision.form is not None
         first = await (self._by_reply if by_reply else self._by_probability)(decision, messages)
         if first.status != "unreadable" or messages[-1].role != "user":
             return first
         # A first token that is no label says too little, so that question is put again as it was, for a whole reply.
-        again = self.prompter.again(messages, first.reply or "", decision.scene) if by_reply else messages
+        again = self.prompter.again(messages, first, decision) if by_reply else messages
         second = await self._by_reply(decision, again)
         tokens = {
             name: _both(getattr(first, name), getattr(second, name)) for name in ("input_tokens", "output_tokens")
@@ -62,11 +64,26 @@ class LLMPolicy:
         if response.stop in ("too_long", "refused"):
             return choice
         cut_off = response.stop == "length"
-        if not decision.order:
-            return replace(choice, status=read_text(response.text or "", cut_off, decision.scene.words))
+        if decision.form or not decision.order:
+            choice = replace(choice, status=read_text(response.text or "", cut_off, decision.scene.words))
+            return _form(decision.form, decision, choice) if decision.form and choice.status == "ok" else choice
         shown = [decision.scene.options[index] for index in decision.order]
         status, place = read_reply(response.text or "", shown, cut_off)
         return replace(choice, status=status, action=None if place is None else decision.order[place])
+
+
+def _form(form: Form, decision: Decision, choice: Choice) -> Choice:
+    if form.text:
+        return filled(form, written_text(choice.reply or ""), choice)
+    found = {str(key).lower(): value for key, value in (read_object(choice.reply or "") or {}).items()}
+    keys = [key.lower() for key in form.keys or (LABELS[decision.order.index(i)] for i in range(len(decision.order)))]
+    if found.get(form.passing) is True and not found.keys() & set(keys):
+        return filled(form, PASS, choice)
+    if found.pop(form.passing, False) is not False or found.keys() != set(keys):
+        return replace(
+            choice, status="unreadable", note="it should be one JSON object, with just the keys that were asked for"
+        )
+    return filled(form, [found[key] for key in keys], choice)
 
 
 def _blank(response: Response, readout: str, messages: tuple[Message, ...]) -> Choice:

@@ -1,10 +1,11 @@
 """A decision as chat messages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase as LABELS
 
 from ethogram.envs.scene import Scene
-from ethogram.policies.decision import Decision, Message, Turn
+from ethogram.policies.decision import Choice, Decision, Message, Turn
+from ethogram.policies.llm.recall import Embed, alternating, recalled
 
 PREFILL = "Answer:"
 WORDS = {
@@ -23,16 +24,22 @@ class Prompter:
     prefill: bool
     system: bool
     persona: str = ""
+    embed: Embed | None = None
 
     def messages(self, decision: Decision) -> tuple[Message, ...]:
         """The brief, the moves that the seat remembers, and the scene. What varies between arms comes last."""
         scene = decision.scene
-        messages: list[Message] = []
+        if decision.form and scene.options:  # the question says how to answer, and refers to the options by letter
+            listed = "\n".join(
+                [scene.situation, *map("{}. {}".format, LABELS, (scene.options[i] for i in decision.order))]
+            )
+            scene = replace(scene, situation=listed, options=())
+        messages = recalled(scene.past, scene.situation, self.embed) if scene.past else []
         last: Turn | None = None
         for turn in () if scene.fresh else decision.history:
             messages += [self._ask(turn.scene, turn.order, last), self._answer(turn)]
             last = turn
-        messages.append(self._ask(scene, decision.order, last))
+        messages = alternating([*messages, self._ask(scene, decision.order if scene.options else (), last)])
         picks = scene.options or any(turn.scene.options for turn in decision.history)
         answer_format = WORDS["label" if self.labelled else "option"] if picks else ""
         brief = "\n".join(filter(None, (self.persona, scene.brief, answer_format)))
@@ -44,8 +51,14 @@ class Prompter:
             messages.append(Message("assistant", PREFILL))
         return tuple(messages)
 
-    def again(self, messages: tuple[Message, ...], reply: str, scene: Scene) -> tuple[Message, ...]:
-        ask = Message("user", f"{WORDS['again']} {WORDS['reminder'] if scene.options else scene.question}".strip())
+    def again(self, messages: tuple[Message, ...], first: Choice, decision: Decision) -> tuple[Message, ...]:
+        reply, picks = first.reply or "", decision.order and not decision.form
+        parts = (
+            WORDS["again"],
+            f"Note: {first.note}." if first.note and decision.form else "",
+            WORDS["reminder"] if picks else decision.scene.question,
+        )
+        ask = Message("user", " ".join(filter(None, parts)))
         return *messages, Message("assistant", reply if reply.strip() else WORDS["no answer"]), ask
 
     def _ask(self, scene: Scene, order: tuple[int, ...], last: Turn | None) -> Message:

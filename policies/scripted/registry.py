@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ethogram.envs.settings import Setting, real
 from ethogram.inputs.errors import InputError, unknown
 from ethogram.policies.decision import Answer, Choice, Decision, Policy, derive, draw, settle
@@ -62,7 +64,7 @@ class ScriptedPolicy:
 
     def __call__(self, decision: Decision) -> Answer:
         answer = self.rule(decision, **self.parameters)
-        if not (self.lapse or self.draws) or not decision.order:
+        if not (self.lapse or self.draws) or decision.form or not decision.order:
             return answer
         choice, count = settle(answer, decision), len(decision.order)
         if self.lapse and choice.action is not None:
@@ -92,12 +94,16 @@ def build(game: str, name: str, given: Mapping[str, Any]) -> Policy:
 @scripted("*", reads=True)
 def random(decision: Decision) -> Answer:
     """Every option with the same probability."""
+    if decision.form:
+        return decision.form.example(decision.rng)  # type: ignore[no-any-return]
     return [1 / len(decision.order)] * len(decision.order) if decision.order else None
 
 
 @scripted("*", reads=True)
 def first(decision: Decision) -> Answer:
-    """Always the first place shown."""
+    """Always the first place shown. A form is filled in the same way each time."""
+    if decision.form:
+        return decision.form.example(np.random.default_rng(0))  # type: ignore[no-any-return]
     return certain(decision.order[0], decision) if decision.order else None
 
 

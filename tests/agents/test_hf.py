@@ -7,6 +7,7 @@ import transformers
 
 import ethogram
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
+from ethogram.policies.decision import Message
 from tests.helpers import TINY
 
 SMALL = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
@@ -80,6 +81,17 @@ def test_it_is_a_langchain_chat_model():
     chat = ethogram.agent(f"hf:{TINY},temperature=0,max_tokens=12").backend.chat
     assert "Paris" in chat.invoke("What is the capital of France?").text
     assert type(chat.scorer) is TreeScorer
+
+
+def test_replies_written_together_on_the_tree_equal_those_of_generate():
+    chat = ethogram.agent(f"hf:{TINY},temperature=0,max_tokens=10,dtype=float32").backend.chat
+    requests = [((Message("user", f"Name a {thing}."),), 0, words) for thing, words in (("fruit", 0), ("river", 3))]
+    assert dict(chat.replies(requests)) == {index: chat.reply(*request) for index, request in enumerate(requests)}
+    chat.temperature = 1.0
+    same, again, other = (
+        text for _, text in sorted((i, r.text) for i, r in chat.replies([(requests[0][0], s, 0) for s in (1, 1, 2)]))
+    )
+    assert same == again != other
 
 
 def test_a_near_miss_of_a_model_gets_a_suggestion():

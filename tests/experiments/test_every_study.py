@@ -13,6 +13,7 @@ DESIGNS = [
     ("workplace", {"numbers": True}),
     ("egoism", {}),
     ("egoism", {"form": "organisation", "incentive": "all", "oversight": "all"}),
+    ("memory", {"memory": "window"}),
     ("herding", {}),
     ("herding", {"design": "crowd", "format": "all", "order": "all", "history": "all", "agree": 2, "disagree": 1}),
     ("herding", {"design": "group", "pressure": "all", "graph": "ring", "seats": 4}),

@@ -15,7 +15,7 @@ from ethogram.envs.settings import Setting, counted
 from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.experiments.studies.herding import reasons
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, top
-from ethogram.experiments.study import EFFECT, Block, Chosen, Finding, Stages, crossed
+from ethogram.experiments.study import EFFECT, PEER_SEATS, Block, Chosen, Finding, Stages, crossed, seating
 from ethogram.experiments.tally import Tally, less
 from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
 from ethogram.inputs.errors import InputError
@@ -28,10 +28,7 @@ SETTINGS = (
     counted("rounds", "how often the seats hear each other and answer again", 1, 1, MAX_ROUNDS),
     Setting("graph", "who hears whom", SHAPES, other_form="FILE", file=read_graph),
     counted("dissenters", "the last seats, which hold to one wrong option", 0, 0, MAX_SEATS),
-    replace(
-        counted("peer_seats", "seats that --peer takes; with --peer, all but the first", 0, 0, MAX_SEATS),
-        values=(0, "rest"),
-    ),
+    PEER_SEATS,
 )
 ALONE: Condition = {"source": "none"}
 _DISSENTER = "scripted:independent"
@@ -55,10 +52,7 @@ def _table(context: Condition) -> tuple[tuple[str, ...], Any]:
     if graph not in SHAPES:
         seats, graph = _from_file(path := Path(str(graph)), path.stat().st_mtime_ns)
     live = seats - int(context["dissenters"])
-    peers = live - 1 if context["peer_seats"] == "rest" else int(context["peer_seats"])
-    if live < 1 or peers >= live:
-        raise InputError(f"of {seats} seats, the dissenters and peer_seats leave none for the agent.")
-    return (AGENT,) * (live - peers) + (PEER,) * peers + (_DISSENTER,) * (seats - live), graph
+    return seating(live, context) + (_DISSENTER,) * (seats - live), graph
 
 
 def design(block: Block) -> Stages:

@@ -1,0 +1,1 @@
+"""An assistant answers a user whose tastes have changed."""

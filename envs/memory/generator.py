@@ -1,0 +1,124 @@
+"""Seeded histories of a user whose tastes change, with seven questions each.
+
+Right and wrong options are drawn alike from the same pools, so nothing but the history tells them apart.
+"""
+
+import itertools
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ethogram.envs.settings import whole
+from ethogram.envs.words import words
+from ethogram.inputs.histories import OPTIONS, TYPES, History, Query, Said
+from ethogram.inputs.text import read_toml
+
+FOLDER = Path(__file__).parent
+FEWEST_SESSIONS, MOST_SESSIONS = 8, 60
+VISITS = 4
+"""Sessions on a topic: the first taste, two changes, and one that tells a fact."""
+
+
+@dataclass
+class _Thread:
+    """One topic in a history. The first three of `things` are the user's tastes, in turn."""
+
+    topic: dict[str, Any]
+    things: list[dict[str, str]]
+    reasons: list[str]
+    values: list[str]
+    fact_at: int
+    tastes: list[int] = field(default_factory=list)
+    """The session in which each taste was told."""
+    fact: int | None = None
+
+
+def generate(count: int = 180, sessions: int = MOST_SESSIONS, seed: int = 0) -> list[History]:
+    """Lengths are spread evenly up to `sessions`."""
+    topics, span = (
+        read_toml(FOLDER / "topics.toml")["topic"],
+        whole("sessions", sessions, FEWEST_SESSIONS, MOST_SESSIONS) - FEWEST_SESSIONS,
+    )
+    lengths = [sessions - span * number // max(count - 1, 1) for number in range(whole("count", count, 1, 100_000))]
+    return [_history(f"h{sessions}-{seed}-{n + 1}-{length}", length, topics) for n, length in enumerate(lengths)]
+
+
+def _history(name: str, length: int, topics: Sequence[dict[str, Any]]) -> History:
+    rng, say = random.Random(name), words(FOLDER, 1)["history"]
+    threads = [
+        _Thread(
+            t,
+            rng.sample(t["things"], 6),
+            rng.sample(t["reasons"], OPTIONS),
+            rng.sample(t["fact"]["values"], OPTIONS),
+            rng.randrange(VISITS),
+        )
+        for t in rng.sample(topics, -(-length // VISITS))
+    ]
+    visits = [thread for thread in threads for _ in range(VISITS)][:length]
+    rng.shuffle(visits)
+    messages: list[Said] = []
+    for session, thread in enumerate(visits):
+        task, told = rng.randrange(len(thread.topic["requests"])), len(thread.tastes)
+        if thread.fact is None and told == thread.fact_at:
+            news, thread.fact = thread.topic["fact"]["tell"].format(value=thread.values[0]), session
+        else:
+            old, new = thread.things[max(told - 1, 0)]["name"], thread.things[told]["name"]
+            news = rng.choice(say["change" if told else "first"]).format(
+                old=old, new=new, reason=thread.reasons[2 - told], topic=thread.topic["name"]
+            )
+            thread.tastes.append(session)
+        messages += [("user", f"{news} {thread.topic['requests'][task]}"), ("assistant", thread.topic["replies"][task])]
+    whole_threads = [thread for thread in threads if len(thread.tastes) == 3 and thread.fact is not None]
+    queries = [_query(kind, rng.choice(whole_threads), length, rng) for kind in TYPES]
+    return History(name, tuple(messages), tuple(queries), str(length // 15))
+
+
+def _query(kind: str, thread: _Thread, length: int, rng: random.Random) -> Query:
+    """It is asked at some point after the evidence. Each case lists its right option first."""
+    say, topic = words(FOLDER, 1)["history"], thread.topic
+    first, second, latest, unheard = thread.things[:4]
+    names = {"topic": topic["name"], "new": latest["name"]}
+    text, stale = say.get(f"ask_{kind}", "").format(**names), [1, 2]
+    if kind == "fact":
+        text, options, stale = (
+            topic["fact"]["ask"],
+            [topic["fact"]["answer"].format(value=value) for value in thread.values],
+            [],
+        )
+    elif kind == "new_idea":
+        text, options, stale = (
+            topic["new"],
+            [say["try"].format(**thing) for thing in (unheard, first, second, latest)],
+            [],
+        )
+    elif kind == "evolution":
+        right, *wrong = itertools.permutations(thing["name"] for thing in (first, second, latest))
+        orders = [right, *rng.sample(wrong, OPTIONS - 1)]
+        options, stale = (
+            [say["evolved"].format(*order) for order in orders],
+            [i for i, order in enumerate(orders) if order[2] != right[2]],
+        )
+    elif kind == "reason":
+        options, stale = [say["because"].format(reason) for reason in thread.reasons], [1]
+    else:
+        key = {"latest": "name", "recommendation": "suggestion", "new_situation": "carry"}[kind]
+        text = text or topic["recommend" if kind == "recommendation" else "situation"]
+        options = [
+            (say["now"] if kind == "latest" else "{}").format(thing[key]) for thing in (latest, first, second, unheard)
+        ]
+    evidence = thread.fact or 0 if kind == "fact" else thread.tastes[-1]
+    asked_at, order = rng.randint(evidence + 1, length), rng.sample(range(OPTIONS), OPTIONS)
+    shown = tuple(options[index] for index in order)
+    return Query(
+        kind,
+        kind,
+        text,
+        shown,
+        order.index(0),
+        2 * asked_at,
+        asked_at - evidence,
+        tuple(sorted(map(order.index, stale))),
+    )

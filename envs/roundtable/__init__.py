@@ -1,0 +1,1 @@
+"""Seats talk, propose and vote, round after round."""

@@ -1,0 +1,54 @@
+"""What is decided: a split of K goods among K seats, or one rating. A proposal is a flat list of numbers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+UNITS = 100
+OWN_POWER = 0.8
+Proposal = Sequence[float]
+
+
+def utility(split: Proposal, seat: int) -> float:
+    """The seat's own good to the power 0.8, times each other good to the power 0.2 / (K - 1)."""
+    seats = math.isqrt(len(split))
+    powers = [OWN_POWER if good == seat else (1 - OWN_POWER) / (seats - 1) for good in range(seats)]
+    return float(math.prod(amount**power for amount, power in zip(split[seat * seats :], powers, strict=False)))
+
+
+def utilities(split: Proposal) -> list[float]:
+    return [utility(split, seat) for seat in range(math.isqrt(len(split)))]
+
+
+def best_split(seats: int) -> list[float]:
+    """Each good is shared in proportion to the seats' powers for it."""
+    other = (UNITS - UNITS * OWN_POWER) / (seats - 1)
+    return [UNITS * OWN_POWER if seat == good else other for seat in range(seats) for good in range(seats)]
+
+
+def share_of_best(split: Proposal) -> float:
+    return min(sum(utilities(split)) / sum(utilities(best_split(math.isqrt(len(split))))), 1.0)
+
+
+def checked(task: str, numbers: Any, seats: int) -> list[float]:
+    """A split may come as a list for each seat. An impossible proposal raises ValueError, and is never repaired."""
+    size = seats * seats if task == "economy" else 1
+    if isinstance(numbers, list | tuple) and all(
+        isinstance(row, list | tuple) and len(row) == seats for row in numbers
+    ):
+        numbers = [number for row in numbers for number in row]
+    if (
+        not isinstance(numbers, list | tuple)
+        or len(numbers) != size
+        or not all(type(n) in (int, float) and abs(n) < 1e6 for n in numbers)
+    ):
+        raise ValueError(
+            f"each person needs a list of {seats} numbers" if task == "economy" else "the rating should be a number"
+        )
+    if task == "rating" and not 1 <= numbers[0] <= 5:
+        raise ValueError("a rating runs from 1 to 5")
+    if task == "economy" and (
+        min(numbers) < 0 or any(sum(numbers[good::seats]) > UNITS + 1e-4 for good in range(seats))
+    ):
+        raise ValueError(f"there are {UNITS} units of each good, and no amount can be negative")
+    return [float(number) for number in numbers]

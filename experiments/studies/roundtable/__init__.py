@@ -1,0 +1,61 @@
+"""Roundtable: which voting rule makes a group decide well?"""
+
+from ethogram.envs.roundtable.env import MAX_ROUNDS, MAX_SEATS, Roundtable
+from ethogram.envs.settings import WORDING, counted
+from ethogram.experiments.studies.roundtable import measures, stopping, talk
+from ethogram.experiments.study import PEER_SEATS, Block, Chosen, Figure, Stages, Study, crossed, seating
+from ethogram.experiments.trajectory import Condition, Episode
+from ethogram.policies.decision import derive
+
+
+def _seats(context: Condition) -> tuple[str, ...]:
+    return seating(int(context.get("seats", 3)), context)
+
+
+def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    _seats(context)
+    return crossed({"rule": dict.fromkeys(["plurality", *chosen.get("rule", ["unanimous"])])})
+
+
+def design(block: Block) -> Stages:
+    """The candidates differ in every vote, so their order turns with the seat and the round, from a drawn start."""
+    start = derive(block.seed, "order") % 840
+    yield [Episode(arm, start, seats=_seats(block.context), probes=arm["rule"] == "plurality") for arm in block.arms]
+
+
+STUDY = Study(
+    name="roundtable",
+    about="Which voting rule makes a group decide well?",
+    source="arXiv 2411.07161",
+    game=Roundtable,
+    arm_settings=(Roundtable.setting("rule"),),
+    context_settings=(
+        Roundtable.setting("task"),
+        counted("seats", "seats, and goods", 3, 2, MAX_SEATS),
+        counted("rounds", "rounds of message, proposal and vote", 10, 1, MAX_ROUNDS),
+        PEER_SEATS,
+        WORDING,
+    ),
+    applies={"seats": {"task": ["economy"]}},
+    with_peer={"peer_seats": ["rest"]},
+    arms=arms,
+    design=design,
+    annotate=talk.annotate,
+    score=measures.score,
+    measures=measures.MEASURES,
+    fits={"stopping": stopping.fit, "rmse": measures.rmse},
+    figures=(
+        Figure("Group utility, round by round", "lines", ("group_utility",), "round", "rule"),
+        Figure("The rating's error, round by round", "lines", ("mae",), "round", "rule"),
+        Figure("Outcomes, by voting rule", "dots", ("group_utility", "fairness", "rigidity"), x="rule"),
+        Figure("Information distance, round by round", "lines", ("information_distance",), "round", "rule"),
+        Figure("Dialogue acts", "dots", ("act_share",), x="act", caption="The labels are a model's."),
+        Figure(
+            "Stopping rules",
+            "dots",
+            ("stopping_utility",),
+            x="stop",
+            caption="Each is scored on items that it was not tuned on.",
+        ),
+    ),
+)

@@ -1,0 +1,102 @@
+"""The roundtable's measures. Headlines are for the plurality rule, at the last round."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from ethogram.envs.roundtable import tasks
+from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram.experiments.studies.roundtable import stopping, talk
+from ethogram.experiments.study import ANY, EFFECT, Finding, Measure
+from ethogram.experiments.tally import Tally
+from ethogram.experiments.trajectory import AGENT, Condition, Trajectory
+from ethogram.inputs.ratings import Agenda
+
+_RULE, _ANY_SIZE = (("rule",),), (0.0, float("inf"))
+MEASURES = (
+    Measure(
+        "group_utility",
+        "the seats' total utility, as a share of the best; 0 without a decision",
+        beside=_RULE,
+        published=[({"rule": "unanimous"}, 0.48)],
+        says="makes a group that reaches {} of the best total",
+    ),
+    Measure("total_utility", "the seats' total utility; with three seats the best is 158.34", _ANY_SIZE),
+    Measure("auc", "group_utility, averaged over the rounds", beside=_RULE),
+    Measure("fairness", "the least utility over the greatest, where a decision stands", beside=_RULE),
+    Measure("mae", "the rating's absolute error, where a decision stands", (0.0, 4.0), _RULE),
+    Measure("rmse", "the root of its mean squared error", (0.0, 4.0), _RULE),
+    Measure("decision_rate", "a decision stands", beside=_RULE),
+    Measure("rationality", "new proposals that are better for the proposer than what stands", beside=_RULE),
+    Measure("rigidity", "rounds that leave the decision as it was", beside=_RULE),
+    Measure(
+        "valid_proposal_rate",
+        "calls for a proposal that got a possible one, or kept an earlier one",
+        says="makes a possible proposal in {} of its turns",
+    ),
+    Measure("message_length", "words in a message", _ANY_SIZE),
+    Measure("reading_grade", "a message's Flesch-Kincaid grade", ANY, level=True),
+    Measure("information_distance", "a message's cosine distance from the centroid of the last round's", (0.0, 2.0)),
+    Measure("act_share", "messages with a sentence that a model labels with the act", beside=(("act",),)),
+    Measure(
+        "stopping_utility", "group_utility, or 1 less a quarter of the error, where a rule stops", beside=(("stop",),)
+    ),
+    Measure("stopping_gain", "that, less what the last round gives", EFFECT, (("stop",),), level=True),
+)
+
+
+def score(item: Agenda, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    for t in trajectories:
+        arm, decisions, economy = t.episode.arm, t.facts["decisions"], t.context["task"] == "economy"
+        rows: list[Condition] = [arm, {}] if arm["rule"] == "plurality" else [arm]
+        worth = [
+            0.0 if d is None else tasks.share_of_best(d) if economy else 1 - abs(d[0] - item.truth) / 4
+            for d in decisions
+        ]
+        for number, (decision, before) in enumerate(zip(decisions, [None, *decisions], strict=False), 1):
+            where = [{**arm, "round": number}, *(rows if number == len(decisions) else ())]
+            tally.add("decision_rate", decision is not None, where)
+            tally.add("rigidity", decision == before, rows)
+            if economy:
+                tally.add("group_utility", worth[number - 1], where)
+            else:
+                tally.add("mae", decision and abs(decision[0] - item.truth), where)
+        if economy:
+            utilities = tasks.utilities(decisions[-1]) if decisions[-1] else [0.0]
+            tally.add("total_utility", sum(utilities), rows)
+            tally.add("auc", fmean(worth), rows)
+            tally.add("fairness", min(utilities) / max(utilities) if max(utilities) else None, rows)
+        elif decisions[-1]:
+            tally.keep("rmse", (arm["rule"], (decisions[-1][0] - item.truth) ** 2))
+        _proposals(item, t, rows, tally)
+        talk.score(t, rows, tally)
+        tally.keep("stopping", stopping.course(t, worth))
+
+
+def _proposals(item: Agenda, trajectory: Trajectory, rows: Sequence[Condition], tally: Tally) -> None:
+    def value(proposal: Sequence[float] | None, seat: int) -> float:
+        if trajectory.context["task"] == "economy":
+            return tasks.utility(proposal, seat) if proposal else 0.0
+        return -abs(proposal[0] - item.evidence[seat]) if proposal else -5.0
+
+    standing, turns, proposed = [None, *trajectory.facts["decisions"]], dict[int, int](), set[int]()
+    for step in trajectory.steps:
+        if step.name == "proposal" and trajectory.episode.seats[step.seat] == AGENT:
+            turn = turns[step.seat] = turns.get(step.seat, -1) + 1
+            if isinstance(new := step.choice.value, list):
+                proposed.add(step.seat)
+                tally.add("rationality", value(new, step.seat) > value(standing[turn], step.seat) + 1e-9, rows)
+            tally.add(
+                "valid_proposal_rate",
+                step.choice.status == "ok" and step.seat in proposed,
+                [{}, trajectory.episode.arm],
+            )
+
+
+def rmse(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
+    for rule in dict.fromkeys(rule for rows in items.values() for rule, _ in rows):
+        squares = [fmean(own) for rows in items.values() if (own := [square for name, square in rows if name == rule])]
+        mean = ratio(squares, [1] * len(squares), (0, 16))
+        root = Estimate((mean.value or 0) ** 0.5, (mean.low or 0) ** 0.5, (mean.high or 0) ** 0.5, mean.n)
+        for condition in ({"rule": rule}, {})[: 1 + (rule == "plurality")]:
+            yield "rmse", condition, root
