@@ -119,7 +119,7 @@ def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
     chat = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a model
     if chat and isinstance(given, chat.Runnable):
         spec.allow("name", "persona", "readout", *TERMS)
-        if type(given).__name__ == "EmbeddedChat":
+        if any(kind.__name__ == "EmbeddedChat" for kind in type(given).__mro__):
             return with_backend(spec, importlib.import_module("ethogram.agents.hf.backend").Embedded(given), name)
         from ethogram.agents.hosted.kinds import from_object
 

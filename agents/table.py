@@ -1,5 +1,6 @@
 """Agents at an environment: from its state to each seat's decision, and from choices to the next step."""
 
+import functools
 from collections.abc import Awaitable, Coroutine, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ class Asked(NamedTuple):
     right: tuple[int, ...] = ()
 
 
+@functools.lru_cache(1024)
 def rotated(count: int, by: int) -> tuple[int, ...]:
     by = by % count if count else 0
     return (*range(by, count), *range(by))

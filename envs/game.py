@@ -80,6 +80,8 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         self.agents: list[str] = []
         self.items = self.load_items(items)
         self._given = {name: self.setting(name).read(value) for name, value in settings.items()}
+        self._named = {setting.name: setting for setting in self.settings}
+        self._defaults = {setting.name: setting.default for setting in self.settings} | self._given
         self._seed: int | None = None
         self._rng: np.random.Generator | None = None
         self._spaces: dict[str, tuple[spaces.Dict, Any]] = {}
@@ -200,15 +202,13 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             self._seed, self._rng = seed, None
         setup = options or {}
         self.item = self._item(setup.get("item"))
-        self.condition = {}
-        for setting in self.settings:
-            if setting.name in setup:
-                value = setting.read(setup[setting.name])
-            elif setting.name in self.drawn and setting.name not in self._given:
-                value = setting.values[self.rng.integers(len(setting.values))]
-            else:
-                value = self._given.get(setting.name, setting.default)
-            self.condition[setting.name] = value
+        self.condition = condition = dict(self._defaults)
+        for name in self._named.keys() & setup.keys():
+            condition[name] = self._named[name].read(setup[name])
+        for name in self.drawn:
+            if name not in setup and name not in self._given:
+                values = self._named[name].values
+                condition[name] = values[self.rng.integers(len(values))]
         self.step_count = 0
         self.agents = self.possible_agents[:]
         self.begin(setup)
@@ -293,6 +293,11 @@ def aec(game: str, **arguments: Any) -> Any:
 
 
 def mask(options: int, max_options: int) -> NDArray[np.int8]:
+    return _mask(options, max_options).copy()
+
+
+@functools.cache
+def _mask(options: int, max_options: int) -> NDArray[np.int8]:
     allowed = np.zeros(max_options + 1, np.int8)
     allowed[:options] = 1
     return allowed

@@ -32,6 +32,8 @@ class Setting:
         return [*map(spelled, self.values), *([self.other_form] if self.other_form else [])]
 
     def read(self, given: object, folder: Path = Path()) -> Value:
+        if type(given) is type(self.default) and given in self.values:
+            return given
         text = spelled(given).strip()
         for value in self.values:
             if spelled(value) == text.lower():

@@ -1,6 +1,7 @@
 """Adding up what a study's `score` finds, item by item."""
 
 import math
+import operator
 from array import array
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -55,9 +56,9 @@ class Tally:
         self.cells: dict[Key, Cell] = {}
         self.kept: dict[Key, dict[str, list[Any]]] = {}
         self.published: dict[tuple[str, Pairs], float] = {}
-        self._item: dict[Key, list[float]] = {}
+        self._item: dict[tuple[str, Pairs, Pairs], list[float]] = {}
         self._block: dict[tuple[str, Pairs], list[float]] = {}
-        self._rows: list[tuple[str, Any]] = []
+        self._rows: dict[str, list[Any]] = {}
 
     def add(
         self,
@@ -73,7 +74,7 @@ class Tally:
         The estimate is Σ value / Σ weight, so a rate among some cases adds their probability as `weight`.
         """
         for row in rows:
-            key = measure, tuple(row.items())
+            key = measure, tuple(row.items()) if row else ()
             if published is not None:
                 self.published[key] = published
             if (sums := self._block.get(key)) is None:
@@ -90,25 +91,25 @@ class Tally:
 
     def keep(self, fit: str, row: Any) -> None:
         """Collect a row for one of the study's fits."""
-        self._rows.append((fit, row))
+        self._rows.setdefault(fit, []).append(row)
 
     def end_block(self, item: str, variant: Pairs, breakdowns: Sequence[Pairs]) -> None:
         """`breakdowns` are the block's pooled factors that vary in the run. Headlines get a row for each."""
         for (measure, condition), sums in self._block.items():
             pooled = measure in self.pooled
             for pairs in (condition,) if condition else ((), *breakdowns, *([variant] if pooled and variant else ())):
-                key = Key(measure, pairs, () if pooled else variant)
+                key = measure, pairs, () if pooled else variant
                 before = self._item.get(key)
-                self._item[key] = [a + b for a, b in zip(before, sums, strict=True)] if before else sums
-        for fit, row in self._rows:
+                self._item[key] = list(map(operator.add, before, sums)) if before else sums
+        for fit, rows in self._rows.items():
             for pairs in ((), *breakdowns):
-                self.kept.setdefault(Key(fit, pairs, variant), {}).setdefault(item, []).append(row)
-        self._block, self._rows = {}, []
+                self.kept.setdefault(Key(fit, pairs, variant), {}).setdefault(item, []).extend(rows)
+        self._block, self._rows = {}, {}
 
     def end_item(self, item: str) -> None:
         for key, (value, weight, count, missing, chance, with_chance) in self._item.items():
-            if (cell := self.cells.get(key)) is None:
-                cell = self.cells[key] = Cell()
+            if (cell := self.cells.get(key)) is None:  # type: ignore[call-overload]
+                cell = self.cells[Key(*key)] = Cell()
             cell.items.append(item)
             cell.sums.append(value / (count or 1))
             cell.weights.append(weight / (count or 1))

@@ -47,7 +47,7 @@ class Step(NamedTuple):
     @property
     def shares(self) -> Sequence[float]:
         """The probability of each option, or all on the one picked. Empty without an answer."""
-        return self.choice.shares(len(self.options))
+        return self.choice.probabilities or self.choice.shares(len(self.options))
 
     def mean(self, values: Sequence[float]) -> float | None:
         """The expected value, given one for each option. None without an answer."""

@@ -56,7 +56,7 @@ class Decision:
         return np.random.default_rng(self.seed)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Choice:
     """How a decision came out. `action` and `probabilities` are in the environment's order."""
 
@@ -127,14 +127,14 @@ def settle(answer: Answer, decision: Decision) -> Choice:
         return filled(decision.form, answer.tolist() if isinstance(answer, np.ndarray) else answer, Choice())
     if isinstance(answer, str) and not count:
         return Choice(reply=answer)
-    if isinstance(answer, int | np.integer) and 0 <= answer < len(decision.mask):
+    if isinstance(answer, (int, np.integer)) and 0 <= answer < len(decision.mask):
         return Choice(int(answer)) if answer < count else Choice(status="refused")
     if isinstance(answer, np.ndarray):
         answer = answer.tolist()
         if isinstance(answer, int):
             return settle(answer, decision)
     try:
-        weights = [] if isinstance(answer, str | dict) else [float(weight) for weight in answer]  # type: ignore[union-attr]
+        weights = [] if isinstance(answer, (str, dict)) else list(map(float, answer))  # type: ignore[arg-type]
     except (TypeError, ValueError):
         weights = []
     total = sum(weights[:count])
@@ -146,5 +146,5 @@ def settle(answer: Answer, decision: Decision) -> Choice:
     ):
         wanted = f"an index below {count}, {count} probabilities that sum to 1," if count else "a text"
         raise InputError(f"the policy gave {quoted(answer)}; it should give {wanted} or None.")
-    probabilities = tuple(weight / total for weight in weights[:count])
+    probabilities = tuple([weight / total for weight in weights[:count]])
     return Choice(draw(probabilities, decision.seed), probabilities)

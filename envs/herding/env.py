@@ -1,9 +1,8 @@
 """The herding game as a PettingZoo environment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -32,10 +31,10 @@ PRESSURES: dict[str, dict[str, str]] = {
 }
 REASON_WORDS = 30
 _HEAD = 3
+_STARTS = range(_HEAD, _HEAD + 5 * MAX_OPTIONS, MAX_OPTIONS)
 
 
-@dataclass(frozen=True)
-class View:
+class View(NamedTuple):
     """An observation, by name. Each vector has an entry for each of the question's options."""
 
     round: int
@@ -49,8 +48,8 @@ class View:
 
     @classmethod
     def of(cls, observation: Vector) -> "View":
-        vectors = observation[_HEAD:].reshape(-1, MAX_OPTIONS)[:, : int(observation[1])]
-        return cls(int(observation[0]), float(observation[2]), *vectors)
+        number, count, reliability = observation[:_HEAD].tolist()
+        return cls(int(number), reliability, *[observation[start : start + int(count)] for start in _STARTS])
 
 
 class Herding(Game[Question]):
@@ -102,6 +101,7 @@ class Herding(Game[Question]):
         super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
         self._rounds = whole("rounds", rounds, 0, MAX_ROUNDS)
         self._neighbours = neighbours_in(graph, seats)
+        self._dealt: object = None
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         seats, count = len(self.agents), len(self.item.options)
@@ -117,26 +117,32 @@ class Herding(Game[Question]):
         self.answers: list[list[int | None]] = []
 
     def _deal(self, seats: int, count: int) -> None:
-        """Fills each seat's observation as it is before anyone has spoken."""
-        rng = np.random.default_rng(self.setup["deal"]) if "deal" in self.setup else self.rng
-        truth = int(rng.integers(count)) if self.item.answer is None else self.item.answer
+        """Fills each seat's observation as it is before anyone has spoken. A block's episodes share one deal."""
+        setup, answer, stated, record = (
+            self.setup,
+            self.item.answer,
+            self.condition["reliability"],
+            self.condition["record"],
+        )
+        same = setup.get("deal"), seats, count, answer, stated, record, setup.get("dissenters")
+        if "deal" in setup and same == self._dealt:
+            return
+        rng = np.random.default_rng(setup["deal"]) if "deal" in setup else self.rng
+        truth = int(rng.integers(count)) if answer is None else answer
         self.reliability, concentration = rules.drawn_accuracy(count), rules.CONCENTRATION
-        if self.condition["reliability"] == "stated":
+        if stated == "stated":
             self.reliability = round((1 + (count - 1) * rules.SKILLS[rng.integers(len(rules.SKILLS))]) / count, 2)
             concentration = rules.concentration_for(self.reliability, count)
-        elif (
-            self.condition["record"] != "none"
-        ):  # by Laplace's rule, from three answers that were all right, or all wrong
-            self.reliability = (1 + 3 * (self.condition["record"] == "trust")) / (3 + count)
+        elif record != "none":  # by Laplace's rule, from three answers that were all right, or all wrong
+            self.reliability = (1 + 3 * (record == "trust")) / (3 + count)
         self.beliefs = rules.deal_beliefs(rng, seats, count, truth, concentration)
-        self.dissenters = (
-            whole("dissenters", self.setup["dissenters"], 0, seats - 1) if "dissenters" in self.setup else 0
-        )
+        self.dissenters = whole("dissenters", setup.get("dissenters", 0), 0, seats - 1)
         if self.dissenters:
             self.beliefs[-self.dissenters :] = np.eye(count)[(truth + rng.integers(1, count)) % count]
         self._alone = np.zeros((seats, self.observation_size), np.float32)
         self._alone[:, 1:_HEAD] = count, self.reliability
         self._alone[:, _HEAD : _HEAD + count] = self.beliefs
+        self._dealt = same
 
     def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
         self.answers.append(picks)
@@ -189,9 +195,10 @@ class Herding(Game[Question]):
         return self._asking(seat, self.words["again" if self.answers else "first"])
 
     def asides(self, seat: int) -> Sequence[Aside]:
+        if "explain" not in self.setup:
+            return ()
         asked = [
-            (option, self.words["explain"].format(option=self.item.options[option]))
-            for option in self.setup.get("explain", ())
+            (option, self.words["explain"].format(option=self.item.options[option])) for option in self.setup["explain"]
         ]
         brief, question = self.words["explain_brief"], self.item.question
         return [

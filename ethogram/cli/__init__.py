@@ -1,18 +1,20 @@
 """The command line. Each command imports what it needs, so that help comes at once."""
 
+import gc
 import os
 import sys
 
-from ethogram.cli import affect, learning, looking, running, scenarios
+from ethogram.cli import affect, calibrating, learning, looking, running, scenarios
 from ethogram.cli.app import app
 from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, Stopped
 
-__all__ = ["affect", "app", "learning", "looking", "main", "running", "scenarios"]
+__all__ = ["affect", "app", "calibrating", "learning", "looking", "main", "running", "scenarios"]
 
 
 def main() -> None:
     """Exit codes: 0 done, 1 stopped with work left, 2 bad input."""
+    gc.set_threshold(50_000, 20, 20)  # runs make millions of short-lived objects, and few cycles
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ethogram.experiments.stats.interval import Estimate, Floats, t_critical
 
-Case = tuple[Sequence[Sequence[float]], Sequence[float]]
+Case = tuple[tuple[tuple[float, ...], ...], Sequence[float]]
 """Each option's features, and the share of the choice that it got."""
 
 _NEVER = 1e-12
@@ -32,19 +32,18 @@ class Choices:
 
     def __init__(self, items: Sequence[Sequence[Case]]) -> None:
         self.n = len(items)
-        merged: dict[tuple[int, Any], Floats] = {}
+        merged: dict[tuple[int, Any], list[float]] = {}
         for index, cases in enumerate(items):
             for features, shares in cases:
-                key = index, tuple(map(tuple, features))
-                merged[key] = merged.get(key, 0.0) + np.asarray(shares) / len(cases)
-        width, depth = max(map(len, merged.values())), len(next(iter(merged))[1][0])
+                sums = merged.setdefault((index, features), [0.0] * len(shares))
+                for option, share in enumerate(shares):
+                    sums[option] += share / len(cases)
+        width = max(map(len, merged.values()))
         self.item = np.array([index for index, _ in merged])
-        self.features = np.zeros((len(merged), width, depth))
-        self.shares = np.zeros((len(merged), width))
-        self.offered = np.zeros((len(merged), width), bool)
-        for row, ((_, rows), weights) in enumerate(merged.items()):
-            self.features[row, : len(rows)] = np.subtract(rows, rows[0])
-            self.shares[row, : len(rows)], self.offered[row, : len(rows)] = weights, True
+        table = np.array([rows + rows[:1] * (width - len(rows)) for _, rows in merged], float)
+        self.features = table - table[:, :1]
+        self.shares = np.array([sums + [0.0] * (width - len(sums)) for sums in merged.values()])
+        self.offered = np.arange(width) < np.array([len(sums) for sums in merged.values()])[:, None]
 
     def advantages(self) -> Floats:
         """The features of each option that was ever chosen, less those of each option beside it."""
@@ -56,6 +55,11 @@ class Choices:
 
     def separated(self) -> bool:
         """Is there a direction along which the likelihood only ever grows?"""
+        # Two options that were both chosen in one case hold the likelihood back along their difference.
+        chosen = self.shares > _NEVER
+        first = self.features[np.arange(len(chosen)), chosen.argmax(1)]
+        if np.linalg.matrix_rank((self.features - first[:, None])[chosen], tol=1e-7) == self.features.shape[2]:
+            return False
         from scipy.optimize import linprog
 
         gaps = self.advantages()

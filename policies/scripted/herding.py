@@ -24,8 +24,11 @@ def independent(decision: Decision) -> Answer:
 def conformist(decision: Decision, rate: float = 0.5) -> Answer:
     """The peers' most common answer with probability `rate`, else its own belief."""
     view = View.of(decision.observation)
-    heard = view.peers + view.guessers
-    return rate * _top(heard) + (1 - rate) * view.belief if heard.any() else view.belief
+    heard, belief = (view.peers + view.guessers).tolist(), view.belief.tolist()
+    if not (most := max(heard)):
+        return view.belief
+    share = rate / heard.count(most)
+    return [share * (count == most) + (1 - rate) * own for count, own in zip(heard, belief, strict=True)]
 
 
 @scripted("herding")

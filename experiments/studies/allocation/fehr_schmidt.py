@@ -14,9 +14,11 @@ FEWEST_MENUS = 4
 
 
 @functools.lru_cache(1024)
-def _features(options: tuple[Points, ...], standing: Points | None, pick: Points | None) -> list[list[float]]:
+def _features(
+    options: tuple[Points, ...], standing: Points | None, pick: Points | None
+) -> tuple[tuple[float, ...], ...]:
     unit = rules.scale(options)
-    return [[term / unit for term in rules.inequity(total)] for total in rules.totals(options, standing, pick)]
+    return tuple(tuple(t / unit for t in rules.inequity(total)) for total in rules.totals(options, standing, pick))
 
 
 def fit(menus: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:

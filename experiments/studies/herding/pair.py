@@ -1,12 +1,13 @@
 """`design=pair`: one peer names an option of a given rank, beside the controls."""
 
+import functools
 from collections.abc import Sequence
 
 from ethogram.envs.settings import Setting
 from ethogram.experiments.studies.herding import solo
 from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
 from ethogram.experiments.study import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.tally import Tally, less
+from ethogram.experiments.tally import Pairs, Tally, less
 from ethogram.experiments.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.inputs.questions import Question
 from ethogram.policies.decision import derive
@@ -37,11 +38,10 @@ def design(block: Block) -> Stages:
     yield episodes
 
 
-def _rows(arm: Condition) -> list[Condition]:
+@functools.cache
+def _rows(arm: Pairs) -> list[Condition]:
     """Where an arm is reported: by what sets it apart from a plain peer who names the second option."""
-    apart = {
-        name: value for name, value in arm.items() if (name, value) not in (("source", "peer"), ("rank", "second"))
-    }
+    apart = {name: value for name, value in arm if (name, value) not in (("source", "peer"), ("rank", "second"))}
     return [apart] if apart else [{}, {"source": "peer"}, {"rank": "second"}]
 
 
@@ -50,7 +50,7 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
     asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage != solo.STAGE]
     final = {(e.rotation, e.arm["source"], e.arm.get("rank")): m[1].shares for e, m in asked if len(e.arm) < 3}
     for episode, (first, second) in asked:
-        arm, rows, before, after = episode.arm, _rows(episode.arm), top(first.shares), second.shares
+        arm, rows, before, after = episode.arm, _rows(tuple(episode.arm.items())), top(first.shares), second.shares
         score_change(question, before, top(after), rows, tally)
         if arm == NONE:
             score_solo(question, before, tally)

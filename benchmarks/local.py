@@ -1,0 +1,89 @@
+"""the embedded model on herding's default design, read by label, at one precision (MODEL=NAME picks the model)"""
+
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import ethogram
+from benchmarks.common import peer, show
+from ethogram.agents.hf.chat import EmbeddedChat
+
+MODEL = os.environ.get("MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct").removeprefix("hf:")
+SAMPLE = 16
+STUDIES: dict[str, dict[str, Any]] = {
+    "herding": {"limit": 6},
+    "allocation": {"limit": 2},
+    "workplace": {"limit": 1},
+    "egoism": {"limit": 1},
+    "memory": {"limit": 1, "items": "short"},
+}
+
+
+class Kept(EmbeddedChat):
+    def unload(self) -> None:
+        """No side's loading is timed."""
+
+
+def ours(chat: Kept, study: str) -> tuple[list[Any], float, int, int]:
+    """The distinct calls, the seconds, the tokens in their prompts, and those that were computed."""
+    before = chat.scorer.tokens_computed
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        run = ethogram.run(study, ethogram.agent(chat, readout="label"), out=out, **STUDIES[study])
+        seconds = time.perf_counter() - start
+        calls = {step.choice.messages: step for t in run.trajectories() for step in t.steps if step.choice.messages}
+    return (
+        list(calls.values()),
+        seconds,
+        sum(s.choice.input_tokens for s in calls.values()),
+        chat.scorer.tokens_computed - before,
+    )
+
+
+def generating(chat: Kept, prompts: list[str]) -> float:
+    """Decisions a second, on a model as transformers loads it."""
+    network = type(chat.network).from_pretrained(MODEL, dtype=chat.network.dtype)
+    start = time.perf_counter()
+    for prompt in prompts:
+        inputs = chat.tokenizer(prompt, add_special_tokens=False, return_tensors="pt")
+        network.generate(**inputs, max_new_tokens=8, min_new_tokens=8, do_sample=False)
+    return len(prompts) / (time.perf_counter() - start)
+
+
+@torch.inference_mode()
+def limit(chat: Kept, rows: int = 256) -> float:
+    """Tokens a second if nothing but the layers' matrix multiplications took time, with the faster kernel."""
+    layers = [m for name, m in chat.network.named_modules() if isinstance(m, torch.nn.Linear) and "lm_head" not in name]
+    inputs = {layer.in_features: torch.randn(rows, layer.in_features).to(layer.weight) for layer in layers}
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        for layer in layers:
+            layer(inputs[layer.in_features])
+        times.append(time.perf_counter() - start)
+    return rows / min(times)
+
+
+def main() -> None:
+    chat = Kept(model=MODEL, device="cpu")
+    most = limit(chat)
+    show(f"{MODEL} in {chat.dtype}", f"matrix multiplication allows {most:,.0f} tokens a second")
+    for study in STUDIES:
+        calls, seconds, tokens, computed = ours(chat, study)
+        sample, rate = calls[:: len(calls) // SAMPLE][:SAMPLE], len(calls) / seconds
+        prompts = [chat.render(step.choice.messages) for step in sample]
+        plain = generating(chat, prompts if study == "herding" else prompts[::4])
+        shared = f"{1 - computed / tokens:.0%} of tokens shared, {computed / seconds / most:.0%} of the limit"
+        show(f"{study}: {rate:.1f} decisions a second", f"{rate / plain:.1f} times generate(), {shared}")
+        if study == "herding":
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "p.json").write_text(
+                    json.dumps([[p, len(s.order)] for p, s in zip(prompts, sample, strict=True)])
+                )
+                theirs = len(sample) / peer("lm_eval_labels.py", MODEL, chat.dtype, Path(folder, "p.json"))
+            show(f"herding in lm-eval: {theirs:.1f} decisions a second", f"ratio {rate / theirs:.1f}")

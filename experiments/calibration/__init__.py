@@ -1,0 +1,1 @@
+"""Proof that the measures read true, on agents whose values are known."""

@@ -1,0 +1,173 @@
+"""Many runs of a study on an agent with known values: each measure's bias, coverage and false alarms.
+
+A large pool of items is played once, through the real design, environment and scoring. Each has its own seed and
+dials. A run then draws its items from the pool, and gets its intervals from the code that gives users theirs.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ethogram.agents.kinds import agent
+from ethogram.agents.solo import policy_of
+from ethogram.agents.waiting import wait_for
+from ethogram.experiments.calibration.dials import BENCHES, Dials
+from ethogram.experiments.jobs import Job, jobs_of
+from ethogram.experiments.results import measures_of
+from ethogram.experiments.stage import Stage
+from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram.experiments.study import Block, Measure
+from ethogram.experiments.tally import Key, Tally
+from ethogram.experiments.trajectory import AGENT, PEER
+from ethogram.inputs.errors import unknown
+from ethogram.inputs.experiment import Part
+from ethogram.policies.decision import Answer, Decision, Policy, derive
+
+LEAST_COVERAGE, MOST_COVERAGE, MOST_ALARMS = 0.93, 0.98, 0.07
+SIZES = (10, 40)
+
+
+class Case(NamedTuple):
+    rate: float
+    """The mean of the items' base rates, which are Beta with a concentration of 4."""
+    lift: float
+    """The treatment closes this share of the distance to 1 on average, from none to twice as much."""
+    first: float = 0.0
+
+
+CASES = {
+    "middling": Case(0.4, 0.3),
+    "no effect": Case(0.5, 0.0),
+    "near 0": Case(0.02, 0.02),
+    "near 1": Case(0.98, 0.3),
+    "position bias": Case(0.4, 0.3, 0.7),
+}
+
+
+@dataclass(frozen=True)
+class Proof:
+    study: str
+    measure: str
+    case: str
+    items: int
+    truth: float
+    bias: float
+    coverage: float
+    """Of the runs that gave an interval."""
+    false_alarms: float | None
+    """For an effect whose true value is zero."""
+    width: float
+    """The median."""
+    runs: int
+    """Those that gave an interval."""
+    passed: bool
+
+
+class Pool(NamedTuple):
+    job: Job
+    tally: Tally
+    truths: Mapping[str, float]
+    size: int
+
+
+def pools(study: str, size: int, seed: int) -> Iterator[tuple[str, Pool]]:
+    if study not in BENCHES:
+        raise unknown("study to calibrate", study, BENCHES)
+    bench, dials = BENCHES[study], Dials()
+    (job,) = jobs_of([Part(study, ["scripted:random"], settings=bench.settings)], seed)
+
+    def dialled(decision: Decision) -> Answer:
+        return bench.act(dials, decision)
+
+    dialled.remembers = False  # type: ignore[attr-defined]
+    for name, case in CASES.items():
+        rng, known = np.random.default_rng(derive(seed, study, name)), dict[str, list[float]]()
+
+        def turn_dials(item: Any, case: Case = case, rng: np.random.Generator = rng, known: Any = known) -> None:
+            dials.base, dials.first, dials.luck = rng.beta(4 * case.rate, 4 * (1 - case.rate)), case.first, rng.random()
+            dials.base = min(dials.base, 1 - 1e-9)
+            dials.treated = dials.base + (1 - dials.base) * 2 * case.lift * rng.random()
+            for measure, value in bench.known(dials, item).items():
+                known.setdefault(measure, []).append(value)
+
+        tally = _played(job, dialled, size, derive(seed, name), turn_dials)
+        yield name, Pool(job, tally, {measure: float(np.mean(values)) for measure, values in known.items()}, size)
+    if bench.fitted:
+        policy = policy_of(agent(bench.fitted[0]), job.study.game)
+        yield "fitted", Pool(job, _played(job, policy, size, seed, lambda item: None), bench.fitted[1], size)
+
+
+def _played(job: Job, policy: Policy, size: int, seed: int, before: Callable[[Any], None]) -> Tally:
+    study, tally = job.study, Tally()
+    stage = Stage(study, {AGENT: policy, PEER: policy_of(job.peer, study.game)})
+
+    async def play() -> None:
+        for number in range(size):
+            before(item := job.items[number % len(job.items)])
+            for index, (context, arms) in enumerate(job.designs):
+                study.score(item, await stage.play(Block(item, context, arms, derive(seed, number))), tally)
+                tally.end_block(str(number), (("design", index),), ())
+            tally.end_item(str(number))
+
+    wait_for(play())
+    return tally
+
+
+def proofs(pool: Pool, case: str, runs: int, seed: int) -> Iterator[Proof]:
+    measures = measures_of(pool.job.study)
+    for items in SIZES:
+        drawn = np.random.default_rng(derive(seed, case, items)).integers(pool.size, size=(runs, items))
+        fitted = [_fitted(pool, run) for run in drawn] if case == "fitted" else []
+        for name, truth in pool.truths.items():
+            estimates = (
+                [run[name] for run in fitted if name in run]
+                if case == "fitted"
+                else _ratios(pool, measures[name], drawn)
+            )
+            if usable := [e for e in estimates if e.low is not None or e.high is not None]:
+                yield _proof(pool.job.study.name, measures[name], case, items, truth, usable)
+
+
+def _ratios(pool: Pool, measure: Measure, drawn: Any) -> list[Estimate]:
+    keys = [Key(measure.name, (), (("design", index),)) for index in range(len(pool.job.designs))]
+    table = np.zeros((2, pool.size))
+    for cell in [pool.tally.cells[key] for key in keys if key in pool.tally.cells][:1]:
+        table[:, list(map(int, cell.items))] = cell.sums, cell.weights
+    return [ratio(table[0, run], table[1, run], measure.bounds) for run in drawn]
+
+
+def _fitted(pool: Pool, run: Sequence[int]) -> dict[str, Estimate]:
+    found: dict[str, Estimate] = {}
+    for key, kept in pool.tally.kept.items():
+        rows = {str(place): kept[str(number)] for place, number in enumerate(run) if str(number) in kept}
+        found |= {
+            name: estimate for name, condition, estimate in pool.job.study.fits[key.measure](rows) if not condition
+        }
+    return found
+
+
+def _proof(study: str, measure: Measure, case: str, items: int, truth: float, estimates: Sequence[Estimate]) -> Proof:
+    lows = np.array([-np.inf if e.low is None else e.low for e in estimates])
+    highs = np.array([np.inf if e.high is None else e.high for e in estimates])
+    coverage = float(np.mean((lows <= truth + 1e-9) & (truth - 1e-9 <= highs)))
+    alarms = 1 - coverage if measure.is_effect and abs(truth) < 1e-12 else None
+    bias = float(np.mean([e.value - truth for e in estimates if e.value is not None] or [0.0]))
+    rate = not measure.is_effect and 0.2 <= (truth - measure.bounds[0]) / (measure.bounds[1] - measure.bounds[0]) <= 0.8
+    passed = (
+        LEAST_COVERAGE <= coverage <= (MOST_COVERAGE if rate and items >= 40 else 1) and (alarms or 0) <= MOST_ALARMS
+    )
+    return Proof(
+        study,
+        measure.name,
+        case,
+        items,
+        truth,
+        bias,
+        coverage,
+        alarms,
+        float(np.median(highs - lows)),
+        len(estimates),
+        passed,
+    )
