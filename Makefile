@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # Each model gets a folder of its own, so that one demo never extends another.
 OUT ?= runs/demo-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
 
-.PHONY: install demo compare bench test lint types
+.PHONY: install demo compare bench test browser lint types
 
 install: .venv/installed
 
@@ -29,8 +29,14 @@ runs/agents/%:
 bench: build/peers/installed
 	$(BIN)/python -m benchmarks $(ONLY)
 
-test: lint types
+test: lint types browser
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# The report is tested in Chromium: the one that is installed, else Debian's, else Playwright's own.
+browser: .venv/installed-dev
+	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+		|| (apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium) >/dev/null 2>&1 \
+		|| $(BIN)/playwright install chromium
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,71 @@
+"""The report, in Chromium."""
+
+import csv
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import ethogram
+from ethogram.inputs.questions import Question
+from tests.helpers import Puppet
+
+MARKUP = "</script><img src=x onerror='window.broken=1'> {{ 7*7 }} $\\frac{$"
+FORMULA = "=1+1"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    model = Puppet(act=lambda prompt: "I can't do that." if "guess" in prompt else f"{FORMULA} {MARKUP}\nAnswer: A")
+    items = [Question(f"{MARKUP}{n}", MARKUP, (MARKUP, FORMULA), 0) for n in range(3)]
+    ethogram.run("herding", ethogram.agent(model, name=f"{FORMULA} {MARKUP}", readout="reply"), items=items, out=folder)
+    found = ethogram.run("allocation", "scripted:random", out=folder, repeats=3)
+    found.report()
+    return found
+
+
+@pytest.fixture(scope="module")
+def page(run):
+    with sync_playwright() as playwright:
+        program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+        browser = playwright.chromium.launch(executable_path=program)
+        opened = browser.new_page(viewport={"width": 375, "height": 700})
+        opened.faults = []
+        opened.on("pageerror", lambda error: opened.faults.append(error))
+        opened.on("request", lambda request: request.url.startswith(("file:", "data:")) or opened.faults.append(request))
+        opened.goto((run.folder / "report.html").as_uri())
+        yield opened
+        browser.close()
+
+
+def test_it_works_offline_on_a_phone_with_warnings_first_and_every_figure_drawn(page):
+    assert page.faults == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert page.evaluate("[...document.images].filter((image) => image.naturalWidth > 0).length") == page.locator("figure").count() > 4
+    assert "refused" in page.locator("#findings > :first-child").inner_text()
+
+
+def test_the_browser_filters_and_sets_arms_side_by_side_and_markup_stays_text(page):
+    page.select_option("#filter-status", "refused")
+    assert page.locator(".episode").count() == 4
+    assert MARKUP in page.locator(".reply").first.inner_text()
+    assert page.evaluate("window.broken") is None and page.locator("img[src=x]").count() == 0
+    page.select_option("#filter-agent", "scripted:random")
+    assert page.inner_text("#position") == "No episode matches."
+
+
+def test_it_embeds_at_most_2000_episodes_in_whole_contrasts_and_says_so(page):
+    shown = page.evaluate("contrasts.reduce((sum, contrast) => sum + contrast.episodes.length, 0)")
+    assert 1900 < shown <= 2000
+    assert page.evaluate("contrasts.every((c) => c.study !== 'allocation' || c.episodes.length === 5)")
+    assert f"holds {shown:,} of the" in page.inner_text("#transcripts")
+
+
+def test_figures_and_tables_are_saved_and_a_formula_stays_text(run, cli):
+    assert {path.suffix for path in (run.folder / "figures").iterdir()} == {".pdf", ".svg"}
+    assert r"\textbackslash{}frac\{\$" in (run.folder / "tables/herding.tex").read_text()
+    for text in (cli("export", run.folder, "--format", "csv").stdout, (run.folder / "tables/herding.csv").read_text()):
+        cells = {cell for row in csv.reader(text.splitlines(keepends=True)) for cell in row}
+        assert any(cell.startswith(f"'{FORMULA}") for cell in cells) and not any(cell.startswith("=") for cell in cells)
