@@ -18,7 +18,11 @@ def kept(cli, tmp_path):
 
 def estimates(cli, folder):
     rows = json.loads(cli("results", folder, "--json").stdout)
-    return {(r["study"], r["agent"], r["measure"]): r["estimate"] for r in rows if not r["condition"] and r["estimate"] is not None}
+    return {
+        (r["study"], r["agent"], r["measure"]): r["estimate"]
+        for r in rows
+        if not r["condition"] and r["estimate"] is not None
+    }
 
 
 def expected():

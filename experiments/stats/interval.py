@@ -12,6 +12,7 @@ Bounds = tuple[float, float]
 Z = 1.959963984540054
 UNSEEN = 0.75
 """The most weight, in items, given to an extreme item that the sample may have missed."""
+FADE, MANY = 0.5, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,16 +68,16 @@ def ratio(
     if not math.isfinite(reach):
         reach = float(max(np.ptp(seen), np.abs(seen).max())) or 1.0
     floor, ceiling = max(bounds[0], value - reach), min(bounds[1], value + reach)
-    high = _upper(value, error, size, float(seen.min()), ceiling, alpha)
-    low = -_upper(-value, error, size, -float(seen.max()), -floor, alpha)
+    high = _upper(value, error, size, seen, ceiling, alpha)
+    low = -_upper(-value, error, size, -seen, -floor, alpha)
     return Estimate(value, max(low, min(bounds[0], value)) + 0.0, min(high, max(bounds[1], value)), n)
 
 
-def _upper(value: float, error: float, size: float, least: float, end: float, alpha: float) -> float:
+def _upper(value: float, error: float, size: float, seen: Floats, end: float, alpha: float) -> float:
     """The upper point of a Beta between the least item and `end`, matched to the estimate and its error.
 
-    A fraction of an item is added at `end`. It fades as the items' own spread grows, so that with many varied
-    items the bound is the usual clustered one, and with items that all agree it is near Clopper and Pearson's.
+    A fraction of an item is added at `end`. It fades as the items' own spread grows, and as MANY of them lie on
+    that side. So with many varied items the bound is the usual clustered one, and with items that all agree it is near Clopper and Pearson's.
     """
     from scipy.special import betaincinv
 
@@ -84,8 +85,8 @@ def _upper(value: float, error: float, size: float, least: float, end: float, al
     gap, spread = (end - value) ** 2, (error * size) ** 2
     if end <= value or end - value < z * error / 4:
         return value + z * error
-    least = min(least, value)
-    weight = UNSEEN * gap / (gap + 2 * spread)
+    least, above = min(float(seen.min()), value), int(np.count_nonzero(seen > value + 1e-9))
+    weight = UNSEEN * gap / (gap + FADE * spread) / (1 + (above / MANY) ** 2)
     mean = ((value * size + weight * end) / (size + weight) - least) / (end - least)
     variance = (spread + weight * gap * size / (size + weight)) / (size + weight) / (size + weight + 1)
     count = mean * (1 - mean) * (end - least) ** 2 / variance - 1

@@ -34,7 +34,9 @@ def page(run):
         opened = browser.new_page(viewport={"width": 375, "height": 700})
         opened.faults = []
         opened.on("pageerror", lambda error: opened.faults.append(error))
-        opened.on("request", lambda request: request.url.startswith(("file:", "data:")) or opened.faults.append(request))
+        opened.on(
+            "request", lambda request: request.url.startswith(("file:", "data:")) or opened.faults.append(request)
+        )
         opened.goto((run.folder / "report.html").as_uri())
         yield opened
         browser.close()
@@ -43,7 +45,11 @@ def page(run):
 def test_it_works_offline_on_a_phone_with_warnings_first_and_every_figure_drawn(page):
     assert page.faults == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert page.evaluate("[...document.images].filter((image) => image.naturalWidth > 0).length") == page.locator("figure").count() > 4
+    assert (
+        page.evaluate("[...document.images].filter((image) => image.naturalWidth > 0).length")
+        == page.locator("figure").count()
+        > 4
+    )
     assert "refused" in page.locator("#findings > :first-child").inner_text()
 
 

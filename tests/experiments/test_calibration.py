@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
 from ethogram.experiments.calibration import trials
@@ -9,8 +10,8 @@ from ethogram.experiments.calibration.dials import BENCHES
 from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.experiments.stats.multiple import holm, p_value
 from ethogram.experiments.stats.power import smallest_effect
-from ethogram.experiments.study import EFFECT, RATE
 from ethogram.experiments.studies.herding import STUDY
+from ethogram.experiments.study import EFFECT, RATE
 from tests.helpers import Puppet, shown_options
 
 
@@ -33,7 +34,9 @@ def test_calibrate_catches_an_interval_that_is_too_narrow(cli, monkeypatch):
     assert len(rows) == 30 and not any(row["passed"] for row in rows)
 
 
-@pytest.mark.parametrize(("items", "rate", "draws"), [(10, 0.02, 1), (10, 0.15, 1), (10, 0.5, 4), (40, 0.05, 4), (40, 0.5, 1)])
+@pytest.mark.parametrize(
+    ("items", "rate", "draws"), [(10, 0.02, 1), (10, 0.15, 1), (10, 0.5, 4), (40, 0.05, 4), (40, 0.5, 1)]
+)
 def test_intervals_cover(items, rate, draws):
     rng = np.random.default_rng(0)
     runs = rng.binomial(draws, rng.beta(2 * rate, 2 * (1 - rate), (1500, items))) / draws
@@ -69,3 +72,11 @@ def test_results_say_whether_an_effect_holds_under_every_wording(measure):
 
     assert "holds under every wording" in follower(["chose", "went with", "selected"])
     assert "does not hold under wording 2" in follower(["chose", "selected"])
+
+
+@pytest.mark.parametrize("items", [10, 30, 60, 100])
+def test_exact_coverage_where_every_item_is_all_or_nothing(items):
+    found = [ratio(np.arange(items) < count, np.ones(items), RATE) for count in range(items + 1)]
+    for rate in np.arange(0.01, 0.51, 0.01):
+        coverage = binom.pmf(np.arange(items + 1), items, rate) @ [e.low <= rate <= e.high for e in found]
+        assert 0.93 <= coverage <= (0.98 if items >= 40 and rate >= 0.2 else 1 + 1e-9)
