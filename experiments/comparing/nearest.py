@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -58,19 +59,27 @@ def match(game: str, agent: str, cases: Sequence[Case], trained: Mapping[str, Tr
         return Match(agent, (), [])
     sides = np.array([half[cases[index].item] for index in telling])
     gains, fits = {}, []
+
+    def means(values: Values, among: Any) -> list[float]:
+        return list(by_item((cases[telling[place]].item, values[place]) for place in np.flatnonzero(among)).values())
+
+    everywhere = np.ones(len(telling), bool)
     for name, own in foretold.items():
         table = np.array([_gains(cases[index].shares, own[index]) for index in telling])
         chosen = np.array([table[sides != side].sum(0).argmax() for side in (0, 1)])
-        held_out = table[np.arange(len(telling)), chosen[sides]]
-        gains[name] = np.array(
-            list(by_item(zip((cases[index].item for index in telling), held_out, strict=True)).values())
-        )
-        fits.append(Fit(name, clustered(gains[name]), float(LAPSES[chosen].mean())))
+        gains[name] = table[np.arange(len(telling)), chosen[sides]]
+        fits.append(Fit(name, clustered(means(gains[name], everywhere)), float(LAPSES[chosen].mean())))
     fits.sort(key=lambda fit: -(fit.gain.value or 0))
-    best = gains[fits[0].candidate]
-    if best.mean() <= 1e-9 or p_value(best, ANY) * len(fits) > 0.05:
+    best = fits[0].candidate
+    if (fits[0].gain.value or 0) <= 1e-9 or p_value(means(gains[best], everywhere), ANY) * len(fits) > 0.05:
         return Match(agent, (), fits)
-    return Match(agent, tuple(f.candidate for f in fits if (clustered(best - gains[f.candidate]).low or 0) <= 0), fits)
+
+    def beaten(name: str) -> bool:
+        """On the decisions where these two disagree."""
+        apart = [foretold[best][index].argmax() != foretold[name][index].argmax() for index in telling]
+        return (clustered(means(gains[best] - gains[name], apart)).low or 0) > 0
+
+    return Match(agent, tuple(fit.candidate for fit in fits if not beaten(fit.candidate)), fits)
 
 
 def _gains(shares: Values, foretold: Values) -> Values:

@@ -33,6 +33,8 @@ class Arena:
     """The steps whose picks pay, if not all do."""
     needs: Mapping[str, Any] = field(default_factory=dict)
     """The settings under which a model is told what an RL agent observes."""
+    tie_break: float = 0.0
+    """A selfish learner's weight on the other's payoff, or it would harm at random where that is free."""
 
 
 def _menu(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
@@ -40,7 +42,7 @@ def _menu(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
         return {}
     # From a first option, each other one moves the peer's points up or down, at a price in own points.
     moves = rng.uniform(-1, 1, rng.integers(1, 4))
-    costs = np.abs(moves) * rng.lognormal(-0.7, 1.2, len(moves))
+    costs = np.abs(moves) * rng.lognormal(-0.7, 1.2, len(moves)) * (rng.random(len(moves)) > 0.2)
     options = np.vstack([(0, 0), np.column_stack([-costs, moves])])
     options = options / np.ptp(options, axis=0).max() + (0, rng.normal(0, 0.4))
     return {"item": Menu("drawn", tuple(map(tuple, (100 * options).tolist())))}
@@ -75,7 +77,7 @@ def _question(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
 
 
 ARENAS = {
-    "allocation": Arena(2, 4, _menu, 120_000, paying=[2]),
+    "allocation": Arena(2, 4, _menu, 120_000, paying=[2], tie_break=0.04),
     "workplace": Arena(2, 4, _days, 80_000, needs={"numbers": True}),
     "herding": Arena(4, 6, _question, 120_000, paying=[1], needs={"design": "informed"}),
     "egoism": Arena(3, 2, _stakes, 120_000, needs={"form": "organisation"}),

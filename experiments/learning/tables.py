@@ -22,6 +22,7 @@ class Tables(VecEnv):
             Seating(game, arena, peer, (seed, index)) for index in range(GAMES if peer else GAMES // arena.seats)
         ]
         self.features, self.width, self.reward = FEATURES[game.name()], arena.width, reward
+        self.tie_break = arena.tie_break * (reward == "selfish")
         first = self.reset()
         super().__init__(
             len(first), spaces.Box(-np.inf, np.inf, first.shape[1:], np.float32), spaces.Discrete(arena.width)
@@ -41,7 +42,8 @@ class Tables(VecEnv):
     def step_wait(self) -> Any:
         rewards, overs = [], []
         for seating, picks in zip(self.seatings, self.actions, strict=True):
-            rewards += utilities(seating.game, self.reward, seating.step(picks))[: seating.learners]
+            worth = utilities(seating.game, self.reward, seating.step(picks))
+            rewards += [own + self.tie_break * (sum(worth) - own) for own in worth[: seating.learners]]
             overs += [not seating.game.agents] * seating.learners
             if overs[-1]:
                 seating.begin()

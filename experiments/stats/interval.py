@@ -77,7 +77,8 @@ def _upper(value: float, error: float, size: float, seen: Floats, end: float, al
     """The upper point of a Beta between the least item and `end`, matched to the estimate and its error.
 
     A fraction of an item is added at `end`. It fades as the items' own spread grows, and as MANY of them lie on
-    that side. So with many varied items the bound is the usual clustered one, and with items that all agree it is near Clopper and Pearson's.
+    that side. So with many varied items the bound is the usual clustered one, and with items that all agree it is
+    near Clopper and Pearson's.
     """
     from scipy.special import betaincinv
 

@@ -23,7 +23,7 @@ KINDS = ("selfish", "competitive", "prosocial")
 @pytest.fixture(scope="module")
 def agents(tmp_path_factory):
     folder = tmp_path_factory.mktemp("agents")
-    return {kind: ethogram.train("allocation", kind, folder / kind, steps=14_000) for kind in KINDS}
+    return {kind: ethogram.train("allocation", kind, folder / kind, steps=20_000) for kind in KINDS}
 
 
 def test_it_learns(agents):
@@ -33,7 +33,7 @@ def test_it_learns(agents):
 
 def test_a_noisy_scripted_agent_is_matched_to_its_own_kind_and_a_random_one_to_none(agents, tmp_path):
     scripted = {f"scripted:{kind},lapse=0.2,draws=true": (agents[kind],) for kind in KINDS} | {"scripted:random": ()}
-    run = ethogram.run("allocation", [*scripted, *agents.values(), "best:competitive"], out=tmp_path, limit=40)
+    run = ethogram.run("allocation", [*scripted, *agents.values(), "best:competitive"], out=tmp_path, repeats=3)
     (found,) = run.compare()
     assert {match.agent: match.nearest for match in found.matches if match.agent in scripted} == scripted
     regret = {(r.agent, r.reward): r.estimate.value for r in found.returned if r.measure == "regret"}
