@@ -69,6 +69,7 @@ def test_list_says_what_a_study_takes(cli, study):
         (("run", "herding", "--agent", "scripted:random", "--items", "none.csv"), "none.csv: no such file"),
         (("run", "herding", "--agent", "scripted:random", "--limit", "0"), "limit must be"),
         (("run", "herding"), "no agent"),
+        (("run", "herding", "--agent", "scripted:random", "--set", "rank"), "KEY=VALUE"),
         (("run", "missing.toml"), "missing.toml: no such file"),
     ],
 )
