@@ -15,7 +15,7 @@ import torch
 from transformers import DynamicCache
 
 CPU_POOL_BYTES = 2**30
-PASS_TOKENS = {"cpu": 256}
+PASS_TOKENS = {"cpu": 512}
 PASS_TOKENS_ELSEWHERE = 2048
 
 

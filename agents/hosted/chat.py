@@ -83,6 +83,8 @@ class Chat(Backend):
             arguments |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS} | ({"temperature": 1} if cap else {})
         elif self.seeded:
             arguments["seed"] = seed % 2**31
+        if direct := getattr(self.model, "answer_to", None):  # our own model, which needs no callbacks or conversions
+            return await direct([message._asdict() for message in messages], **arguments)
         sent, model = [_ROLES[role](content) for role, content in messages], self.model
         try:
             answer = await model.ainvoke(sent, **arguments)

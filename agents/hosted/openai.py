@@ -1,6 +1,7 @@
 """A lean LangChain chat model for OpenAI's chat completions, and for servers that speak the same protocol."""
 
 import asyncio
+import functools
 import json
 import os
 import re
@@ -66,8 +67,11 @@ class OpenAIChat(BaseChatModel):
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         sent = [{"role": _ROLES.get(m.type, getattr(m, "role", m.type)), "content": m.content} for m in messages]
+        return ChatResult(generations=[ChatGeneration(message=await self.answer_to(sent, stop=stop, **kwargs))])
+
+    async def answer_to(self, sent: list[dict[str, Any]], **arguments: Any) -> AIMessage:
         own = {name: getattr(self, name) for name in ("model", "temperature", "max_tokens", "reasoning_effort")}
-        asked = {k: v for k, v in {**own, "messages": sent, "stop": stop, **kwargs}.items() if v is not None}
+        asked = {k: v for k, v in {**own, "messages": sent, **arguments}.items() if v is not None}
         while True:
             known = set(self._quirks)
             body, notes = _adapted(asked, known)
@@ -87,16 +91,12 @@ class OpenAIChat(BaseChatModel):
                     raise
             else:
                 message.response_metadata["note"] = "; ".join(notes)
-                return ChatResult(generations=[ChatGeneration(message=message)])
+                return message
 
     async def _post(self, body: dict[str, Any]) -> Any:
         loop = asyncio.get_running_loop()
         session = self._sessions.get(loop) or self._sessions.setdefault(loop, self._session())
-        base = URL(self.base_url)
-        url = base.with_path(
-            base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions", keep_query=True
-        )
-        async with session.post(url, data=orjson.dumps(body), allow_redirects=False) as response:
+        async with session.post(_endpoint(self.base_url), data=orjson.dumps(body), allow_redirects=False) as response:
             data = await response.read()
         if response.status != 200:
             raise Refusal(response.status, _error_text(data), response.headers)
@@ -120,6 +120,14 @@ class OpenAIChat(BaseChatModel):
             headers={"Content-Type": "application/json"}
             | ({"Authorization": f"Bearer {key}"} if key and not url.user else {}),
         )
+
+
+@functools.cache
+def _endpoint(address: str) -> URL:
+    base = URL(address)
+    return base.with_path(
+        base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions", keep_query=True
+    )
 
 
 def default_address() -> str:
