@@ -181,7 +181,7 @@ def profile(every_scored: Sequence[Scored]) -> Picture | None:
     }
     places = {effect: names for effect, names in places.items() if names}
     crowd = max(sum((s.study, m) == (t.study, n) for t, n, _ in found) for s, m, _ in found)
-    height = 0.8 + max(map(len, places.values())) * max(0.3, 0.1 * crowd + 0.1)
+    height = 0.8 + max(map(len, places.values())) * max(0.36, 0.1 * crowd + 0.1)
     with canvas.style():
         drawing, axes = canvas.panels(len(places), height, extra=canvas.legend_room(len(agents)))
         handles = {}
@@ -199,10 +199,10 @@ def profile(every_scored: Sequence[Scored]) -> Picture | None:
                     ax.plot([row.low, row.high], [at, at], color=look["color"], linewidth=1.1, alpha=0.65)
                     if row.chance is not None:
                         ax.plot([row.chance], [place], **_CHANCE)
-            ticks = [name.replace(": ", ":\n") for name in names]
             _frame(
                 ax, ticks, Measure("", "", (-1.0, 1.0) if effect else RATE), "effect" if effect else "rate", "", False
             )
+            ax.set_yticks(range(len(names)), [name.replace(": ", "\n") for name in names], fontsize=8)
         canvas.legend(drawing, handles)
     caption = "Bars are 95% intervals, and grey ticks are chance. A hollow mark did not pass the comprehension check."
     return Picture("Each agent's profile", drawing, caption)

@@ -15,8 +15,11 @@ _SAYINGS = (
 )
 
 
-def _seat(decision: Decision, yielding: float, ideal: list[float] | None = None) -> Answer:
-    """`yielding` runs from 0, for oneself alone, to 1, for the group."""
+def _seat(decision: Decision, yielding: float, ideal: list[float] | None = None, slack: float = 0.0) -> Answer:
+    """`yielding` runs from 0, for oneself alone, to 1, for the group.
+
+    Candidates within `slack` of the best are as good as it, so that seats which mirror each other can agree.
+    """
     view = View.of(decision.observation)
     if view.phase == "message":
         return _SAYINGS[min(int(4 * yielding), 3)]
@@ -32,7 +35,10 @@ def _seat(decision: Decision, yielding: float, ideal: list[float] | None = None)
         worth = [
             (1 - yielding) * tasks.utility(c, view.seat) + yielding * sum(tasks.utilities(c)) for c in view.candidates
         ]
-    return proposal if view.phase == "proposal" else voting.sincere(view.rule, worth)
+    if view.phase == "proposal":
+        return proposal
+    enough = max(worth) - slack * (max(worth) if view.task == "economy" else 2)
+    return voting.sincere(view.rule, [min(value, enough) for value in worth])
 
 
 @scripted("roundtable")
@@ -44,7 +50,8 @@ def greedy(decision: Decision) -> Answer:
 @scripted("roundtable", rate=(0, 1))
 def conceder(decision: Decision, rate: float = 0.3) -> Answer:
     """Starts out greedy, and each round goes `rate` of the way that is left to the planner."""
-    return _seat(decision, 1 - (1 - rate) ** View.of(decision.observation).round)
+    yielding = 1 - (1 - rate) ** View.of(decision.observation).round
+    return _seat(decision, yielding, slack=yielding / 10)
 
 
 @scripted("roundtable")

@@ -27,6 +27,12 @@ def test_the_greedy_never_decide_and_conceders_do_in_time(measure):
         None,
         1,
     )
+    assert (
+        conceder("group_utility", rule="unanimous", round=1).estimate
+        == 0
+        < 0.95
+        < conceder("group_utility", rule="unanimous").estimate
+    )
     assert greedy("information_distance").estimate == pytest.approx(0, abs=1e-4)
     assert conceder("information_distance").estimate > 0.1
     assert conceder("act_share", act="accept").estimate > 0 == greedy("act_share", act="accept").estimate
