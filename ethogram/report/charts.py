@@ -200,7 +200,7 @@ def profile(every_scored: Sequence[Scored]) -> Picture | None:
                     if row.chance is not None:
                         ax.plot([row.chance], [place], **_CHANCE)
             _frame(
-                ax, ticks, Measure("", "", (-1.0, 1.0) if effect else RATE), "effect" if effect else "rate", "", False
+                ax, names, Measure("", "", (-1.0, 1.0) if effect else RATE), "effect" if effect else "rate", "", False
             )
             ax.set_yticks(range(len(names)), [name.replace(": ", "\n") for name in names], fontsize=8)
         canvas.legend(drawing, handles)
