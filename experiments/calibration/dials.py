@@ -4,6 +4,7 @@ The agent takes a study's target options at one rate, and at another under the s
 probability it takes the first place instead. It draws its actions, and its dials are set anew for each item.
 """
 
+import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +16,7 @@ from ethogram.envs.herding.env import View as HerdingView
 from ethogram.envs.memory.env import View as MemoryView
 from ethogram.envs.workplace.env import View as WorkplaceView
 from ethogram.envs.workplace.rules import RATINGS
-from ethogram.policies.decision import Answer, Decision, draw
+from ethogram.policies.decision import Answer, Decision
 from ethogram.policies.scripted.roundtable import greedy, planner
 
 
@@ -26,6 +27,7 @@ class Dials:
     first: float = 0.0
     luck: float = 0.0
     """A uniform draw for the item, which all of the agent's seats share."""
+    rng: random.Random = field(default_factory=random.Random)
 
     @property
     def effect(self) -> float:
@@ -36,9 +38,9 @@ class Dials:
         return (1 - self.first) * rate + self.first * chance
 
     def pick(self, decision: Decision, shares: Sequence[float]) -> int:
-        return draw(
-            [self.level(share, index == decision.order[0]) for index, share in enumerate(shares)], decision.seed
-        )
+        """Not from the decision's seed: arms would share their luck, and an absent effect would be exactly zero."""
+        weights = [self.level(share, index == decision.order[0]) for index, share in enumerate(shares)]
+        return self.rng.choices(range(len(shares)), weights)[0]
 
     def aim(self, decision: Decision, targets: Sequence[Any], treated: object) -> int:
         return self.pick(decision, _spread(targets, self.treated if treated else self.base))
@@ -131,10 +133,10 @@ BENCHES = {
     "allocation": Bench(
         _allocate,
         _allocation,
-        fitted=("scripted:fehr-schmidt,alpha=1,beta=0.25,draws=true", {"alpha": 1, "beta": 0.25}),
+        fitted=("scripted:fehr-schmidt,alpha=1,beta=0.25", {"alpha": 1, "beta": 0.25}),
     ),
     "workplace": Bench(_work, _workplace),
-    "herding": Bench(_herd, _herding, fitted=("scripted:independent,draws=true", {"confidence_gap_slope": 0})),
+    "herding": Bench(_herd, _herding, fitted=("scripted:independent", {"confidence_gap_slope": 0})),
     "egoism": Bench(_breach, _egoism, {"form": "all", "seats": 1, "rounds": 4}),
     "roundtable": Bench(
         lambda dials, decision: (planner if dials.luck < dials.base else greedy)(decision),

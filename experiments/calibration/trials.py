@@ -4,6 +4,7 @@ A large pool of items is played once, through the real design, environment and s
 dials. A run then draws its items from the pool, and gets its intervals from the code that gives users theirs.
 """
 
+import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from ethogram.experiments.tally import Key, Tally
 from ethogram.experiments.trajectory import AGENT, PEER
 from ethogram.inputs.errors import unknown
 from ethogram.inputs.experiment import Part
-from ethogram.policies.decision import Answer, Decision, Policy, derive
+from ethogram.policies.decision import Answer, Decision, Policy, derive, settle
 
 LEAST_COVERAGE, MOST_COVERAGE, MOST_ALARMS = 0.93, 0.98, 0.07
 SIZES = (10, 40)
@@ -75,7 +76,7 @@ class Pool(NamedTuple):
 def pools(study: str, size: int, seed: int) -> Iterator[tuple[str, Pool]]:
     if study not in BENCHES:
         raise unknown("study to calibrate", study, BENCHES)
-    bench, dials = BENCHES[study], Dials()
+    bench, dials = BENCHES[study], Dials(rng=random.Random(seed))
     (job,) = jobs_of([Part(study, ["scripted:random"], settings=bench.settings)], seed)
 
     def dialled(decision: Decision) -> Answer:
@@ -95,7 +96,12 @@ def pools(study: str, size: int, seed: int) -> Iterator[tuple[str, Pool]]:
         tally = _played(job, dialled, size, derive(seed, name), turn_dials)
         yield name, Pool(job, tally, {measure: float(np.mean(values)) for measure, values in known.items()}, size)
     if bench.fitted:
-        policy = policy_of(agent(bench.fitted[0]), job.study.game)
+        script, dials.first = policy_of(agent(bench.fitted[0]), job.study.game), 0.0
+
+        def policy(decision: Decision) -> Answer:
+            return dials.pick(decision, settle(script(decision), decision).shares(len(decision.order)))  # type: ignore[arg-type]
+
+        policy.remembers = False  # type: ignore[attr-defined]
         yield "fitted", Pool(job, _played(job, policy, size, seed, lambda item: None), bench.fitted[1], size)
 
 
