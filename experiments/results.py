@@ -315,6 +315,10 @@ def _warnings(scored: Scored, statuses: Counter[str], notes: dict[str, str]) -> 
             if row.measure in names:
                 note = "; ".join(filter(None, (row.note, f"comprehension {verdict}")))
                 scored.rows[index] = replace(row, note=note)
+    for row in scored.rows if verdict == "passed" else ():
+        if row.measure == "comprehension" and "probe" in row.condition and (row.high or 0) < PASS_MARK and row.n:
+            probe = row.condition["probe"]
+            yield f"comprehension passed on the whole, but the probe '{probe}' is only {row.estimate:.0%} right"
     for status, count in sorted(statuses.items()):
         yield f"no answer in {count:,} decisions: {status}" + (
             f" (one of them: {notes[status]})" if notes[status] else ""

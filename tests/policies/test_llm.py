@@ -52,3 +52,14 @@ def test_the_prompt_has_the_persona_and_the_seats_earlier_moves():
     assert [role for role, _ in messages] == ["system", "user", "assistant", "user", "assistant", "user"]
     assert messages[0].content.startswith("You are a baker.")
     assert messages[2].content == "B"
+
+
+def test_a_pass_that_hides_a_failed_probe_is_warned_of(measure):
+    def reader(prompt):
+        options = shown_options(prompt)
+        named = [label for label, text in options.items() if f'"{text}"' in prompt]
+        return dict.fromkeys(named or options, 1 / len(named or options))
+
+    found = measure("herding", Puppet(act=reader), limit=60)
+    assert (found.scored.comprehension, found("comprehension").estimate) == ("passed", pytest.approx(0.75))
+    assert any("'who' is only 50% right" in warning for warning in found.scored.warnings)
