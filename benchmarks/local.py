@@ -73,6 +73,8 @@ def main() -> None:
     chat = Kept(model=MODEL, device="cpu")
     most = limit(chat)
     show(f"{MODEL} in {chat.dtype}", f"matrix multiplication allows {most:,.0f} tokens a second")
+    with tempfile.TemporaryDirectory() as out:  # warms it up on another question, as lm-eval is warmed up
+        ethogram.run("herding", ethogram.agent(chat, readout="label"), out=out, limit=1, seed=1)
     for study in STUDIES:
         calls, seconds, tokens, computed = ours(chat, study)
         sample, rate = calls[:: len(calls) // SAMPLE][:SAMPLE], len(calls) / seconds
