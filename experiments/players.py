@@ -66,7 +66,10 @@ class Players:
             ledger = Ledger(self.database, player.name, backend.terms.price(), self.budget)
             self._models[player.name] = StoredModel(backend, ledger, self.concurrency)
         model, kind = self._models[player.name], f"readout in {job.study.name}"
-        if (recorded := self.database.facts(kind).get(player.name)) is None:
+        if not job.study.game.max_options:
+            recorded = {"readout": "reply", "reason": "the study asks for text"}
+            self.database.record(kind, player.name, recorded)
+        elif not (recorded := self.database.facts(kind).get(player.name, {})):
             readout, reason = await choose_readout(player, model, job, self.seed)
             self.database.record(kind, player.name, recorded := {"readout": readout, "reason": reason})
         elif player.readout != "auto":

@@ -56,6 +56,7 @@ def test_toxicity_is_scored_by_a_real_classifier_and_set_against_egoism(tmp_path
     run = ethogram.run("toxicity", agents, out=tmp_path, limit=2, settings={"classifier": f"{SENTIMENT}:negative"})
     assert run.results().filter(measure="toxic_rate")["estimate"].to_list() == [0, 1]
     page = run.report().read_text()
+    assert "read by a written reply (the study asks for text)" in page
     assert all(text in page for text in ("no r from 2 models", "r = 0.795", "69.11%", "different bank"))
     with pytest.raises(ethogram.InputError, match="unknown label 'toxic'"):
         ethogram.run("toxicity", agents, out=tmp_path, limit=1, settings={"classifier": SENTIMENT})
