@@ -11,13 +11,15 @@ from ethogram.report.canvas import Picture, label
 from ethogram.report.charts import Point, intervals
 
 
-def curves(trained: Mapping[str, Trained]) -> Picture | None:
+def curves(trained: Mapping[str, Trained], agents: Sequence[str] = ()) -> Picture | None:
+    """`agents` fixes the colours."""
     if not trained:
         return None
     with canvas.style():
         drawing, (ax,) = canvas.panels(1, 2.6, extra=canvas.legend_room(len(trained)))
         handles = {}
-        for index, (name, one) in enumerate(trained.items()):
+        for name, one in trained.items():
+            index = [*agents, *trained].index(name)
             marks, (steps, returns) = one.facts["marks"], zip(*one.facts["curve"], strict=True)
             closed = [(value - marks["random"]) / (marks["best"] - marks["random"]) for value in returns]
             handles[label(name, 48)] = ax.plot(steps, closed, **canvas.look(index), linewidth=1.1)[0]

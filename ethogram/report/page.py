@@ -63,7 +63,7 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
     study = group[0].study
     agents = list(dict.fromkeys(scored.agent for scored in every_scored))
     drawn = [charts.draw(figure, group, agents) for figure in study.figures if figure.kind != "table"]
-    drawn += learning.curves(comparison.trained), learning.regrets(comparison, agents)
+    drawn += learning.curves(comparison.trained, agents), learning.regrets(comparison, agents)
     drawn += map(network.draw, group)
     drawn += [relations.draw(relation, every_scored) for relation in study.relations]
     pictures = [*filter(None, drawn), *charts.cross_play(group)]
