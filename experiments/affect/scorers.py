@@ -12,7 +12,6 @@ from ethogram.agents.encoders import embedder
 from ethogram.inputs.affect import Affect, read_texts
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-NEUTRAL = 3.0
 HAN = "\u3400-\u9fff"
 LONGEST_TERM = 6
 

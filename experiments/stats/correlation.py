@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ethogram.experiments.stats.interval import Z
+from ethogram.experiments.stats.interval import z_critical
 
 FEWEST_FOR_INFERENCE = 10
 
@@ -37,7 +37,7 @@ def pearson(x: Sequence[float], y: Sequence[float]) -> Correlation:
     r, n = _r(x, y), len(x)
     if r is None or n < 4:
         return Correlation(r, None, None, n)
-    centre, reach = math.atanh(max(min(r, 1 - 1e-12), 1e-12 - 1)), Z / math.sqrt(n - 3)
+    centre, reach = math.atanh(max(min(r, 1 - 1e-12), 1e-12 - 1)), z_critical(0.05) / math.sqrt(n - 3)
     few = range(n if n < FEWEST_FOR_INFERENCE else 0)
     left = [one for i in few if (one := _r([*x[:i], *x[i + 1 :]], [*y[:i], *y[i + 1 :]])) is not None]
     return Correlation(

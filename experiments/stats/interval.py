@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Bounds = tuple[float, float]
-Z = 1.959963984540054
 UNSEEN = 0.75
 """The most weight, in items, given to an extreme item that the sample may have missed."""
 FADE, MANY = 0.5, 8
@@ -24,7 +23,7 @@ class Estimate:
     note: str = ""
 
 
-def _z(alpha: float) -> float:
+def z_critical(alpha: float) -> float:
     return NormalDist().inv_cdf(1 - alpha / 2)
 
 
@@ -60,7 +59,7 @@ def ratio(
             bound if math.isfinite(bound) else None for bound in (min(bounds[0], value), max(bounds[1], value))
         )
         return Estimate(value, low, high, 1, "one item gives no interval narrower than the measure's range")
-    error = clustered_error(tops, bottoms) * t_critical(n, alpha) / _z(alpha)
+    error = clustered_error(tops, bottoms) * t_critical(n, alpha) / z_critical(alpha)
     seen = tops[bottoms > 1e-12] / bottoms[bottoms > 1e-12]
     size = float(bottoms.sum() ** 2 / (bottoms @ bottoms))
     # An effect can run from -1 to 1, but one unseen item is not assumed to lie further off than a rate could.
@@ -82,7 +81,7 @@ def _upper(value: float, error: float, size: float, seen: Floats, end: float, al
     """
     from scipy.special import betaincinv
 
-    z = _z(alpha)
+    z = z_critical(alpha)
     gap, spread = (end - value) ** 2, (error * size) ** 2
     if end <= value or end - value < z * error / 4:
         return value + z * error
