@@ -8,7 +8,7 @@ import transformers
 
 from ethogram.agents.agent import Backend
 from ethogram.agents.hf.chat import EmbeddedChat, Scoring
-from ethogram.agents.hf.tree import CPU_POOL_BYTES
+from ethogram.agents.hf.tree import cpu_pool_bytes
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import Response
 
@@ -48,8 +48,10 @@ class Embedded(Backend):
         return await self._ask((messages, seed, words))
 
     def memory_needed(self) -> int:
-        weights = self.chat.weight_bytes() + CPU_POOL_BYTES if self.chat.device == "cpu" else 0
-        return weights + LIBRARY_BYTES
+        if self.chat.device != "cpu":
+            return LIBRARY_BYTES
+        weights = self.chat.weight_bytes()
+        return weights + cpu_pool_bytes(weights) + LIBRARY_BYTES
 
     async def close(self) -> None:
         self._closing.set()

@@ -14,9 +14,13 @@ from typing import Any, NamedTuple
 import torch
 from transformers import DynamicCache
 
-CPU_POOL_BYTES = 2**30
 PASS_TOKENS = {"cpu": 512}
 PASS_TOKENS_ELSEWHERE = 2048
+
+
+def cpu_pool_bytes(weight_bytes: int) -> int:
+    """A larger model's keys are larger too, and a pool that can't hold an item's prompts computes them twice."""
+    return max(2**30, weight_bytes // 2)
 
 
 class Query(NamedTuple):
@@ -72,7 +76,10 @@ class TreeScorer(PlainScorer):
         layers = cache.layers
         _, heads, _, width = layers[0].keys.shape
         token_bytes = len(layers) * 2 * heads * width * layers[0].keys.element_size()
-        room = torch.cuda.mem_get_info(model.device)[0] // 8 if model.device.type == "cuda" else CPU_POOL_BYTES
+        if model.device.type == "cuda":
+            room = torch.cuda.mem_get_info(model.device)[0] // 8
+        else:
+            room = cpu_pool_bytes(model.num_parameters() * model.dtype.itemsize)
         slots = slots or max(min(room // token_bytes, 32_768), 512)
         self._pool = torch.empty((len(layers), 2, heads, slots, width), dtype=layers[0].keys.dtype, device=model.device)
         self.slots = slots
