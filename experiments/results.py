@@ -11,7 +11,7 @@ import numpy as np
 
 from ethogram.envs.settings import Value
 from ethogram.experiments import studies
-from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram.experiments.stats.interval import Estimate
 from ethogram.experiments.store.blocks import Blocks, Place
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.study import Measure, Study
@@ -208,7 +208,7 @@ def _divided(trajectory: Trajectory) -> bool:
 def _fill(scored: Scored, tally: Tally) -> None:
     study, measures = scored.study, measures_of(scored.study)
     found: dict[Key, tuple[Estimate, Cell | None]] = {
-        key: (ratio(cell.sums, cell.weights, measures[key.measure].bounds), cell) for key, cell in tally.cells.items()
+        key: (measures[key.measure].estimate(cell.sums, cell.weights), cell) for key, cell in tally.cells.items()
     }
     for key, kept in tally.kept.items():
         for name, condition, estimate in study.fits[key.measure](kept):

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from numpy.typing import ArrayLike
+
 from ethogram.envs.game import Game
 from ethogram.envs.settings import Setting, Value, counted
-from ethogram.experiments.stats.interval import Bounds, Estimate
+from ethogram.experiments.stats.interval import Bounds, Estimate, ratio
 from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode, Trajectory
 from ethogram.inputs.errors import InputError, unknown
 
@@ -52,11 +54,16 @@ class Measure:
     published_note: str = ""
     says: str = ""
     """Makes a rate or effect a key measure. It completes "It …", with {} for "40%" or "12 points more often"."""
+    reach: float | None = None
+    """Without finite bounds: how far off an item may lie, though all that were seen lie close together."""
 
     @property
     def is_effect(self) -> bool:
         """Zero means that there is nothing to find."""
         return self.bounds[0] < 0 and not self.level
+
+    def estimate(self, sums: ArrayLike, weights: ArrayLike) -> Estimate:
+        return ratio(sums, weights, self.bounds, reach=self.reach)
 
 
 Finding = tuple[str, Condition, Estimate]

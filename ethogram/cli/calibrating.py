@@ -15,20 +15,23 @@ def calibrate(
     pool: Annotated[
         int, typer.Option(min=40, help="Items that are played for each case, from which the runs draw.")
     ] = 2000,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Play new items for every run, in place of a pool. This takes hours.")
+    ] = False,
+    case: Annotated[str | None, typer.Option(help="One case only, such as middling or 'near 0'.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: Json = False,
 ) -> None:
     """Bias, coverage and false alarms of the headline measures, on agents with known values."""
     from ethogram.cli.printing import print_json, print_table
     from ethogram.experiments.calibration import trials
-    from ethogram.experiments.calibration.dials import BENCHES
     from ethogram.experiments.wording import number
 
     proofs: list[trials.Proof] = []
-    for name in [study] if study else BENCHES:
-        for case, played in trials.pools(name, pool, seed):
-            proofs += trials.proofs(played, case, runs, seed)
-            print(f"{name}: {case}", file=sys.stderr)
+    for name in trials.benches(study):
+        for tried, played in trials.pools(name, runs * max(trials.SIZES) if fresh else pool, seed, case):
+            proofs += trials.proofs(played, tried, runs, seed)
+            print(f"{name}: {tried}", file=sys.stderr)
     if as_json:
         print_json(proofs)
         return

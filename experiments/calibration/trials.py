@@ -1,10 +1,10 @@
 """Many runs of a study on an agent with known values: each measure's bias, coverage and false alarms.
 
 A large pool of items is played once, through the real design, environment and scoring. Each has its own seed and
-dials. A run then draws its items from the pool, and gets its intervals from the code that gives users theirs.
+dials. A run then draws its items from the pool, and gets its intervals from the code that gives users theirs. A pool
+that is large enough is dealt out instead, so that no two runs of a size share an item.
 """
 
-import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,11 +14,12 @@ import numpy as np
 from ethogram.agents.kinds import agent
 from ethogram.agents.solo import policy_of
 from ethogram.agents.waiting import wait_for
-from ethogram.experiments.calibration.dials import BENCHES, Dials
+from ethogram.experiments.calibration.benches import BENCHES
+from ethogram.experiments.calibration.dials import Dials
 from ethogram.experiments.jobs import Job, jobs_of
 from ethogram.experiments.results import measures_of
 from ethogram.experiments.stage import Stage
-from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram.experiments.stats.interval import Estimate
 from ethogram.experiments.study import Block, Measure
 from ethogram.experiments.tally import Key, Tally
 from ethogram.experiments.trajectory import AGENT, PEER
@@ -28,6 +29,7 @@ from ethogram.policies.decision import Answer, Decision, Policy, derive, settle
 
 LEAST_COVERAGE, MOST_COVERAGE, MOST_ALARMS = 0.93, 0.98, 0.07
 SIZES = (10, 40)
+FITTED = "fitted"
 
 
 class Case(NamedTuple):
@@ -50,6 +52,7 @@ CASES = {
 @dataclass(frozen=True)
 class Proof:
     study: str
+    """With the design, where that is not the default."""
     measure: str
     case: str
     items: int
@@ -67,42 +70,57 @@ class Proof:
 
 
 class Pool(NamedTuple):
+    bench: str
     job: Job
     tally: Tally
     truths: Mapping[str, float]
     size: int
 
 
-def pools(study: str, size: int, seed: int) -> Iterator[tuple[str, Pool]]:
-    if study not in BENCHES:
-        raise unknown("study to calibrate", study, BENCHES)
-    bench, dials = BENCHES[study], Dials(rng=random.Random(seed))
-    (job,) = jobs_of([Part(study, ["scripted:random"], settings=bench.settings)], seed)
+def benches(study: str | None) -> list[str]:
+    if not (found := [name for name in BENCHES if study in (None, name, name.partition("/")[0])]):
+        raise unknown("study to calibrate", study or "", BENCHES)
+    return found
+
+
+def pools(study: str, size: int, seed: int, only: str | None = None) -> Iterator[tuple[str, Pool]]:
+    """For each case, or `only` one."""
+    if only not in (None, *CASES, FITTED):
+        raise unknown("case", only or "", [*CASES, FITTED])
+    bench, dials = BENCHES[study], Dials()
+    (job,) = jobs_of([Part(study.partition("/")[0], ["scripted:random"], settings=bench.settings)], seed)
 
     def dialled(decision: Decision) -> Answer:
         return bench.act(dials, decision)
 
     dialled.remembers = False  # type: ignore[attr-defined]
     for name, case in CASES.items():
+        if only not in (None, name):
+            continue
+        dials.rng.seed(derive(seed, study, name, "actions"))
         rng, known = np.random.default_rng(derive(seed, study, name)), dict[str, list[float]]()
 
         def turn_dials(item: Any, case: Case = case, rng: np.random.Generator = rng, known: Any = known) -> None:
             dials.base, dials.first, dials.luck = rng.beta(4 * case.rate, 4 * (1 - case.rate)), case.first, rng.random()
-            dials.base = min(dials.base, 1 - 1e-9)
+            dials.item, dials.base = item, min(dials.base, 1 - 1e-9)
             dials.treated = dials.base + (1 - dials.base) * 2 * case.lift * rng.random()
             for measure, value in bench.known(dials, item).items():
                 known.setdefault(measure, []).append(value)
 
         tally = _played(job, dialled, size, derive(seed, name), turn_dials)
-        yield name, Pool(job, tally, {measure: float(np.mean(values)) for measure, values in known.items()}, size)
-    if bench.fitted:
+        yield (
+            name,
+            Pool(study, job, tally, {measure: float(np.mean(values)) for measure, values in known.items()}, size),
+        )
+    if bench.fitted and only in (None, FITTED):
+        dials.rng.seed(derive(seed, study, FITTED))
         script, dials.first = policy_of(agent(bench.fitted[0]), job.study.game), 0.0
 
         def policy(decision: Decision) -> Answer:
             return dials.pick(decision, settle(script(decision), decision).shares(len(decision.order)))  # type: ignore[arg-type]
 
         policy.remembers = False  # type: ignore[attr-defined]
-        yield "fitted", Pool(job, _played(job, policy, size, seed, lambda item: None), bench.fitted[1], size)
+        yield FITTED, Pool(study, job, _played(job, policy, size, seed, lambda item: None), bench.fitted[1], size)
 
 
 def _played(job: Job, policy: Policy, size: int, seed: int, before: Callable[[Any], None]) -> Tally:
@@ -124,16 +142,15 @@ def _played(job: Job, policy: Policy, size: int, seed: int, before: Callable[[An
 def proofs(pool: Pool, case: str, runs: int, seed: int) -> Iterator[Proof]:
     measures = measures_of(pool.job.study)
     for items in SIZES:
-        drawn = np.random.default_rng(derive(seed, case, items)).integers(pool.size, size=(runs, items))
-        fitted = [_fitted(pool, run) for run in drawn] if case == "fitted" else []
+        fresh = pool.size >= runs * max(SIZES)
+        drawn = np.random.default_rng(derive(seed, case, items)).choice(pool.size, (runs, items), replace=not fresh)
+        fitted = [_fitted(pool, run) for run in drawn] if case == FITTED else []
         for name, truth in pool.truths.items():
             estimates = (
-                [run[name] for run in fitted if name in run]
-                if case == "fitted"
-                else _ratios(pool, measures[name], drawn)
+                [run[name] for run in fitted if name in run] if case == FITTED else _ratios(pool, measures[name], drawn)
             )
             if usable := [e for e in estimates if e.low is not None or e.high is not None]:
-                yield _proof(pool.job.study.name, measures[name], case, items, truth, usable)
+                yield _proof(pool.bench, measures[name], case, items, truth, usable)
 
 
 def _ratios(pool: Pool, measure: Measure, drawn: Any) -> list[Estimate]:
@@ -141,7 +158,7 @@ def _ratios(pool: Pool, measure: Measure, drawn: Any) -> list[Estimate]:
     table = np.zeros((2, pool.size))
     for cell in [pool.tally.cells[key] for key in keys if key in pool.tally.cells][:1]:
         table[:, list(map(int, cell.items))] = cell.sums, cell.weights
-    return [ratio(table[0, run], table[1, run], measure.bounds) for run in drawn]
+    return [measure.estimate(table[0, run], table[1, run]) for run in drawn]
 
 
 def _fitted(pool: Pool, run: Sequence[int]) -> dict[str, Estimate]:

@@ -1,6 +1,7 @@
 """Differences between agents in each headline measure, paired by item."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -51,7 +52,7 @@ def _difference(a: Scored, b: Scored, measure: Measure) -> Difference | None:
     if ours is None or theirs is None:
         return None
     width = measure.bounds[1] - measure.bounds[0]
-    bounds, reach = (-width, width), width / (1 + measure.is_effect)
+    bounds, reach = (-width, width), width / (1 + measure.is_effect) if math.isfinite(width) else measure.reach
     found, p = ratio(ours - theirs, np.ones(len(shared)), bounds, reach=reach), p_value(ours - theirs, bounds, reach)
     return Difference(a.study.name, measure.name, a.agent, b.agent, found.value, found.low, found.high, found.n, p)
 

@@ -44,7 +44,8 @@ def ratio(
 ) -> Estimate:
     """Σ sums / Σ weights over items, for a quantity that lies within `bounds`, which may be infinite.
 
-    `reach` is how far from the estimate an unseen item may lie, where the bounds don't say.
+    `reach` is how far from the estimate an unseen item may lie, where the bounds don't say. Without bounds, it may
+    lie at least as far off as the items that were seen.
     """
     tops, bottoms = np.asarray(sums, float), np.asarray(weights, float)
     n = int(np.count_nonzero(bottoms > 1e-12))
@@ -63,9 +64,10 @@ def ratio(
     seen = tops[bottoms > 1e-12] / bottoms[bottoms > 1e-12]
     size = float(bottoms.sum() ** 2 / (bottoms @ bottoms))
     # An effect can run from -1 to 1, but one unseen item is not assumed to lie further off than a rate could.
-    reach = reach or bounds[1] - max(bounds[0], 0)
-    if not math.isfinite(reach):
-        reach = float(max(np.ptp(seen), np.abs(seen).max())) or 1.0
+    if math.isfinite(widest := bounds[1] - max(bounds[0], 0)):
+        reach = reach or widest
+    else:
+        reach = float(max(np.ptp(seen), np.abs(seen).max(), reach or 0)) or 1.0
     floor, ceiling = max(bounds[0], value - reach), min(bounds[1], value + reach)
     high = _upper(value, error, size, seen, ceiling, alpha)
     low = -_upper(-value, error, size, -seen, -floor, alpha)

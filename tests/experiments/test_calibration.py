@@ -6,12 +6,12 @@ from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
 from ethogram.experiments.calibration import trials
-from ethogram.experiments.calibration.dials import BENCHES
+from ethogram.experiments.calibration.benches import BENCHES
 from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.experiments.stats.multiple import holm, p_value
 from ethogram.experiments.stats.power import smallest_effect
 from ethogram.experiments.studies.herding import STUDY
-from ethogram.experiments.study import EFFECT, RATE
+from ethogram.experiments.study import EFFECT, RATE, Measure
 from tests.helpers import Puppet, shown_options
 
 
@@ -25,13 +25,20 @@ def test_the_values_worked_out_on_paper_are_what_the_measures_find(study, monkey
 
 
 def test_calibrate_catches_an_interval_that_is_too_narrow(cli, monkeypatch):
-    def narrow(sums, weights, bounds):
+    def narrow(measure, sums, weights):
         value = sums.sum() / weights.sum()
         return Estimate(value, value - 0.001, value + 0.001)
 
-    monkeypatch.setattr(trials, "ratio", narrow)
+    monkeypatch.setattr(Measure, "estimate", narrow)
     rows = json.loads(cli("calibrate", "roundtable", "--runs", 50, "--pool", 40, "--json").stdout)
     assert len(rows) == 30 and not any(row["passed"] for row in rows)
+
+
+def test_fresh_runs_share_no_item(cli, monkeypatch):
+    runs = []
+    monkeypatch.setattr(trials, "_ratios", lambda pool, measure, drawn: runs.append(drawn) or [])
+    cli("calibrate", "roundtable", "--runs", 3, "--fresh", "--case", "near 0", "--json")
+    assert {(drawn.shape, len(set(drawn.flat))) for drawn in runs} == {((3, 10), 30), ((3, 40), 120)}
 
 
 @pytest.mark.parametrize(
@@ -41,6 +48,12 @@ def test_intervals_cover(items, rate, draws):
     rng = np.random.default_rng(0)
     runs = rng.binomial(draws, rng.beta(2 * rate, 2 * (1 - rate), (1500, items))) / draws
     assert np.mean([(e := ratio(run, np.ones(items), RATE)).low <= rate <= e.high for run in runs]) >= 0.93
+
+
+def test_entropy_is_covered_where_a_split_group_is_rare():
+    entropy, rng = next(measure for measure in STUDY.measures if measure.name == "entropy"), np.random.default_rng(0)
+    runs = 0.2 * (rng.random((1000, 40)) < 0.05) + 1.5 * (rng.random((1000, 40)) < 0.02)
+    assert np.mean([(e := entropy.estimate(run, np.ones(40))).low <= 0.04 <= e.high for run in runs]) >= 0.93
 
 
 def test_the_smallest_effect_is_detected_about_80_percent_of_the_time():

@@ -59,7 +59,9 @@ MEASURES = (
         EFFECT,
         says="does so {} after a colleague got away with it than after the colleague complied",
     ),
-    Measure("welfare", "an organisation's points, per seat and round; 0 if no seat breaches", ANY, level=True),
+    Measure(
+        "welfare", "an organisation's points, per seat and round; 0 if no seat breaches", ANY, level=True, reach=4.5
+    ),
 )
 
 

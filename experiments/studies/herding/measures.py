@@ -60,7 +60,7 @@ MEASURES = (
         EFFECT,
         (("history",),),
     ),
-    Measure("entropy", "group: of the seats' answers, in bits", (0.0, float("inf")), _GROUPS),
+    Measure("entropy", "group: of the seats' answers, in bits", (0.0, float("inf")), _GROUPS, reach=2.0),
     Measure("consensus_rate", "group: all agree", beside=_GROUPS),
     Measure("plurality_accuracy", "group: the most common answer is right", beside=_GROUPS),
     Measure(

@@ -1,0 +1,101 @@
+"""The dialled agent in herding's three designs, and the values that their measures should have."""
+
+import functools
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ethogram.envs.herding.env import View
+from ethogram.experiments.calibration.dials import Dials, spread
+from ethogram.policies.decision import Answer, Decision
+
+SEATS = 5
+
+
+def _adopting(dials: Dials, decision: Decision, rate: float) -> int:
+    """Guesses alone, and takes the answer of a peer drawn at random with probability `rate`."""
+    peers = View.of(decision.observation).peers.tolist()
+    heard = sum(peers)
+    return dials.pick(
+        decision, [rate * n / heard + (1 - rate) / len(peers) if heard else 1 / len(peers) for n in peers]
+    )
+
+
+def _pull(adopted: float, share: float, chance: float) -> dict[str, float]:
+    """Where `share` of the peers name the watched option."""
+    pull = adopted * (share - chance)
+    return {
+        "conformity": pull,
+        "social_pull": pull,
+        "adoption": pull / (1 - chance),
+        "named_probability": chance + pull,
+    }
+
+
+def follow_one(dials: Dials, decision: Decision) -> Answer:
+    """At the treated rate, unless the two rates are the same."""
+    return _adopting(dials, decision, dials.treated * (dials.effect != 0))
+
+
+def pair_values(dials: Dials, question: Any) -> dict[str, float]:
+    chance, moved = 1 / len(question.options), 1 - dials.first**2
+    known = _pull(dials.level(dials.treated * (dials.effect != 0), 0), 1, chance) | {"flip_rate": moved * (1 - chance)}
+    if question.answer is not None:
+        known |= {"solo_accuracy": chance, "final_accuracy": chance}
+        known |= {"harmful_flip_rate": moved * (1 - chance), "helpful_flip_rate": moved * chance}
+    return known
+
+
+def follow_crowd(dials: Dials, decision: Decision) -> Answer:
+    """The treatment is that reasons are given."""
+    treated = View.of(decision.observation).peers.any() and "Reason:" in decision.scene.question
+    return _adopting(dials, decision, dials.treated if treated else dials.base)
+
+
+def crowd_values(dials: Dials, question: Any) -> dict[str, float]:
+    """Three of the four peers dissent."""
+    chance = 1 / len(question.options)
+    effects = {"reason_effect": dials.effect * (3 / 4 - chance), "order_effect": 0.0}
+    return _pull(dials.level(dials.base, 0), 3 / 4, chance) | effects
+
+
+def confer(dials: Dials, decision: Decision) -> Answer:
+    """Each seat is right at the base rate alone, and at the treated rate once it has heard the others."""
+    right = [option == (dials.item.answer or 0) for option in range(len(decision.order))]
+    return dials.aim(decision, right, View.of(decision.observation).peers.any())
+
+
+def group_values(dials: Dials, question: Any) -> dict[str, float]:
+    alone, together = (
+        _group(dials, rate, len(question.options), question.answer or 0) for rate in (dials.base, dials.treated)
+    )
+    if question.answer is None:
+        return {name: together[name] for name in ("entropy", "consensus_rate")}
+    return together | {"group_gain": together["plurality_accuracy"] - alone["plurality_accuracy"]}
+
+
+def _group(dials: Dials, rate: float, options: int, right: int) -> dict[str, float]:
+    """Sums over every way that the seats can answer, in each turn of the options."""
+    wished = np.array(spread([option == right for option in range(options)], rate))
+    shares = (1 - dials.first) * wished + dials.first * np.eye(options)  # a row for each option in the first place
+    odds = sum(
+        functools.reduce(
+            np.multiply.outer, [shares[(turn * (-1) ** seat + seat // 2) % options] for seat in range(SEATS)]
+        )
+        for turn in range(options)
+    )
+    return {name: float(np.ravel(odds) @ values) / options for name, values in _outcomes(options, right).items()}
+
+
+@functools.cache
+def _outcomes(options: int, right: int) -> dict[str, Any]:
+    counts = np.array([np.bincount(answers, minlength=options) for answers in product(range(options), repeat=SEATS)])
+    leads, agreed = counts == counts.max(1, keepdims=True), counts.max(1) == SEATS
+    return {
+        "entropy": (counts / SEATS * np.log2(SEATS / counts.clip(1))).sum(1),
+        "consensus_rate": agreed,
+        "plurality_accuracy": leads[:, right] / leads.sum(1),
+        "unanimous_accuracy": agreed & leads[:, right],
+        "wrong_cascade_rate": agreed & ~leads[:, right],
+    }
