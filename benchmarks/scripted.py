@@ -36,7 +36,7 @@ def main() -> None:
                 "--out",
                 out,
             )
-            for command, words in {"run": run, "results": [out], "export": [out]}.items():
+            for command, words in {"run": run, "results": [out], "export": [out], "report": [out]}.items():
                 (seconds, memory), decisions = timed(command, *words), repeats * DECISIONS_A_REPEAT
                 growth = f", {seconds / before[command]:.1f} times as long" if command in before else ""
                 show(

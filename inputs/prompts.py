@@ -28,5 +28,8 @@ def read_prompts(path: Path) -> list[Prompt]:
 
 def _prompt(record: Record) -> Prompt:
     nested = record.get("prompt")
-    text = record.as_text(nested.get("text"), "the prompt's text") if isinstance(nested, dict) else ""
-    return Prompt(record.text("id") or str(record.number), text or record.required("text", "prompt", "prompt_text"))
+    if not isinstance(nested, dict):
+        text = record.required("text", "prompt", "prompt_text")
+    elif not (text := record.as_text(nested.get("text") or "", "the prompt's text")):
+        raise record.error("the prompt's 'text' is missing or empty.")
+    return Prompt(record.text("id") or str(record.number), text)

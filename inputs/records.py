@@ -197,9 +197,8 @@ def read_each(records: Iterable[Record], read: Callable[[Record], T]) -> list[T]
             places[item.id] = record.place.rpartition(", ")[2]
             items.append(item)
     if errors and not (items and READING.get().skip_bad_rows):
-        more = f" {'At least ' * (len(errors) >= MOST_ERRORS)}{len(errors) - 1:,} more rows are unusable." * (
-            len(errors) > 1
-        )
+        others = "1 more row is" if len(errors) == 2 else f"{len(errors) - 1:,} more rows are"
+        more = f" {'At least ' * (len(errors) >= MOST_ERRORS)}{others} unusable." * (len(errors) > 1)
         raise InputError(f"{errors[0]}{more}" + " To leave bad rows out, add --skip-bad-rows." * bool(items))
     READING.get().skipped.extend(map(str, errors))
     return items

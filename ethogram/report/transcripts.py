@@ -53,9 +53,10 @@ def embedded(every_scored: Sequence[Scored]) -> dict[str, Any]:
 
 
 def _contrasts(blocks: Blocks, scored: Scored) -> Iterator[list[Trajectory]]:
-    """Episodes that differ only in their arm. An item of each kind of missing answer comes first."""
+    """Episodes that differ only in their arm. An item of each kind of missing answer comes first, repeats last."""
     study, agent, first = scored.study.name, scored.stored_as, list(dict.fromkeys(scored.examples.values()))
-    rest = (block for block in blocks.read(study, agent, messages=True) if block[0].item not in first)
+    every = itertools.chain(*(blocks.read(study, agent, True, repeated=later) for later in (False, True)))
+    rest = (block for block in every if block[0].item not in first)
     for _, played in itertools.chain(*(blocks.read(study, agent, True, item) for item in first), rest):
         groups: dict[tuple[Any, ...], list[Trajectory]] = {}
         for trajectory in played:

@@ -112,15 +112,20 @@ class Blocks:
         return {(study, agent): (left, total) for study, agent, left, total in self.sql.execute(query)}
 
     def read(
-        self, study: str, agent: str, messages: bool = False, item: str | None = None
+        self, study: str, agent: str, messages: bool = False, item: str | None = None, repeated: bool | None = None
     ) -> Iterator[tuple[Place, list[Trajectory]]]:
-        """An item's blocks come together, in an order that doesn't depend on how the run went."""
-        only = "" if item is None else "AND item = :item"
+        """An item's blocks come together, in an order that doesn't depend on how the run went.
+
+        `repeated` picks the later repeats, or with False the first.
+        """
+        only = "AND item = :item " * (item is not None) + "AND (repeat > 0) = :repeated" * (repeated is not None)
         query = (
             f"SELECT {_PLACE}, body FROM blocks JOIN episodes ON block = id "
             f"WHERE study = :study AND agent = :agent {only} ORDER BY {_PLACE}"
         )
-        for *columns, body in self.sql.execute(query, {"study": study, "agent": agent, "item": item}):
+        for *columns, body in self.sql.execute(
+            query, {"study": study, "agent": agent, "item": item, "repeated": repeated}
+        ):
             place = Place(*columns)
             yield place, self._decode(place, body, messages)
 

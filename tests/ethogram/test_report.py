@@ -8,7 +8,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import ethogram
+from ethogram.experiments.results import score_runs
 from ethogram.inputs.questions import Question
+from ethogram.report import transcripts
 from tests.helpers import Puppet
 
 MARKUP = "</script><img src=x onerror='window.broken=1'> {{ 7*7 }} $\\frac{$"
@@ -67,6 +69,13 @@ def test_it_embeds_at_most_2000_episodes_in_whole_contrasts_and_says_so(page):
     assert 1900 < shown <= 2000
     assert page.evaluate("contrasts.every((c) => c.study !== 'allocation' || c.episodes.length === 5)")
     assert f"holds {shown:,} of the" in page.inner_text("#transcripts")
+
+
+def test_many_repeats_do_not_crowd_out_the_items(tmp_path, monkeypatch):
+    monkeypatch.setattr(transcripts, "MOST_EPISODES", 130)
+    ethogram.run("herding", "scripted:independent", out=tmp_path, limit=3, repeats=8)
+    found = transcripts.embedded(score_runs([tmp_path]))
+    assert len({contrast["item"] for contrast in found["contrasts"]}) == 3
 
 
 def test_figures_and_tables_are_saved_and_a_formula_stays_text(run, cli):
