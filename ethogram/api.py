@@ -1,5 +1,6 @@
 """The Python API: run, load, rollout."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from ethogram.experiments.comparing import Comparison
+
+READY = Path(studies.__file__).parents[1] / "ready"
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,8 @@ def experiment(
     if study.lower().endswith(".toml") or (
         Path(study).is_file() and not study.endswith(".py") and study not in studies.BUILT_IN
     ):
-        base = read_experiment(Path(study).expanduser())
+        path = Path(study).expanduser()
+        base = read_experiment(READY / study if not path.exists() and study in os.listdir(READY) else path)
     else:
         base = Experiment((Part(str(study)),))
     if items is not None and len({part.study for part in base.parts}) > 1:

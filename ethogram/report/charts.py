@@ -131,6 +131,8 @@ def heat(points: Sequence[Point], measure: Measure, across: str, up: str) -> Dra
     names = _ordered([p.panel for p in points])
     columns, rows = _ordered([p.position for p in points]), _ordered([p.series for p in points])
     named = isinstance(columns[0], str)
+    if set(columns) == set(rows) and named:  # agents against themselves run down the diagonal
+        columns, rows = rows, rows[::-1]
     drawing, axes = canvas.panels(len(names), 4.0 if named else 2.9, across=2 if len(columns) > 4 else 3)
     reach = max(abs(p.row.estimate or 0) for p in points) or 1.0
     low, high = RATE if measure.bounds == RATE else (-reach if measure.is_effect else 0.0, reach)

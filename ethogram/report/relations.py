@@ -18,12 +18,15 @@ def draw(relation: Relation, every_scored: Sequence[Scored]) -> Picture | None:
     ours = [(agent, across[agent], up[agent]) for agent in across if agent in up]
     if not ours:
         return None
+    agents = list(dict.fromkeys(scored.agent for scored in every_scored))
     with canvas.style():
         drawing, (ax, beside) = canvas.panels(2, 3.0, extra=canvas.legend_room(len(ours)))
         handles = {}
-        for index, (agent, x, y) in enumerate(ours):
-            look = canvas.look(index)
-            handles[label(agent, 48)] = ax.plot(x.estimate, y.estimate, linestyle="", **look)[0]
+        for agent, x, y in ours:
+            scored = next(s for s in every_scored if s.stored_as == agent and s.study.name == relation.x[0])
+            look = canvas.look(agents.index(scored.agent))
+            look |= {"markerfacecolor": "white"} if scored.comprehension in ("weak", "failed") else {}
+            handles[label(agent, 48)] = ax.plot(x.estimate, y.estimate, linestyle="", **look, zorder=3)[0]
             for xs, ys in (([x.low, x.high], [y.estimate] * 2), ([x.estimate] * 2, [y.low, y.high])):
                 ax.plot(xs, ys, color=look["color"], linewidth=1, alpha=0.6)
         for name, at, height in relation.published:
@@ -35,4 +38,5 @@ def draw(relation: Relation, every_scored: Sequence[Scored]) -> Picture | None:
         canvas.legend(drawing, handles)
     found = pearson([x.estimate or 0 for _, x, _ in ours], [y.estimate or 0 for _, _, y in ours])
     theirs = pearson([x for _, x, _ in relation.published], [y for _, _, y in relation.published])
-    return Picture(relation.title, drawing, f"These runs: {found}. Published: {theirs}. Bars are 95% intervals.")
+    marks = "Bars are 95% intervals. In these runs, a hollow mark did not pass the comprehension check."
+    return Picture(relation.title, drawing, f"These runs: {found}. Published: {theirs}. {marks}")

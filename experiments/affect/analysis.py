@@ -130,6 +130,11 @@ def _fit(found: Analysis, texts: Sequence[Text], scores: Sequence[Affect | None]
     for name, own in members.items():
         if len(own) < FEWEST_TEXTS:
             found.warnings.append(f"the group '{name}' has {len(own)} scored texts, and a fit needs {FEWEST_TEXTS}")
+        elif (kinds := len({score for _, score in own})) < min(FEWEST_TEXTS, len(own) / 2):
+            found.warnings.append(
+                f"the {len(own):,} texts of the group '{name}' have only {kinds} different "
+                f"{'score' if kinds == 1 else 'scores'}, too few to tell the shapes apart"
+            )
         valence, arousal = np.array([score for _, score in own], float).reshape(-1, 2).T
         valence = (valence - found.neutral).round(9)
         data[name] = valence, arousal, [text.cluster or text.id for text, _ in own]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfTransformer
 
@@ -30,6 +31,12 @@ def _terms(text: str) -> list[str]:
     return words + re.findall(rf"(?=([{HAN}]{{2}}))", text)
 
 
+def _upper_half(values: Floats) -> NDArray[np.bool_]:
+    """Values that tie at the median go to the side that makes the halves more even."""
+    middle = np.median(values)
+    return min(values > middle, values >= middle, key=lambda half: abs(half.mean() - 0.5))
+
+
 def corners(texts: Sequence[str], valence: Floats, arousal: Floats) -> list[Corner]:
     """Ranked by correlation with lying in the corner, with arousal split at its median. This tests nothing."""
     vectorizer = CountVectorizer(analyzer=_terms, binary=True, min_df=2, max_features=5000)
@@ -43,7 +50,7 @@ def corners(texts: Sequence[str], valence: Floats, arousal: Floats) -> list[Corn
         model = NMF(max(min(TOPICS, len(texts) // 5, len(terms) // 3), 1), init="nndsvd", random_state=0)
         loadings = model.fit_transform(TfidfTransformer().fit_transform(counts))
     topics = [", ".join(terms[np.argsort(-weights)[:4]]) for weights in model.components_]
-    found, high = [], arousal > np.median(arousal)
+    found, high = [], _upper_half(arousal)
     for feeling, side in (("pleasant", valence > 0), ("unpleasant", valence < 0)):
         for level, half in (("aroused", high), ("calm", ~high)):
             inside = (side & half).astype(float)

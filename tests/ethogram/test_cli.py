@@ -78,3 +78,12 @@ def test_bad_input_gets_a_short_error_and_writes_nothing(cli, words, message):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
     assert not Path("run").exists()
+
+
+def test_a_ready_experiment_runs_by_its_name_unless_a_file_here_has_that_name(cli):
+    words = "--agent", "scripted:conformist,rate=0.3", "--limit", 1, "--no-report", "--out"
+    assert cli("run", "herding-paper.toml", *words, "ready").returncode == 0
+    assert all(f"design={design}" in cli("results", "ready").stdout for design in ("pair", "crowd", "group"))
+    Path("herding-paper.toml").write_text('study = "herding"')
+    assert cli("run", "herding-paper.toml", *words, "own").returncode == 0
+    assert "design=crowd" not in cli("results", "own").stdout

@@ -86,6 +86,13 @@ def test_a_tables_own_ratings_by_group(cli):
     assert "data:image/svg" in Path("out/affect.html").read_text()
 
 
+def test_two_texts_said_many_times_are_warned_of_and_fall_in_their_own_corners(cli):
+    Path("t.csv").write_text("text,V,A\n" + "storm,1.5,4\n" * 30 + "picnic,4.5,2\n" * 8)
+    found = json.loads(cli("affect", "t.csv", "--no-check", "--json", "--out", "out").stdout)
+    assert any("only 2 different scores" in warning for warning in found["warnings"])
+    assert [corner["texts"] for corner in found["groups"][0]["corners"]] == [0, 8, 30, 0]
+
+
 def test_the_default_scorer_on_a_runs_reflections(cli):
     cli(
         "run",
