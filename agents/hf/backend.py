@@ -7,7 +7,7 @@ from typing import Any
 import transformers
 
 from ethogram.agents.agent import Backend
-from ethogram.agents.hf.chat import EmbeddedChat, Scoring
+from ethogram.agents.hf.chat import COMPUTING, EmbeddedChat, Scoring
 from ethogram.agents.hf.tree import cpu_pool_bytes
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import Response
@@ -92,8 +92,9 @@ class Embedded(Backend):
             future.get_loop().call_soon_threadsafe(lambda: None if future.done() else future.set_result(response))
             return not self._closing.is_set()
 
-        for size, compute in ((2, self.chat.score), (3, self.chat.replies)):
-            indices = [index for index, request in enumerate(requests) if len(request) == size]
-            for place, response in compute([requests[index] for index in indices]):
-                if not deliver(indices[place], response):
-                    return
+        with COMPUTING:
+            for size, compute in ((2, self.chat.score), (3, self.chat.replies)):
+                indices = [index for index, request in enumerate(requests) if len(request) == size]
+                for place, response in compute([requests[index] for index in indices]):
+                    if not deliver(indices[place], response):
+                        return

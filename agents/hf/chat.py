@@ -33,7 +33,8 @@ TEMPLATE_DATE = date(2025, 1, 1)
 """What a chat template gets as today's date, so that a run can be repeated on another day."""
 
 _ROLES = {"human": "user", "ai": "assistant"}
-_SAMPLING = threading.Lock()  # transformers samples from torch's one global generator
+COMPUTING = threading.RLock()
+"""Held while a model runs: agents may share one with its prefix tree, and all share torch's generator."""
 
 
 class EmbeddedChat(BaseChatModel):
@@ -200,7 +201,7 @@ class EmbeddedChat(BaseChatModel):
         if words:
             arguments["stopping_criteria"] = [partial(self._has_words, len(prompt), words)]
         tokens = torch.tensor([prompt], device=self.device)
-        with _SAMPLING, torch.inference_mode(), torch.random.fork_rng(devices=[], enabled=seed is not None):
+        with COMPUTING, torch.inference_mode(), torch.random.fork_rng(devices=[], enabled=seed is not None):
             if seed is not None:
                 torch.manual_seed(seed)
             output = self.network.generate(

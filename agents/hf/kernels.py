@@ -1,13 +1,17 @@
 """Faster float32 matrix multiplication on CPUs where torch's default library is slow, as MKL is on AMD's."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
-from types import MethodType
+from functools import partial
 from typing import Any
 
 import torch
 
-RACE_ROWS = 128
+FEW_ROWS, MANY_ROWS = 96, 448
+"""The winner depends on the size of a pass, so the kernels race at two."""
+MARGIN = 0.9
+"""oneDNN prepares anew for each size of pass, which a race at one size doesn't show."""
 FEWEST_ROWS = 4
 """Below this, memory sets the pace, and the default kernel is as good."""
 
@@ -17,10 +21,10 @@ def _by_onednn(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | 
 
 
 @torch.inference_mode()
-def _wins(layers: Sequence[torch.nn.Linear]) -> bool:
+def _wins(layers: Sequence[torch.nn.Linear], count: int) -> bool:
     """Does this build have oneDNN's kernel, does it agree with the default one, and is it faster on these layers?"""
     default, generator = torch.nn.functional.linear, torch.Generator().manual_seed(0)
-    inputs = [torch.randn(RACE_ROWS, layer.in_features, generator=generator) for layer in layers]
+    inputs = [torch.randn(count, layer.in_features, generator=generator) for layer in layers]
 
     def seconds(linear: Callable[..., Any]) -> float:
         start = time.perf_counter()
@@ -35,17 +39,18 @@ def _wins(layers: Sequence[torch.nn.Linear]) -> bool:
     except (AttributeError, RuntimeError):
         return False
     ours, theirs = map(min, zip(*((seconds(_by_onednn), seconds(default)) for _ in range(3)), strict=True))
-    return agrees and ours < theirs
+    return agrees and ours < MARGIN * theirs
 
 
-def _forward(layer: torch.nn.Linear, inputs: torch.Tensor) -> Any:
-    few = torch.is_grad_enabled() or inputs.numel() < FEWEST_ROWS * layer.in_features
-    return (torch.nn.functional.linear if few else _by_onednn)(inputs, layer.weight, layer.bias)
+def _forward(most_rows: float, layer: torch.nn.Linear, inputs: torch.Tensor) -> Any:
+    suits = not torch.is_grad_enabled() and FEWEST_ROWS <= inputs.numel() // layer.in_features <= most_rows
+    return (_by_onednn if suits else torch.nn.functional.linear)(inputs, layer.weight, layer.bias)
 
 
 def speed_up(network: Any) -> Any:
     layers = [layer for layer in network.modules() if type(layer) is torch.nn.Linear]
-    if layers and network.device.type == "cpu" and network.dtype == torch.float32 and _wins(layers[:7]):
+    if layers and network.device.type == "cpu" and network.dtype == torch.float32 and _wins(layers[:7], FEW_ROWS):
+        most_rows = math.inf if _wins(layers[:7], MANY_ROWS) else (FEW_ROWS + MANY_ROWS) / 2
         for layer in layers:
-            layer.forward = MethodType(_forward, layer)  # type: ignore[method-assign]
+            layer.forward = partial(_forward, most_rows, layer)  # type: ignore[method-assign]
     return network

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import torch
 from transformers import DynamicCache
 
+from ethogram.agents.hf import pruning
+
 PASS_TOKENS = {"cpu": 512}
 PASS_TOKENS_ELSEWHERE = 2048
 
@@ -83,6 +85,7 @@ class TreeScorer(PlainScorer):
         slots = slots or max(min(room // token_bytes, 32_768), 512)
         self._pool = torch.empty((len(layers), 2, heads, slots, width), dtype=layers[0].keys.dtype, device=model.device)
         self.slots = slots
+        self._in_bands = pruning.attend_in_bands(model)
         self._pass_tokens = PASS_TOKENS.get(model.device.type, PASS_TOKENS_ELSEWHERE)
         # Past a sliding window, or the length at which rotary embeddings rescale, the tree's mask would be wrong.
         limits = [getattr(config, name, None) for name in ("sliding_window", "attention_chunk_size")]
@@ -172,14 +175,17 @@ class TreeScorer(PlainScorer):
                 keys, values = stored.index_select(2, slots)
                 cache.update(keys[None], values[None], layer)
         mask = torch.zeros(visible.shape, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)
-        logits = self.model(
-            input_ids=torch.tensor([[node.token for node in rows]], device=device),
-            position_ids=torch.tensor([[depths[node] for node in rows]], device=device),
-            attention_mask=mask[None, None].to(device),
-            use_cache=True,
-            logits_to_keep=torch.tensor([column[node] - len(past) for node in read], device=device),
-            **{self._cache: cache},
-        ).logits[0]
+        kept = torch.tensor([column[node] - len(past) for node in read], device=device)
+        with pruning.last_layer_for(self.model, kept, len(rows)):
+            logits = self.model(
+                input_ids=torch.tensor([[node.token for node in rows]], device=device),
+                position_ids=torch.tensor([[depths[node] for node in rows]], device=device),
+                attention_mask=mask[None, None].to(device),
+                use_cache=True,
+                logits_to_keep=kept,
+                **{self._cache: cache},
+                **({"bands": pruning.bands(visible, mask)} if self._in_bands else {}),
+            ).logits[0]
         self.tokens_computed += len(rows)
         self._keep(paths, rows, cache)
 

@@ -6,6 +6,7 @@ import torch
 import transformers
 
 import ethogram
+from ethogram.agents.hf import pruning
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.policies.decision import Message
 from tests.helpers import TINY
@@ -53,11 +54,14 @@ def test_stored_probabilities_equal_a_plain_pass_over_the_exported_messages(cli,
             transformers.MistralConfig(**SMALL, num_key_value_heads=2, sliding_window=8, initializer_range=0.3),
             TreeScorer,
         ),
+        (transformers.GPT2Config(vocab_size=64, n_embd=32, n_layer=2, n_head=4), TreeScorer),
+        (transformers.SmolLM3Config(**SMALL, num_key_value_heads=2, pad_token_id=0, initializer_range=0.3), TreeScorer),
         (transformers.BloomConfig(vocab_size=64, hidden_size=32, n_layer=2, n_head=4), PlainScorer),
     ],
-    ids=["llama", "sliding window", "alibi"],
+    ids=["llama", "sliding window", "gpt2", "smollm3", "alibi"],
 )
-def test_the_tree_equals_plain_passes_also_when_its_pool_overflows(config, scorer):
+def test_the_tree_equals_plain_passes_also_when_its_pool_overflows(config, scorer, monkeypatch):
+    monkeypatch.setattr(pruning, "BAND_ROWS", 5)
     torch.manual_seed(0)
     model, rng = transformers.AutoModelForCausalLM.from_config(config).eval(), random.Random(0)
     assert type(scorer_for(model)) is scorer
