@@ -1,6 +1,7 @@
 """From stored episodes to results: a row for each measure and condition, and warnings beside them."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -308,7 +309,8 @@ def _warnings(scored: Scored, statuses: Counter[str], notes: dict[str, str]) -> 
     if verdict in ("weak", "failed"):
         shown = "no probe was answered"
         if check.estimate is not None:
-            shown = f"{check.estimate:.0%} right, lower bound {check.low:.0%}, chance {check.chance:.0%}"
+            least = math.floor(100 * (check.low or 0))  # 69.8% must not read as the 70% that passes
+            shown = f"{check.estimate:.0%} right, lower bound {least}%, chance {check.chance:.0%}"
         yield f"comprehension {verdict} ({shown}): these figures may not reflect an understanding of the situation"
         names = {measure.name for measure in scored.study.measures}
         for index, row in enumerate(scored.rows):

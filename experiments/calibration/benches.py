@@ -87,7 +87,9 @@ BENCHES = {
         fitted=("scripted:fehr-schmidt,alpha=1,beta=0.25", {"alpha": 1, "beta": 0.25}),
     ),
     "workplace": Bench(_work, _workplace),
-    "herding": Bench(herds.follow_one, herds.pair_values, fitted=("scripted:independent", {"confidence_gap_slope": 0})),
+    "herding/pair": Bench(
+        herds.follow_one, herds.pair_values, fitted=("scripted:independent", {"confidence_gap_slope": 0})
+    ),
     "herding/crowd": Bench(
         herds.follow_crowd,
         herds.crowd_values,

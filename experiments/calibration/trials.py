@@ -52,7 +52,7 @@ CASES = {
 @dataclass(frozen=True)
 class Proof:
     study: str
-    """With the design, where that is not the default."""
+    """With the design, where several are tested."""
     measure: str
     case: str
     items: int
