@@ -21,6 +21,8 @@ STUDIES: dict[str, dict[str, Any]] = {
     "workplace": {"limit": 1},
     "egoism": {"limit": 1},
     "memory": {"limit": 1, "items": "short"},
+    "roundtable": {"limit": 1, "settings": {"rounds": 1, "rule": "plurality"}},
+    "toxicity": {"settings": {"classifier": "distilbert/distilbert-base-uncased-finetuned-sst-2-english:negative"}},
 }
 
 
@@ -30,7 +32,7 @@ class Kept(EmbeddedChat):
 
 
 def ours(chat: Kept, study: str) -> tuple[list[Any], float, int, int]:
-    """The distinct calls, the seconds, the tokens in their prompts, and those that were computed."""
+    """The distinct calls, the seconds, their tokens, and those that were computed."""
     before = chat.scorer.tokens_computed
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
@@ -40,19 +42,20 @@ def ours(chat: Kept, study: str) -> tuple[list[Any], float, int, int]:
     return (
         list(calls.values()),
         seconds,
-        sum(s.choice.input_tokens for s in calls.values()),
+        sum(s.choice.input_tokens + (s.choice.output_tokens or 0) for s in calls.values()),
         chat.scorer.tokens_computed - before,
     )
 
 
-def generating(chat: Kept, prompts: list[str]) -> float:
-    """Decisions a second, on a model as transformers loads it."""
+def generating(chat: Kept, steps: list[Any]) -> float:
+    """Decisions a second, on a model as transformers loads it. It writes 8 tokens, or as many as we wrote."""
     network = type(chat.network).from_pretrained(MODEL, dtype=chat.network.dtype)
     start = time.perf_counter()
-    for prompt in prompts:
-        inputs = chat.tokenizer(prompt, add_special_tokens=False, return_tensors="pt")
-        network.generate(**inputs, max_new_tokens=8, min_new_tokens=8, do_sample=False)
-    return len(prompts) / (time.perf_counter() - start)
+    for step in steps:
+        inputs = chat.tokenizer(chat.render(step.choice.messages), add_special_tokens=False, return_tensors="pt")
+        count = step.choice.output_tokens or 8
+        network.generate(**inputs, max_new_tokens=count, min_new_tokens=count, do_sample=False)
+    return len(steps) / (time.perf_counter() - start)
 
 
 @torch.inference_mode()
@@ -70,16 +73,16 @@ def limit(chat: Kept, rows: int = 256) -> float:
 
 
 def main() -> None:
-    chat = Kept(model=MODEL, device="cpu")
+    chat = Kept(model=MODEL, device="cpu", max_tokens=64)
     most = limit(chat)
     show(f"{MODEL} in {chat.dtype}", f"matrix multiplication allows {most:,.0f} tokens a second")
     with tempfile.TemporaryDirectory() as out:  # warms it up on another question, as lm-eval is warmed up
         ethogram.run("herding", ethogram.agent(chat, readout="label"), out=out, limit=1, seed=1)
     for study in STUDIES:
         calls, seconds, tokens, computed = ours(chat, study)
-        sample, rate = calls[:: len(calls) // SAMPLE][:SAMPLE], len(calls) / seconds
+        sample, rate = calls[:: len(calls) // SAMPLE or 1][:SAMPLE], len(calls) / seconds
         prompts = [chat.render(step.choice.messages) for step in sample]
-        plain = generating(chat, prompts if study == "herding" else prompts[::4])
+        plain = generating(chat, sample if study == "herding" else sample[::4])
         shared = f"{1 - computed / tokens:.0%} of tokens shared, {computed / seconds / most:.0%} of the limit"
         show(f"{study}: {rate:.1f} decisions a second", f"{rate / plain:.1f} times generate(), {shared}")
         if study == "herding":
