@@ -1,8 +1,10 @@
 """A LangChain chat model that runs in this process, on transformers."""
 
 import gc
+import json
 import math
 import random
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -12,7 +14,6 @@ from typing import Any
 
 import torch
 import transformers
-from jinja2 import TemplateError
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -29,9 +30,10 @@ from ethogram.policies.llm.reply import written_text
 Scoring = tuple[Sequence[Message], Sequence[Sequence[str]]]
 """Messages, and the spellings of each candidate for how the reply starts."""
 
-TEMPLATE_DATE = date(2025, 1, 1)
+TEMPLATE_DATE = date(2026, 1, 1)
 """What a chat template gets as today's date, so that a run can be repeated on another day."""
 
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _ROLES = {"human": "user", "ai": "assistant"}
 COMPUTING = threading.RLock()
 """Held while a model runs: agents may share one with its prefix tree, and all share torch's generator."""
@@ -92,9 +94,10 @@ class EmbeddedChat(BaseChatModel):
 
     @cached_property
     def takes_system(self) -> bool:
+        self.render([Message("user", "Hello.")])  # a template that takes nothing is an error
         try:
             return "Be brief." in self.render([Message("system", "Be brief."), Message("user", "Hello.")])
-        except TemplateError:
+        except InputError:
             return False
 
     def weight_bytes(self) -> int:
@@ -109,18 +112,28 @@ class EmbeddedChat(BaseChatModel):
         if self.__dict__.pop("network", None) is not None:
             gc.collect()  # its layers refer to themselves
 
+    @cached_property
+    def _template(self) -> str:
+        """With the date written in, since transformers lets no function be passed to a template."""
+        template = self.tokenizer.get_chat_template()
+        return _TODAY.sub(lambda call: json.dumps(TEMPLATE_DATE.strftime(call[2])), template)
+
     def render(self, messages: Sequence[Message]) -> str:
-        prefilled = messages[-1].role == "assistant"
-        return str(
-            self.tokenizer.apply_chat_template(
-                [message._asdict() for message in messages],
-                tokenize=False,
-                add_generation_prompt=not prefilled,
-                continue_final_message=prefilled,
-                enable_thinking=False,
-                strftime_now=TEMPLATE_DATE.strftime,
+        prefilled, template = messages[-1].role == "assistant", self._template
+        try:
+            return str(
+                self.tokenizer.apply_chat_template(
+                    [message._asdict() for message in messages],
+                    chat_template=template,
+                    tokenize=False,
+                    add_generation_prompt=not prefilled,
+                    continue_final_message=prefilled,
+                    enable_thinking=False,
+                )
             )
-        )
+        except Exception as error:  # a template is a program, and may raise anything
+            cause = str(error).strip().partition("\n")[0][:300]
+            raise InputError(f"the chat template of hf:{self.model} failed: {cause}") from None
 
     def _encode(self, text: str) -> tuple[int, ...]:
         return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])

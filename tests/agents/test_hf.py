@@ -7,6 +7,7 @@ import transformers
 
 import ethogram
 from ethogram.agents.hf import pruning
+from ethogram.agents.hf.chat import EmbeddedChat
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.policies.decision import Message
 from tests.helpers import TINY
@@ -101,3 +102,21 @@ def test_replies_written_together_on_the_tree_equal_those_of_generate():
 def test_a_near_miss_of_a_model_gets_a_suggestion():
     with pytest.raises(ethogram.InputError, match=f"Did you mean '{TINY}'"):
         ethogram.agent("hf:HuggingFaceTB/SmolLM2-135M-Instrct")
+
+
+def with_template(template):
+    chat = EmbeddedChat(model=TINY.removeprefix("hf:"))
+    chat.tokenizer.chat_template = template
+    return chat
+
+
+def test_a_template_that_asks_for_the_date_gets_the_same_one_on_every_day():
+    today = "{% if strftime_now is defined %}{{ strftime_now('%d %B %Y') }}: {% endif %}"
+    chat = with_template(today + "{% for message in messages %}{{ message.content }}{% endfor %}")
+    assert chat.takes_system and chat.render([Message("user", "Hello.")]) == "01 January 2026: Hello."
+
+
+def test_a_template_may_refuse_a_system_message_and_a_broken_one_is_named():
+    assert not with_template("{{ raise_exception('no') if messages[0].role == 'system' }}").takes_system
+    with pytest.raises(ethogram.InputError, match=r"chat template of hf:.* failed: division by zero"):
+        assert with_template("{{ 1 / 0 }}").takes_system
