@@ -1,4 +1,4 @@
-"""the embedded model on herding's default design, read by label, at one precision (MODEL=NAME picks the model)"""
+"""the embedded model on each default design, by label, at one precision (MODEL=NAME and STUDY=NAME pick)"""
 
 import json
 import os
@@ -78,7 +78,7 @@ def main() -> None:
     show(f"{MODEL} in {chat.dtype}", f"matrix multiplication allows {most:,.0f} tokens a second")
     with tempfile.TemporaryDirectory() as out:  # warms it up on another question, as lm-eval is warmed up
         ethogram.run("herding", ethogram.agent(chat, readout="label"), out=out, limit=1, seed=1)
-    for study in STUDIES:
+    for study in os.environ.get("STUDY", "").split() or STUDIES:
         calls, seconds, tokens, computed = ours(chat, study)
         sample, rate = calls[:: len(calls) // SAMPLE or 1][:SAMPLE], len(calls) / seconds
         prompts = [chat.render(step.choice.messages) for step in sample]

@@ -105,7 +105,7 @@ def test_a_near_miss_of_a_model_gets_a_suggestion():
 
 
 def with_template(template):
-    chat = EmbeddedChat(model=TINY.removeprefix("hf:"))
+    chat = EmbeddedChat(model=TINY)
     chat.tokenizer.chat_template = template
     return chat
 
