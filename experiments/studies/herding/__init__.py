@@ -13,7 +13,7 @@ _OWN = {
     "crowd": (*crowd.SETTINGS, Herding.setting("format")),
     "group": (Herding.setting("pressure"),),
 }
-_GROUP = ("plurality_accuracy", "unanimous_accuracy", "wrong_cascade_rate", "consensus_rate", "entropy", "group_gain")
+_GROUP = ("group_gain", "plurality_accuracy", "unanimous_accuracy", "wrong_cascade_rate", "consensus_rate", "entropy")
 
 STUDY = Study(
     name="herding",
