@@ -1,7 +1,7 @@
-"""Work that a pass over the prefix tree can leave out on a CPU, without changing what is read from it."""
+"""Work that a pass over the prefix tree can leave out, without changing what is read from it."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -21,23 +21,30 @@ class Band(NamedTuple):
     mask: torch.Tensor
 
 
-def bands(visible: torch.Tensor, mask: torch.Tensor) -> list[Band]:
+class Bands(NamedTuple):
+    whole: torch.Tensor
+    """The mask that they were cut from."""
+    parts: list[Band]
+
+
+def bands(visible: torch.Tensor, mask: torch.Tensor) -> Bands:
     """A row sees only its own prompt, so most of a pass's mask is blank."""
     slices = [slice(start, start + BAND_ROWS) for start in range(0, len(visible), BAND_ROWS)]
     seen = [visible[rows].any(0).nonzero()[:, 0] for rows in slices]
-    return [Band(rows, own, mask[rows][None, None, :, own]) for rows, own in zip(slices, seen, strict=True)]
+    return Bands(mask, [Band(rows, own, mask[:, :, rows][..., own]) for rows, own in zip(slices, seen, strict=True)])
 
 
 def _attend(
-    module: Any, query: Any, key: Any, value: Any, attention_mask: Any, bands: Sequence[Band] = (), **arguments: Any
+    module: Any, query: Any, key: Any, value: Any, attention_mask: Any, bands: Bands | None = None, **arguments: Any
 ) -> Any:
-    if len(bands) < 2:
+    """A layer that made a mask or a bias of its own attends over the whole pass."""
+    if not bands or len(bands.parts) < 2 or attention_mask is not bands.whole or "position_bias" in arguments:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **arguments)
     parts = [
         sdpa_attention_forward(
             module, query[:, :, rows], key.index_select(2, columns), value.index_select(2, columns), mask, **arguments
         )[0]
-        for rows, columns, mask in bands
+        for rows, columns, mask in bands.parts
     ]
     return torch.cat(parts, 1), None
 

@@ -5,6 +5,7 @@ mask that lets each see only its ancestors. Keys and values stay in a pool of fi
 recently used are dropped, so later passes and later steps of an episode start where earlier ones ended.
 """
 
+import contextlib
 import inspect
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
@@ -174,13 +175,13 @@ class TreeScorer(PlainScorer):
             for layer, stored in enumerate(self._pool):
                 keys, values = stored.index_select(2, slots)
                 cache.update(keys[None], values[None], layer)
-        mask = torch.zeros(visible.shape, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)
+        mask = torch.zeros(visible.shape, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)[None, None]
         kept = torch.tensor([column[node] - len(past) for node in read], device=device)
         with pruning.last_layer_for(self.model, kept, len(rows)):
             logits = self.model(
                 input_ids=torch.tensor([[node.token for node in rows]], device=device),
                 position_ids=torch.tensor([[depths[node] for node in rows]], device=device),
-                attention_mask=mask[None, None].to(device),
+                attention_mask=mask.to(device),
                 use_cache=True,
                 logits_to_keep=kept,
                 **{self._cache: cache},
@@ -227,11 +228,13 @@ def scorer_for(model: Any) -> PlainScorer:
     ):
         return plain
     trial = [Query((11, 12, 13), (14, 15)), Query((11, 12, 16, 17), (18,))]
-    try:
+    expected, attention = dict(plain.score(trial)), model.config._attn_implementation
+    tolerance = 1e-3 if model.dtype == torch.float32 else 1.0
+    with contextlib.suppress(RuntimeError, TypeError, ValueError, AttributeError, IndexError):
         tree = TreeScorer(model)
         list(tree.score([Query((11, 12), (13,))]))
         found = dict(tree.score(trial))
-    except (RuntimeError, TypeError, ValueError, AttributeError, IndexError):
-        return plain
-    tolerance = 1e-3 if model.dtype == torch.float32 else 1.0
-    return tree if all(abs(found[index] - logprob) < tolerance for index, logprob in plain.score(trial)) else plain
+        if all(abs(found[index] - logprob) < tolerance for index, logprob in expected.items()):
+            return tree
+    model.set_attn_implementation(attention)
+    return plain
