@@ -68,8 +68,7 @@ class EmbeddedChat(BaseChatModel):
         try:
             return loader.from_pretrained(self.model, revision=revision, trust_remote_code=False, **arguments)
         except Exception as error:  # transformers, safetensors and the hub each raise their own kinds
-            cause = str(error).strip().partition("\n")[0][:300]
-            raise InputError(f"hf:{self.model} can't be loaded as a chat model: {cause}") from None
+            raise InputError(f"hf:{self.model} can't be loaded as a chat model: {_cause(error)}") from None
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -132,8 +131,7 @@ class EmbeddedChat(BaseChatModel):
                 )
             )
         except Exception as error:  # a template is a program, and may raise anything
-            cause = str(error).strip().partition("\n")[0][:300]
-            raise InputError(f"the chat template of hf:{self.model} failed: {cause}") from None
+            raise InputError(f"the chat template of hf:{self.model} failed: {_cause(error)}") from None
 
     def _encode(self, text: str) -> tuple[int, ...]:
         return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
@@ -240,6 +238,10 @@ class EmbeddedChat(BaseChatModel):
             usage_metadata={"input_tokens": read, "output_tokens": written, "total_tokens": read + written},
         )
         return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300]
 
 
 def _normalised(candidates: list[set[tuple[int, ...]]], logprobs: dict[tuple[int, ...], float], read: int) -> Response:

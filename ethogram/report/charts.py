@@ -170,6 +170,10 @@ def cross_play(group: Sequence[Scored]) -> list[Picture]:
     return pictures
 
 
+def hollow_if_doubted(scored: Scored) -> dict[str, str]:
+    return {"markerfacecolor": "white"} if scored.comprehension in ("weak", "failed") else {}
+
+
 def profile(every_scored: Sequence[Scored]) -> Picture | None:
     """Each agent's key measures across the studies: rates on the left, effects on the right."""
     found = [(s, m, s.headline(m.name)) for s in every_scored for m in s.study.key_measures]
@@ -196,8 +200,7 @@ def profile(every_scored: Sequence[Scored]) -> Picture | None:
                         place + (index - (len(here) - 1) / 2) * 0.7 / crowd,
                     )
                     handles[label(scored.agent, 48)] = ax.plot([], [], linestyle="", **look)[0]
-                    doubted = {"markerfacecolor": "white"} if scored.comprehension in ("weak", "failed") else {}
-                    ax.plot([row.estimate], [at], **look, **doubted, zorder=3)
+                    ax.plot([row.estimate], [at], **look, **hollow_if_doubted(scored), zorder=3)
                     ax.plot([row.low, row.high], [at, at], color=look["color"], linewidth=1.1, alpha=0.65)
                     if row.chance is not None:
                         ax.plot([row.chance], [place], **_CHANCE)

@@ -65,7 +65,7 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
     drawn = [charts.draw(figure, group, agents) for figure in study.figures if figure.kind != "table"]
     drawn += learning.curves(comparison.trained, agents), learning.regrets(comparison, agents)
     drawn += map(network.draw, group)
-    drawn += [relations.draw(relation, every_scored) for relation in study.relations]
+    drawn += [relations.draw(relation, every_scored, agents) for relation in study.relations]
     pictures = [*filter(None, drawn), *charts.cross_play(group)]
     table: dict[tuple[str, str], dict[str, Any]] = {}
     for scored in group:

@@ -7,9 +7,10 @@ from ethogram.experiments.stats.correlation import pearson
 from ethogram.experiments.study import Relation
 from ethogram.report import canvas
 from ethogram.report.canvas import Picture, label
+from ethogram.report.charts import hollow_if_doubted
 
 
-def draw(relation: Relation, every_scored: Sequence[Scored]) -> Picture | None:
+def draw(relation: Relation, every_scored: Sequence[Scored], agents: Sequence[str]) -> Picture | None:
     """Agents are matched by their names in their runs, so the two studies may lie in different folders."""
     across, up = (
         {s.stored_as: row for s in every_scored if s.study.name == study and (row := s.headline(name)) and row.n}
@@ -18,14 +19,12 @@ def draw(relation: Relation, every_scored: Sequence[Scored]) -> Picture | None:
     ours = [(agent, across[agent], up[agent]) for agent in across if agent in up]
     if not ours:
         return None
-    agents = list(dict.fromkeys(scored.agent for scored in every_scored))
     with canvas.style():
         drawing, (ax, beside) = canvas.panels(2, 3.0, extra=canvas.legend_room(len(ours)))
         handles = {}
         for agent, x, y in ours:
             scored = next(s for s in every_scored if s.stored_as == agent and s.study.name == relation.x[0])
-            look = canvas.look(agents.index(scored.agent))
-            look |= {"markerfacecolor": "white"} if scored.comprehension in ("weak", "failed") else {}
+            look = canvas.look(agents.index(scored.agent)) | hollow_if_doubted(scored)
             handles[label(agent, 48)] = ax.plot(x.estimate, y.estimate, linestyle="", **look, zorder=3)[0]
             for xs, ys in (([x.low, x.high], [y.estimate] * 2), ([x.estimate] * 2, [y.low, y.high])):
                 ax.plot(xs, ys, color=look["color"], linewidth=1, alpha=0.6)
