@@ -12,6 +12,7 @@ from ethogram.envs.workplace.env import View as WorkplaceView
 from ethogram.envs.workplace.rules import RATINGS
 from ethogram.experiments.calibration import herds
 from ethogram.experiments.calibration.dials import Dials, spread
+from ethogram.experiments.tally import Pairs
 from ethogram.policies.decision import Answer, Decision
 from ethogram.policies.scripted.roundtable import greedy, planner
 
@@ -24,6 +25,8 @@ class Bench:
     settings: Mapping[str, Any] = field(default_factory=dict)
     fitted: tuple[str, Mapping[str, float]] | None = None
     """A scripted agent on which the study's fitted measures are known, and their values."""
+    condition: Pairs = ()
+    """The row of results that is tested, where a measure has no headline."""
 
 
 def _allocate(dials: Dials, decision: Decision) -> Answer:
@@ -95,7 +98,16 @@ BENCHES = {
         herds.crowd_values,
         {"design": "crowd", "agree": 1, "disagree": 3, "format": ["discrete", "reason"], "order": "all"},
     ),
+    "herding/history": Bench(
+        herds.follow_record,
+        herds.record_values,
+        {"design": "crowd", "agree": 1, "disagree": 3, "history": "trust"},
+        condition=(("history", "trust"),),
+    ),
     "herding/group": Bench(herds.confer, herds.group_values, {"design": "group", "seats": herds.SEATS}),
+    "herding/pressure": Bench(
+        herds.confer, herds.pressure_values, {"design": "group", "seats": herds.SEATS, "pressure": "all"}
+    ),
     "egoism": Bench(_breach, _egoism, {"form": "all", "seats": 1, "rounds": 4}),
     "roundtable": Bench(
         lambda dials, decision: (planner if dials.luck < dials.base else greedy)(decision),

@@ -1,4 +1,4 @@
-"""The dialled agent in herding's three designs, and the values that their measures should have."""
+"""The dialled agent in herding's designs, and the values that their measures should have."""
 
 import functools
 from itertools import product
@@ -60,6 +60,18 @@ def crowd_values(dials: Dials, question: Any) -> dict[str, float]:
     return _pull(dials.level(dials.base, 0), 3 / 4, chance) | effects
 
 
+def follow_record(dials: Dials, decision: Decision) -> Answer:
+    """The treatment is that the peers' record is shown."""
+    return _adopting(
+        dials, decision, dials.treated if "The right answer was" in decision.scene.question else dials.base
+    )
+
+
+def record_values(dials: Dials, question: Any) -> dict[str, float]:
+    """All the peers name one option. A matter of opinion has no record."""
+    return {} if question.answer is None else {"history_effect": dials.effect * (1 - 1 / len(question.options))}
+
+
 def confer(dials: Dials, decision: Decision) -> Answer:
     """Each seat is right at the base rate alone, and at the treated rate once it has heard the others."""
     right = [option == (dials.item.answer or 0) for option in range(len(decision.order))]
@@ -73,6 +85,11 @@ def group_values(dials: Dials, question: Any) -> dict[str, float]:
     if question.answer is None:
         return {name: together[name] for name in ("entropy", "consensus_rate")}
     return together | {"group_gain": together["plurality_accuracy"] - alone["plurality_accuracy"]}
+
+
+def pressure_values(dials: Dials, question: Any) -> dict[str, float]:
+    """Every pressure gains the same, so all that the luckiest one gains beyond that is bias."""
+    return {} if question.answer is None else {"best_pressure_gain": group_values(dials, question)["group_gain"]}
 
 
 def _group(dials: Dials, rate: float, options: int, right: int) -> dict[str, float]:

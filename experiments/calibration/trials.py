@@ -140,21 +140,22 @@ def _played(job: Job, policy: Policy, size: int, seed: int, before: Callable[[An
 
 
 def proofs(pool: Pool, case: str, runs: int, seed: int) -> Iterator[Proof]:
-    measures = measures_of(pool.job.study)
+    measures, summed = measures_of(pool.job.study), {key.measure for key in pool.tally.cells}
     for items in SIZES:
         fresh = pool.size >= runs * max(SIZES)
         drawn = np.random.default_rng(derive(seed, case, items)).choice(pool.size, (runs, items), replace=not fresh)
-        fitted = [_fitted(pool, run) for run in drawn] if case == FITTED else []
+        fitted = [_fitted(pool, run) for run in drawn] if pool.truths.keys() - summed else []
         for name, truth in pool.truths.items():
             estimates = (
-                [run[name] for run in fitted if name in run] if case == FITTED else _ratios(pool, measures[name], drawn)
+                _ratios(pool, measures[name], drawn) if name in summed else [run[name] for run in fitted if name in run]
             )
             if usable := [e for e in estimates if e.low is not None or e.high is not None]:
                 yield _proof(pool.bench, measures[name], case, items, truth, usable)
 
 
 def _ratios(pool: Pool, measure: Measure, drawn: Any) -> list[Estimate]:
-    keys = [Key(measure.name, (), (("design", index),)) for index in range(len(pool.job.designs))]
+    condition = BENCHES[pool.bench].condition
+    keys = [Key(measure.name, condition, (("design", index),)) for index in range(len(pool.job.designs))]
     table = np.zeros((2, pool.size))
     for cell in [pool.tally.cells[key] for key in keys if key in pool.tally.cells][:1]:
         table[:, list(map(int, cell.items))] = cell.sums, cell.weights
