@@ -2,11 +2,12 @@
 
 import asyncio
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import transformers
 
 from ethogram.agents.agent import Backend
+from ethogram.agents.gate import PRIORITY
 from ethogram.agents.hf.chat import COMPUTING, EmbeddedChat, Scoring
 from ethogram.agents.hf.tree import cpu_pool_bytes
 from ethogram.policies.decision import Message
@@ -17,6 +18,16 @@ QUIET_TURNS = 12
 """Turns of the event loop without a new call, after which a batch is complete."""
 
 
+class _Call(NamedTuple):
+    request: Scoring | tuple[tuple[Message, ...], int, int]
+    answer: asyncio.Future[Response]
+    block: int
+
+    @property
+    def writes(self) -> bool:
+        return len(self.request) == 3
+
+
 class Embedded(Backend):
     readouts = ("label", "option", "reply")
     local = True
@@ -25,9 +36,8 @@ class Embedded(Backend):
         transformers.logging.disable_progress_bar()
         self.chat = chat
         self.identity = chat._identifying_params
-        # On a CPU, batching adds nothing, and the prefixes of a few items are all that the pool holds.
         self.blocks_at_once = 2 if chat.device == "cpu" else 32
-        self._waiting: list[tuple[Scoring | tuple[tuple[Message, ...], int, int], asyncio.Future[Response]]] = []
+        self._waiting: list[_Call] = []
         self._worker: asyncio.Task[None] | None = None
         self._closing = threading.Event()
 
@@ -63,7 +73,7 @@ class Embedded(Backend):
 
     def _ask(self, request: Any) -> asyncio.Future[Response]:
         future = asyncio.get_running_loop().create_future()
-        self._waiting.append((request, future))
+        self._waiting.append(_Call(request, future, PRIORITY.get()))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return future
@@ -75,14 +85,23 @@ class Embedded(Backend):
                 count = len(self._waiting)
                 for _ in range(QUIET_TURNS):
                     await asyncio.sleep(0)
-            requests, futures = zip(*self._waiting, strict=True)
-            self._waiting = []
+            requests, futures, _ = zip(*self._next_batch(), strict=True)
             try:
                 await asyncio.to_thread(self._compute, requests, futures)
             except Exception as error:
                 for future in futures:
                     if not future.done():
                         future.set_exception(error)
+
+    def _next_batch(self) -> list[_Call]:
+        """A CPU's pool holds about one block's prefixes, so it reads for one at a time. Writing gains from company."""
+        first = min(call.block for call in self._waiting)
+        batch: list[_Call] = []
+        later: list[_Call] = []
+        for call in self._waiting:
+            (batch if call.block == first or call.writes or self.chat.device != "cpu" else later).append(call)
+        self._waiting = later
+        return batch
 
     def _compute(self, requests: tuple[Any, ...], futures: tuple[asyncio.Future[Response], ...]) -> None:
         """Hands each answer over as it is finished, so that an interrupted batch loses only the pass in hand."""

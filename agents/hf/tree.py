@@ -45,6 +45,23 @@ class _Node:
     slot: int | None = None
 
 
+class _Pooled(DynamicCache):
+    """One pass's view of the pool. Each layer's keys and values are gathered when it asks, so one copy is alive."""
+
+    def __init__(self, pool: torch.Tensor, past: Sequence[_Node], rows: Sequence[_Node]) -> None:
+        super().__init__()
+        self._pool, self._past = pool, len(past)
+        self._slots = torch.tensor([node.slot for node in (*past, *rows)], device=pool.device)
+
+    def update(self, key_states: Any, value_states: Any, layer_idx: int, *args: Any, **kwargs: Any) -> Any:
+        stored = self._pool[layer_idx]
+        stored.index_copy_(2, self._slots[self._past :], torch.cat((key_states, value_states)))
+        return stored.index_select(2, self._slots).split(1)
+
+    def get_seq_length(self, layer_idx: int = 0) -> int:
+        return self._past
+
+
 class PlainScorer:
     """One ordinary pass for each sequence: right for every architecture."""
 
@@ -169,12 +186,7 @@ class TreeScorer(PlainScorer):
             visible[row, own] = True
 
         device, dtype = self._pool.device, self._pool.dtype
-        cache = DynamicCache()
-        if past:
-            slots = torch.tensor([node.slot for node in past], device=device)
-            for layer, stored in enumerate(self._pool):
-                keys, values = stored.index_select(2, slots)
-                cache.update(keys[None], values[None], layer)
+        self._make_room(paths, rows)
         mask = torch.zeros(visible.shape, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)[None, None]
         kept = torch.tensor([column[node] - len(past) for node in read], device=device)
         with pruning.last_layer_for(self.model, kept, len(rows)):
@@ -184,18 +196,17 @@ class TreeScorer(PlainScorer):
                 attention_mask=mask.to(device),
                 use_cache=True,
                 logits_to_keep=kept,
-                **{self._cache: cache},
+                **{self._cache: _Pooled(self._pool, past, rows)},
                 **({"bands": pruning.bands(visible, mask)} if self._in_bands else {}),
             ).logits[0]
         self.tokens_computed += len(rows)
-        self._keep(paths, rows, cache)
 
         place = {node: index for index, node in enumerate(read)}
         table = logits.float().log_softmax(-1)
         return {i: table[[place[node] for node in path[-len(queries[i].continuation) :]]] for i, path in paths.items()}
 
-    def _keep(self, paths: dict[int, list[_Node]], rows: list[_Node], cache: Any) -> None:
-        """Put the pass's keys and values into the pool."""
+    def _make_room(self, paths: dict[int, list[_Node]], rows: list[_Node]) -> None:
+        """Give each row a slot in the pool."""
         for path in paths.values():
             for node in reversed(path):  # a parent is always fresher than its children, so only leaves are dropped
                 self._used[node] = None
@@ -208,11 +219,6 @@ class TreeScorer(PlainScorer):
                     del oldest.parent.children[oldest.token]
                     self._free.append(oldest.slot)
                 node.slot = self._free.pop()
-        slots = torch.tensor([node.slot for node in rows], device=self._pool.device)
-        for stored, layer in zip(self._pool, cache.layers, strict=True):
-            stored.index_copy_(
-                2, slots, torch.stack((layer.keys[0, :, -len(rows) :], layer.values[0, :, -len(rows) :]))
-            )
 
 
 def scorer_for(model: Any) -> PlainScorer:

@@ -1,12 +1,16 @@
+import asyncio
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 import torch
 import transformers
 
 import ethogram
+from ethogram.agents.gate import PRIORITY
 from ethogram.agents.hf import pruning
+from ethogram.agents.hf.backend import Embedded
 from ethogram.agents.hf.chat import EmbeddedChat
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.policies.decision import Message
@@ -73,6 +77,30 @@ def test_the_tree_equals_plain_passes_also_when_its_pool_overflows(config, score
             for _ in range(25)
         ]
         assert dict(ours.score(queries)) == pytest.approx(dict(PlainScorer(model).score(queries)), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("device", "expected"),
+    [("cpu", [[1, 1], ["w1", "w2"], [2, 2]]), ("cuda", [[2, 1, 2, 1], ["w1", "w2"]])],
+)
+def test_a_cpu_reads_for_one_block_at_a_time_and_writes_for_all(device, expected):
+    batches = []
+
+    def compute(requests):
+        batches.append([request[0] for request in requests])
+        return enumerate(batches[-1])
+
+    backend = Embedded(SimpleNamespace(device=device, _identifying_params={}, score=compute, replies=compute))
+
+    async def ask(block, writes=False):
+        PRIORITY.set(block)
+        return await (backend.generate(f"w{block}", 0) if writes else backend.score(block, ()))
+
+    async def together():
+        return await asyncio.gather(ask(2), ask(1), ask(1, True), ask(2), ask(2, True), ask(1))
+
+    assert asyncio.run(together()) == [2, 1, "w1", 2, "w2", 1]
+    assert list(filter(None, batches)) == expected
 
 
 def test_a_prompt_that_is_too_long_is_recorded_and_explained(measure, tmp_path):
