@@ -1,5 +1,6 @@
 PYTHON ?= python3
-MODEL ?= hf:HuggingFaceTB/SmolLM2-1.7B-Instruct
+# On so few items, the pilot of readout=auto would add half again to the tokens.
+MODEL ?= hf:HuggingFaceTB/SmolLM2-1.7B-Instruct,readout=label
 BIN := .venv/bin
 LAYERS := inputs envs policies agents experiments
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
