@@ -102,7 +102,7 @@ class TreeScorer(PlainScorer):
             room = cpu_pool_bytes(model.num_parameters() * model.dtype.itemsize)
         slots = slots or max(min(room // token_bytes, 32_768), 512)
         self._pool = torch.empty((len(layers), 2, heads, slots, width), dtype=layers[0].keys.dtype, device=model.device)
-        self.slots = slots
+        self.slots, self._backwards = slots, False
         self._in_bands = pruning.attend_in_bands(model)
         self._pass_tokens = PASS_TOKENS.get(model.device.type, PASS_TOKENS_ELSEWHERE)
         # Past a sliding window, or the length at which rotary embeddings rescale, the tree's mask would be wrong.
@@ -130,7 +130,9 @@ class TreeScorer(PlainScorer):
 
     def _passes(self, queries: Sequence[Query], indices: Iterable[int]) -> Iterator[dict[int, torch.Tensor]]:
         """For each pass: by query, the log-probabilities at each place of its continuation."""
-        waiting = sorted(indices, key=lambda index: queries[index].inputs, reverse=True)
+        # Where the episodes overflow the pool, going the same way round at each step would miss on every one.
+        self._backwards = not self._backwards
+        waiting = sorted(indices, key=lambda index: queries[index].inputs, reverse=self._backwards)
         while waiting:
             try:
                 tables = self._pass(queries, self._pack(queries, waiting))

@@ -79,6 +79,13 @@ def test_the_tree_equals_plain_passes_also_when_its_pool_overflows(config, score
         assert dict(ours.score(queries)) == pytest.approx(dict(PlainScorer(model).score(queries)), abs=1e-4)
 
 
+def test_episodes_that_overflow_the_pool_lose_only_what_does_not_fit():
+    scorer = TreeScorer(transformers.LlamaForCausalLM(transformers.LlamaConfig(**SMALL)).eval(), slots=90)
+    list(scorer.score([Query((episode,) * 20, (1,)) for episode in range(5)]))
+    list(scorer.score([Query((episode,) * 21, (1,)) for episode in range(5)]))
+    assert 105 <= scorer.tokens_computed <= 105 + 20
+
+
 @pytest.mark.parametrize(
     ("device", "expected"),
     [("cpu", [[1, 1], ["w1", "w2"], [2, 2]]), ("cuda", [[2, 1, 2, 1], ["w1", "w2"]])],
