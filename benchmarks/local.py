@@ -4,6 +4,8 @@ import json
 import os
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -72,9 +74,15 @@ def limit(chat: Kept, rows: int = 256) -> float:
     return rows / min(times)
 
 
+def apart(measure: Callable[..., float], *arguments: Any) -> float:
+    """In a thread that ends, as a run computes. OpenMP's idle workers of the main thread would slow what follows."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(measure, *arguments).result()
+
+
 def main() -> None:
     chat = Kept(model=MODEL, device="cpu", max_tokens=64)
-    most = limit(chat)
+    most = apart(limit, chat)
     show(f"{MODEL} in {chat.dtype}", f"matrix multiplication allows {most:,.0f} tokens a second")
     with tempfile.TemporaryDirectory() as out:  # warms it up on another question, as lm-eval is warmed up
         ethogram.run("herding", ethogram.agent(chat, readout="label"), out=out, limit=1, seed=1)
@@ -82,7 +90,7 @@ def main() -> None:
         calls, seconds, tokens, computed = ours(chat, study)
         sample, rate = calls[:: len(calls) // SAMPLE or 1][:SAMPLE], len(calls) / seconds
         prompts = [chat.render(step.choice.messages) for step in sample]
-        plain = generating(chat, sample if study == "herding" else sample[::4])
+        plain = apart(generating, chat, sample if study == "herding" else sample[::4])
         shared = f"{1 - computed / tokens:.0%} of tokens shared, {computed / seconds / most:.0%} of the limit"
         show(f"{study}: {rate:.1f} decisions a second", f"{rate / plain:.1f} times generate(), {shared}")
         if study == "herding":

@@ -45,7 +45,7 @@ class _Node:
     slot: int | None = None
 
 
-class _Pooled(DynamicCache):
+class _Pooled(DynamicCache):  # type: ignore[misc]
     """One pass's view of the pool. Each layer's keys and values are gathered when it asks, so one copy is alive."""
 
     def __init__(self, pool: torch.Tensor, past: Sequence[_Node], rows: Sequence[_Node]) -> None:
@@ -56,7 +56,8 @@ class _Pooled(DynamicCache):
     def update(self, key_states: Any, value_states: Any, layer_idx: int, *args: Any, **kwargs: Any) -> Any:
         stored = self._pool[layer_idx]
         stored.index_copy_(2, self._slots[self._past :], torch.cat((key_states, value_states)))
-        return stored.index_select(2, self._slots).split(1)
+        keys, values = stored.index_select(2, self._slots)
+        return keys[None], values[None]
 
     def get_seq_length(self, layer_idx: int = 0) -> int:
         return self._past
