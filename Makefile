@@ -2,7 +2,7 @@ PYTHON ?= python3
 # By label, since readout=auto would try a second way of reading in any study whose probes go badly.
 MODEL ?= hf:ibm-granite/granite-3.3-2b-instruct,readout=label
 BIN := .venv/bin
-LAYERS := inputs envs policies agents experiments
+LAYERS := envs policies agents experiments
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 # Each model gets a folder of its own, so that one demo never extends another.
@@ -13,14 +13,14 @@ OUT ?= runs/demo-v1-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
 install: .venv/installed
 
 demo: install
-	@$(BIN)/ethogram run experiments/ready/demo.toml --agent '$(MODEL)' --out '$(OUT)'
+	@$(BIN)/ethogram run ethogram/ready/demo.toml --agent '$(MODEL)' --out '$(OUT)'
 
 SOCIAL := selfish envious competitive prosocial
 AGENTS := $(foreach study,allocation workplace egoism,$(SOCIAL:%=runs/agents-v1/$(study)-%)) runs/agents-v1/herding-own runs/agents-v1/herding-group
 
 compare: .venv/installed-dev
 	$(MAKE) -j2 $(AGENTS)
-	$(BIN)/ethogram run experiments/ready/compare.toml --agent '$(MODEL)' --out '$(subst demo,compare,$(OUT))'
+	$(BIN)/ethogram run ethogram/ready/compare.toml --agent '$(MODEL)' --out '$(subst demo,compare,$(OUT))'
 	$(BIN)/ethogram compare '$(subst demo,compare,$(OUT))'
 
 runs/agents-v1/%:

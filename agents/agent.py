@@ -7,34 +7,42 @@ from typing import Any
 
 from ethogram.agents.prices import FREE, Price
 from ethogram.policies.decision import Message, Policy
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import NoProbabilities, Response
 
 
 @dataclass(frozen=True)
-class Terms:
-    """How a model may be asked, and at what price."""
+class RequestConfig:
+    """How a model is called, and at what price."""
 
     timeout: float = 120.0
+    """Seconds to wait for an answer."""
     retries: int = 12
+    """How often a failed call is tried again."""
     cap: int | None = None
     """The most tokens in a reply, where the user has set that."""
     price: Callable[[], Price | None] = field(default_factory=lambda: lambda: FREE)
+    """Returns the model's `Price`, or None where it is unknown."""
 
 
 class Backend(ABC):
-    """A `Model`, with what a run needs to know about it."""
+    """A language model. A subclass sets `identity` and defines `generate`; one that has probabilities defines `score`
+    too.
+
+    A run adds retries, rate limits and the budget, and stores every answer.
+    """
 
     identity: Mapping[str, Any]
-    """Everything that shapes its answers, as JSON values. Part of each call's key."""
+    """Everything that shapes its answers, as JSON values. Stored answers are reused only for the same identity."""
     readouts: tuple[str, ...] = ("label", "reply")
-    """Those that may work. `score` raises `NoProbabilities` if it turns out to have none."""
+    """Those that may work. "label" and "option" use `score`, and "reply" uses `generate`."""
     local = False
-    """Computes in this process: its calls cost no money, and go in batches."""
+    """It computes in this process, so its calls cost no money and are not retried."""
     blocks_at_once = 0
-    """For a local model, how many items to keep in play."""
-    terms = Terms()
+    """For a local model, how many items to play at once."""
+    terms = RequestConfig()
+    """Its `RequestConfig`. By default, that comes from the spec's keys."""
     steered = False
-    """`generate` heeds its `cap`."""
+    """`generate` keeps to its `cap`, so a budget can bound a call's cost."""
     shares_answers = True
     """Its identity is complete, so agents with the same one may share their answers. Else each name has its own."""
     scoring_cap: int | None = None
@@ -42,19 +50,48 @@ class Backend(ABC):
 
     @property
     def prefills(self) -> bool:
+        """Whether it continues a last message of the assistant's."""
         return False
 
     @property
     def takes_system(self) -> bool:
+        """Whether it accepts a system message."""
         return True
 
-    @abstractmethod
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response: ...
+    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
+        """How likely the reply is to start with each candidate, at temperature 1.
+
+        Args:
+            messages: The prompt.
+            candidates: For each option, the ways to spell it, such as ("A", " A").
+
+        Returns:
+            A response with `probabilities` and `mass`.
+
+        Raises:
+            NoProbabilities: If the model gives none. It is then read by its written reply.
+            CallFailed: If the call got no answer.
+        """
+        raise NoProbabilities(f"{type(self).__name__} defines no score method")
 
     @abstractmethod
     async def generate(
         self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
-    ) -> Response: ...
+    ) -> Response:
+        """Sample one reply.
+
+        Args:
+            messages: The prompt.
+            seed: Calls with different seeds must be independent samples.
+            words: If this is not 0, the reply may stop after so many words.
+            cap: The most tokens to write.
+
+        Returns:
+            A response with `text`, and with the counts of tokens if they are known.
+
+        Raises:
+            CallFailed: If the call got no answer.
+        """
 
     def memory_needed(self) -> int:
         """Bytes of main memory, in each process that runs it."""

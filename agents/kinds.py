@@ -12,9 +12,10 @@ from typing import Any
 
 from ethogram.agents.agent import Agent, Backend
 from ethogram.agents.fingerprint import fingerprint
+from ethogram.agents.hosted.kinds import PROVIDERS, from_object, from_spec, request_config_of
 from ethogram.agents.person import Person
 from ethogram.agents.secrets import scrub
-from ethogram.agents.spec import MODEL_KEYS, TERMS, Spec
+from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, Spec
 from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
 from ethogram.inputs.modules import fault, load_module
@@ -23,7 +24,18 @@ from ethogram.policies.llm.policy import READOUTS
 
 
 def agent(given: Any, **keys: Any) -> Agent:
-    """An agent from a spec, a LangChain chat model or a function. `keys` are a spec's: name, persona, readout…"""
+    """Build an agent.
+
+    Args:
+        given: A spec such as "openai:gpt-5-mini", a LangChain chat model, a `Backend`, or a function of a `Decision`.
+        **keys: The keys of a spec, such as `name`, `persona` and `readout`.
+
+    Returns:
+        An agent for `run` and `rollout`.
+
+    Raises:
+        InputError: If the kind of agent or a key is unknown, or the model can't be found.
+    """
     added = {key: str(value) for key, value in keys.items()}
     if isinstance(given, Agent):
         return replace(given, **added)  # type: ignore[arg-type]
@@ -49,12 +61,6 @@ def with_backend(spec: Spec, backend: Backend, name: str = "") -> Agent:
         raise InputError(f"{spec.head} can't be read by '{readout}'. Choose from: {', '.join(backend.readouts)}.")
     identity = {**backend.identity, "persona": persona}
     return Agent(name or spec.name, identity, backend=backend, readout=readout, persona=persona)
-
-
-def _hosted(spec: Spec) -> Agent:
-    from ethogram.agents.hosted.kinds import from_spec
-
-    return with_backend(spec, from_spec(spec))
 
 
 def _scripted(spec: Spec) -> Agent:
@@ -86,13 +92,15 @@ def _person(spec: Spec) -> Agent:
 
 
 def _plugged_in() -> dict[str, Callable[[Spec], Agent]]:
-    """A plug-in's kind takes the name after the colon and the spec's own keys, and gives a function or a chat model."""
+    """A plug-in's kind takes the name after the colon and the spec's own keys, and gives any agent."""
     loaders = plugins.installed("ethogram.agents")
     for kinds in plugins.declared("AGENT_KINDS"):
         loaders |= {kind: partial(kinds.get, kind) for kind in kinds}
 
     def build(spec: Spec) -> Agent:
-        common = {key: value for key, value in spec.keys.items() if key in ("name", "persona", "readout", *TERMS)}
+        common = {
+            key: value for key, value in spec.keys.items() if key in ("name", "persona", "readout", *REQUEST_KEYS)
+        }
         own = {key: value for key, value in spec.keys.items() if key not in common}
         make = loaders[spec.kind]()
         try:
@@ -117,13 +125,16 @@ def _python(spec: Spec) -> Agent:
 
 def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
     name = name or spec.keys.get("name") or spec.target
+    if isinstance(given, Backend):
+        spec.allow("name", "persona", "readout", *REQUEST_KEYS)
+        if not given.local and given.terms is Backend.terms:
+            given.terms = request_config_of(spec, None, "", None, None)
+        return with_backend(spec, given, name)
     chat = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a model
     if chat and isinstance(given, chat.Runnable):
-        spec.allow("name", "persona", "readout", *TERMS)
+        spec.allow("name", "persona", "readout", *REQUEST_KEYS)
         if any(kind.__name__ == "EmbeddedChat" for kind in type(given).__mro__):
             return with_backend(spec, importlib.import_module("ethogram.agents.hf.backend").Embedded(given), name)
-        from ethogram.agents.hosted.kinds import from_object
-
         return replace(with_backend(spec, from_object(given, spec), name), fingerprint=fingerprint(given))
     if not callable(given):
         raise InputError(f"an agent is a spec, a LangChain chat model or a function, not {quoted(scrub(repr(given)))}.")
@@ -164,4 +175,4 @@ KINDS: dict[str, Callable[[Spec], Agent]] = {
     "best": _learned,
     "human": _person,
 }
-KINDS |= dict.fromkeys(("openai", "anthropic", "ollama", "langchain"), _hosted)
+KINDS |= dict.fromkeys(PROVIDERS, lambda spec: with_backend(spec, from_spec(spec)))

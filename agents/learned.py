@@ -9,7 +9,8 @@ from ethogram.agents.spec import Spec
 from ethogram.envs.rewards import read_reward
 from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Policy
-from ethogram.policies.rl.best import VALUES, Best
+from ethogram.policies.rl._config import CONFIGS
+from ethogram.policies.rl.best import Best
 from ethogram.policies.rl.trained import Trained
 
 
@@ -37,7 +38,7 @@ def best(spec: Spec) -> Agent:
     spec.allow("name")
 
     def policy(game: Any) -> Policy:
-        if game.name() not in VALUES:
+        if not getattr(CONFIGS.get(game.name(), lambda: None)(), "values", None):
             raise InputError(f"no best policy is worked out for {game.name()}.")
         return Best(game.name(), read_reward(game, spec.target))
 

@@ -11,9 +11,12 @@ from ethogram.inputs.errors import InputError
 
 @dataclass(frozen=True)
 class Price:
+    """What a model's calls cost."""
+
     of: Callable[[int, int], float]
-    """US dollars for so many input and output tokens. Discounts for cached input are not counted."""
+    """`of(input_tokens, output_tokens)` gives US dollars."""
     source: str
+    """Where the price comes from, for `plan` to print."""
 
 
 FREE = Price(lambda read, written: 0.0, "runs on your machine")

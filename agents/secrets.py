@@ -18,7 +18,7 @@ def is_secret(name: str) -> bool:
 
 
 def guard(secret: str) -> str:
-    """From now on, `scrub` and `without_keys` hide this value."""
+    """Remember a key, so that `scrub` and `without_keys` hide it from now on."""
     if len(secret) >= _SHORTEST:
         _known.add(secret)
     return secret

@@ -10,7 +10,7 @@ from ethogram.envs import settings
 from ethogram.inputs.errors import InputError, quoted, unknown
 
 MODEL_KEYS = ("name", "persona", "readout", "temperature", "max_tokens")
-TERMS = ("timeout", "retries", "input_price", "output_price")
+REQUEST_KEYS = ("timeout", "retries", "input_price", "output_price")
 """Keys that may change within a run, and so are no part of an agent's name."""
 _PAIR = re.compile(r"""\s*([A-Za-z_][\w-]*)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,"'][^,]*|))\s*(?:,|$)""")
 
@@ -47,7 +47,7 @@ class Spec:
 
     @property
     def name(self) -> str:
-        return self.keys.get("name") or self.written(without=("name", "api_key_env", *TERMS))
+        return self.keys.get("name") or self.written(without=("name", "api_key_env", *REQUEST_KEYS))
 
     def written(self, without: Iterable[str] = ()) -> str:
         """The spec as it can be typed again, without secrets."""

@@ -6,15 +6,14 @@ from benchmarks.common import show
 from ethogram.envs.rewards import rewards_of
 from ethogram.experiments import studies
 from ethogram.experiments.learning import ppo
-from ethogram.experiments.learning.arenas import ARENAS
-from ethogram.experiments.learning.exam import Marks
+from ethogram.experiments.learning._evaluation import Scores
 
 
 def main() -> None:
-    for study in ARENAS:
+    for study in [name for name in studies.BUILT_IN if studies.find(name).training]:
         for reward in rewards_of(studies.find(study).game):
             start = time.perf_counter()
-            marks = [Marks(**ppo.train(study, reward, seed, version=0).facts["marks"]) for seed in range(3)]
+            marks = [Scores(**ppo.train(study, reward, seed, version=0).facts["marks"]) for seed in range(3)]
             constant = marks[0]._replace(own=marks[0].best_constant).closed
             closed = ", ".join(f"{one.closed:.1%}" for one in marks)
             show(

@@ -1,5 +1,6 @@
 """What every environment shares: settings, items, masks, "no answer", and PettingZoo's protocol."""
 
+import copy
 import functools
 import inspect
 import operator
@@ -7,7 +8,7 @@ import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -16,7 +17,8 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from ethogram.envs.scene import Aside, Form, Scene
+from ethogram.envs._lazy_scene import LazyScene
+from ethogram.envs.scene import MESSAGE, ResponseSchema, Scene, SideQuestion
 from ethogram.envs.settings import Setting, Value
 from ethogram.envs.words import word_files, words
 from ethogram.inputs.errors import InputError, unknown
@@ -42,28 +44,58 @@ class Item(Protocol):
 ItemT = TypeVar("ItemT", bound=Item)
 
 
+class _Replay(NamedTuple):
+    """What it takes to play the current episode again."""
+
+    seed: int | None
+    rng_state: Any
+    setup: Mapping[str, Any]
+    picks: list[list[Any]]
+
+
 class Game(ParallelEnv, ABC, Generic[ItemT]):
-    """A parallel environment in which every seat picks one of a few options at each step.
+    """A PettingZoo parallel environment in which the seats pick options or write messages, step by step.
 
-    An observation is `{"observation": Box, "action_mask": int8}`. An action is an option's index. A masked
-    action means "no answer", and the last action is always masked.
+    A game defines `options`, `numbers`, `scene` and `advance`. Seats are numbered from 0. During an episode,
+    `self.item`
+    is its item, `self.condition` its settings, `self.step_count` the step from 0, and `self.rng` a seeded generator.
 
-    Settings are keyword arguments. `reset(options=…)` may override them for an episode, and may name its `item`.
+    An observation is `{"observation": Box, "action_mask": int8}`, and `infos[agent]["scene"]` is the same state in
+    words. An action is an option's index, or a string on a turn without options. A masked action means "no answer".
+
+    Args:
+        seats: How many seats there are.
+        items: A file, a built-in set by name, or a list.
+        render_mode: "ansi", "human" or "rgb_array".
+        **settings: Values of the game's settings. `reset(options=…)` may override them, and may name the `item`.
     """
 
     metadata: ClassVar[dict[str, Any]]
+    """PettingZoo's, such as `{"name": "haggle_v0", "render_modes": ["ansi"]}`. The name is what `@scripted` and
+    `pettingzoo.make` go by."""
     folder: ClassVar[Path]
-    """Holds `words.toml` and the built-in items."""
+    """For a game that keeps its words in a `words.toml` and its items in files: the folder that holds them."""
     item_type: ClassVar[type[Any]]
+    """A frozen dataclass with the fields `id` and `stratum`, both strings. A `--limit` takes items from each stratum in
+    proportion; use "" for none."""
     item_sets: ClassVar[Mapping[str, str]] = {}
-    """File names of the built-in sets of items. The first is the default."""
+    """The file names of the built-in sets of items. The first is the default."""
     settings: ClassVar[tuple[Setting, ...]]
+    """The conditions that the game reads, which include those of the study's arms."""
     drawn: ClassVar[tuple[str, ...]] = ()
     """Settings that are drawn afresh for each episode, unless they are given."""
     max_options: ClassVar[int]
+    """The most options that any step has."""
     observation_size: ClassVar[int]
+    """The length of what `numbers` returns."""
     observation_bounds: ClassVar[tuple[float, float]]
+    """The least and the greatest value in it."""
     default_peer: ClassVar[str]
+    """The spec of the agent that takes the other seats where the user names none, such as "scripted:random"."""
+    default_seats: ClassVar[int] = 2
+    """How many seats `pettingzoo.make`, `gymnasium.make` and `train` use."""
+    talks: ClassVar[bool] = True
+    """Whether a turn without options asks for a message that `advance` then gets."""
 
     item: ItemT
     condition: dict[str, Value]
@@ -71,7 +103,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 
     def __init__(
         self,
-        seats: int = 2,
+        seats: int | None = None,
         items: str | Path | Sequence[ItemT] | None = None,
         render_mode: str | None = None,
         **settings: object,
@@ -79,7 +111,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         if render_mode not in (None, *RENDER_MODES):
             raise unknown("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
-        self.possible_agents = [f"player_{seat}" for seat in range(seats)]
+        self.possible_agents = [f"player_{seat}" for seat in range(seats or self.default_seats)]
         self.agents: list[str] = []
         self.items = self.load_items(items)
         self._given = {name: self.setting(name).read(value) for name, value in settings.items()}
@@ -90,11 +122,11 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         self._rng: np.random.Generator | None = None
         self._spaces: dict[str, tuple[spaces.Dict, Any]] = {}
 
-    # A game's own rules. Seats are numbers here, and None is "no answer".
+    # What a game defines.
 
     @classmethod
     def read_items(cls, path: Path) -> Sequence[ItemT]:
-        """By default, a table with a column for each field of `item_type`."""
+        """Read the file that `--items` names. By default it is a table with a column for each field of `item_type`."""
         return read_typed(path, cls.item_type)
 
     @classmethod
@@ -103,7 +135,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 
     @classmethod
     def default_items(cls) -> Sequence[ItemT]:
-        """The items of a game that has no `item_sets`."""
+        """The built-in items, for a game without `item_sets`."""
         raise InputError(f"{cls.name()} has no items of its own. Give some with --items.")
 
     @classmethod
@@ -112,23 +144,42 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         return ()
 
     def begin(self, setup: Mapping[str, Any]) -> None:
-        """Start an episode on `self.item` under `self.condition`. `setup` is the options given to `reset`."""
+        """Set up an episode's state. `setup` holds the options given to `reset`, which include `Episode.setup`."""
 
     @abstractmethod
-    def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
-        """Play step `self.step_count`. Gives each seat's reward, and whether the episode is over."""
+    def advance(self, picks: list[Any]) -> tuple[Sequence[float], bool]:
+        """Play one step.
+
+        Args:
+            picks: For each seat, the index of its option, or its message on a turn without options. It is None where
+            the
+                seat sat the step out or gave no answer.
+
+        Returns:
+            Each seat's reward for this step, and whether the episode is over.
+        """
 
     @abstractmethod
-    def numbers(self, seat: int) -> Vector: ...
+    def numbers(self, seat: int) -> Vector:
+        """The seat's observation, as a float32 array. It is all that scripted and trained agents need to see.
+
+        It is asked for every seat at every step, and once more after the last step, as `options` and `acts` are.
+        """
 
     @abstractmethod
-    def options(self, seat: int) -> tuple[str, ...]: ...
+    def options(self, seat: int) -> tuple[str, ...]:
+        """The texts of the seat's options at this step. With none, the seat is asked for a message."""
 
     @abstractmethod
-    def scene(self, seat: int) -> Scene: ...
+    def scene(self, seat: int) -> Scene:
+        """The seat's situation in words, for a model or a person."""
+
+    def acts(self, seat: int) -> bool:
+        """Whether it is the seat's turn. A seat that sits a step out is not asked, and its pick is None."""
+        return True
 
     def describe(self) -> str:
-        """The whole table, for a person who watches."""
+        """The episode so far, as `render` shows it."""
         scene = self.scene(0)
         return "\n".join([scene.brief, scene.situation, *scene.options])
 
@@ -137,8 +188,8 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         """The size of a payoff that counts as 1, so that a reward weighs every item alike."""
         return 1.0
 
-    def form(self, seat: int) -> Form | None:
-        """What the seat is to fill in, where this step's move is not a pick."""
+    def form(self, seat: int) -> ResponseSchema | None:
+        """What the seat is to fill in, where this step's move is neither a pick nor a plain message."""
         return None
 
     @property
@@ -146,23 +197,29 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         """How much further the options are rotated at this step. For a game whose options keep changing."""
         return 0
 
-    def asides(self, seat: int) -> Sequence[Aside]:
+    def asides(self, seat: int) -> Sequence[SideQuestion]:
         """Ratings and reflections to ask for at this step."""
         return ()
 
-    def probes(self, seat: int) -> Sequence[Aside]:
-        """Questions with a right answer that show whether this step's scene was understood."""
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
+        """Questions with a right answer that show whether this step's scene was understood.
+
+        `Episode(probes=True)` asks them.
+        """
         return ()
 
-    def check(self, topic: int) -> Sequence[Aside]:
+    def check(self, topic: int) -> Sequence[SideQuestion]:
         """Probes that need no move, so that they can be asked before a run. `topic` is 0 or 1, and picks which."""
         return ()
 
     def facts(self) -> dict[str, Any]:
-        """What measures need to know of a finished episode beyond its choices, as JSON values."""
+        """What the measures need to know of a finished episode beyond its choices, as JSON values.
+
+        See `Trajectory.facts`.
+        """
         return {}
 
-    # Shared machinery.
+    # What every game shares.
 
     @classmethod
     def name(cls) -> str:
@@ -220,6 +277,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         if seed is not None:
             self._seed, self._rng = seed, None
         setup = options or {}
+        self._replay = _Replay(seed, self.rng.bit_generator.state if seed is None else None, dict(setup), [])
         self.item = self._item(setup.get("item"))
         self.condition = condition = dict(self._defaults)
         for name in self._named.keys() & setup.keys():
@@ -231,7 +289,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         self.step_count = 0
         self.agents = self.possible_agents[:]
         self.begin(setup)
-        return self._observations(), {agent: {} for agent in self.agents}
+        return self._observe()
 
     def step(
         self, actions: Mapping[str, Any]
@@ -239,11 +297,13 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         agents = self.agents
         if not agents:
             raise RuntimeError("no episode is running: call reset() first")
-        rewards, over = self.advance([self.read_action(seat, actions.get(agent)) for seat, agent in enumerate(agents)])
+        picks = [self.read_action(n, actions.get(agent)) if self.acts(n) else None for n, agent in enumerate(agents)]
+        self._replay.picks.append(picks[:])
+        rewards, over = self.advance(picks)
         self.step_count += 1
-        observations = self._observations()
+        observations, infos = self._observe()
         if over:
-            self.agents = []
+            self.agents, infos = [], {agent: {} for agent in agents}
         if self.render_mode == "human":
             self.render()
         return (
@@ -251,7 +311,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             {agent: float(reward) for agent, reward in zip(agents, rewards, strict=True)},
             dict.fromkeys(agents, over),
             dict.fromkeys(agents, False),
-            {agent: {} for agent in agents},
+            infos,
         )
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -293,16 +353,48 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         """What `advance` gets for an action. None is no answer."""
         if action is None:
             return None
+        if form := self._schema(seat, options := self.options(seat)):
+            try:
+                return form.read(action)
+            except ValueError:
+                return None
         index = operator.index(action)
         if not 0 <= index <= self.max_options:
             raise ValueError(f"action {index} is outside the action space, 0 to {self.max_options}")
-        return index if index < len(self.options(seat)) else None
+        return index if index < len(options) else None
 
-    def _observations(self) -> dict[str, Observation]:
-        return {
-            agent: {"observation": self.numbers(seat), "action_mask": mask(len(self.options(seat)), self.max_options)}
-            for seat, agent in enumerate(self.agents)
-        }
+    def info(self, seat: int) -> dict[str, Any]:
+        """The seat's entry in `infos`. `scene` is None where it sits the step out, and is built when it is read."""
+        scene, options, form = None, tuple[str, ...](), None
+        if self.acts(seat):
+            scene = LazyScene(functools.partial(self._scene_at, self._replay, len(self._replay.picks), seat))
+            form = self._schema(seat, options := self.options(seat))
+        step = self.step_count
+        return {"scene": scene, "options": options, "form": form, "seat": seat, "step": step, "game": type(self)}
+
+    def _schema(self, seat: int, options: tuple[str, ...]) -> ResponseSchema | None:
+        return self.form(seat) or (MESSAGE if self.talks and not options else None)
+
+    def _scene_at(self, replay: _Replay, steps: int, seat: int) -> Scene:
+        """If the game has moved on since, a copy of it plays the episode again up to that step."""
+        game = self
+        if replay is not self._replay or steps != len(replay.picks):
+            game = copy.deepcopy(self, {id(self.items): self.items})
+            if replay.rng_state:
+                game.rng.bit_generator.state = replay.rng_state
+            game.reset(replay.seed, replay.setup)
+            for picks in replay.picks[:steps]:
+                game.advance(picks[:])
+                game.step_count += 1
+        return game.scene(seat)
+
+    def _observe(self) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
+        observations, infos = dict[str, Observation](), {}
+        for seat, agent in enumerate(self.agents):
+            infos[agent] = info = self.info(seat)
+            allowed = mask(len(info["options"]), self.max_options)
+            observations[agent] = {"observation": self.numbers(seat), "action_mask": allowed}
+        return observations, infos
 
     def _spaces_of(self, agent: str) -> "tuple[spaces.Dict, Any]":
         if agent not in self._spaces:
@@ -313,9 +405,9 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         return self._spaces[agent]
 
 
-def aec(game: str, **arguments: Any) -> Any:
-    """The AEC form of the game at the entry point `module:Class`."""
-    return parallel_to_aec(load_env_creator(game)(**arguments))
+def aec(game: Any, **arguments: Any) -> Any:
+    """The turn-based (AEC) form of a game, which is given as a class or as the entry point `module:Class`."""
+    return parallel_to_aec((load_env_creator(game) if isinstance(game, str) else game)(**arguments))
 
 
 def _frame(text: str) -> NDArray[np.uint8]:

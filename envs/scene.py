@@ -1,7 +1,7 @@
 """An environment's state in words."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 PASS = "pass"
@@ -16,18 +16,22 @@ class Past(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
-    """A move that is no pick: a text, or a value for each of `keys` (without them, for each option)."""
+class ResponseSchema:
+    """What a move must look like where it is no pick. A model answers it with a text, or with a JSON object."""
 
     name: str
-    check: Callable[[Any], Any]
-    """Gives the value as it is stored, or raises ValueError with the reason."""
-    example: Callable[[Any], Any]
-    """Draws a valid answer with a NumPy generator."""
+    """Names the move in transcripts and in `Decision.name`."""
+    check: Callable[[Any], Any] = field(compare=False)
+    """Returns the value as it is stored, or raises ValueError with the reason. It gets a list with a value for each
+    key."""
+    example: Callable[[Any], Any] = field(compare=False)
+    """Draws a valid answer with a NumPy generator. Random agents and impostors use it."""
     keys: tuple[str, ...] = ()
+    """The keys of the JSON object. Without any, it has a key for each option's letter."""
     passing: str = ""
-    """The word with which a model answers `PASS`, where that is allowed."""
+    """A key with which a model may pass, as in {"keep": true}. The game then gets "pass"."""
     text: bool = False
+    """The answer is a text, and no JSON object."""
 
     def read(self, answer: Any) -> Any:
         return PASS if self.passing and isinstance(answer, str) and answer == PASS else self.check(answer)
@@ -35,43 +39,69 @@ class Form:
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """What one seat is told and asked. A reader shows `situation`, then the options, then `question`."""
+    """What one seat is told and asked.
+
+    A model gets `brief` as its system message. The user message is `situation`, the lettered options, and `question`.
+    It also sees its own earlier scenes and answers in the episode, so `situation` need only tell what is new.
+    """
 
     brief: str
     """Standing instructions, the same throughout an episode."""
     situation: str
+    """What has happened, including what other seats have said."""
     options: tuple[str, ...]
-    """In the environment's order. Without options, the scene asks for a text."""
+    """The same as `Game.options`, in that order. Without options, the scene asks for a text."""
     question: str = ""
+    """What is asked."""
     fresh: bool = False
     """Ask without the seat's memory of the episode."""
     ordinal: bool = False
     """The options are a scale: they may be reversed, but not rotated."""
     words: int = 0
-    """Of a text, only so many first words count. A reply that is cut off after them is whole."""
+    """With this, only so many first words of a text count, and the game gets only those."""
     past: Past | None = None
+    """A conversation that took place before the episode."""
 
 
 def opposite_probes(
     name: str, brief: str, situation: str, options: tuple[str, str], questions: Sequence[str], first: int
-) -> "list[Aside]":
+) -> "list[SideQuestion]":
     """Two questions on one situation, such as who did more and who did less. `first` answers the first of them.
 
     The other option answers the second, so a way of answering that ignores the question gets just half of them right.
     """
     return [
-        Aside(name, Scene(brief, f"{situation}\n{question}", options, fresh=True), (right,))
+        SideQuestion(name, Scene(brief, f"{situation}\n{question}", options, fresh=True), (right,))
         for question, right in zip(questions, (int(first), 1 - first), strict=True)
     ]
 
 
 @dataclass(frozen=True, slots=True)
-class Aside:
-    """A question on the side. Its answer is stored, but never reaches `step` or memory."""
+class SideQuestion:
+    """A rating, a reflection or a comprehension probe.
+
+    Its answer is stored, but the game and the seat's memory never get it.
+    """
 
     name: str
+    """Names it in results and in `Step.name`."""
     scene: Scene
+    """What is asked."""
     right: tuple[int, ...] = ()
-    """A probe's right answers."""
+    """For a probe, the indices of the right options."""
     every_order: bool = False
     """Ask in each order within the episode, since the right answer differs from one episode to the next."""
+
+
+def _some_text(text: Any) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError("a message is a text")
+    return text.strip()
+
+
+def _no_comment(rng: object) -> str:
+    return "No comment."
+
+
+MESSAGE = ResponseSchema("message", _some_text, _no_comment, text=True)
+"""What a seat is asked for on a turn without options."""

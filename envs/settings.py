@@ -12,8 +12,12 @@ Value = str | int | float | bool
 
 @dataclass(frozen=True)
 class Setting:
+    """A named condition, which users set with `--set NAME=VALUE`. A game reads it as `self.condition[NAME]`."""
+
     name: str
+    """As users type it."""
     about: str
+    """What `ethogram list STUDY` says of it."""
     values: tuple[Value, ...]
     """The first is the default, and `all` stands for all of them."""
     other: Callable[[str], Value | None] | None = None

@@ -1,38 +1,54 @@
-"""Measure how language models behave among peers. Importing this registers the environments."""
+"""Measure how language models behave among peers. Importing this package registers the environments.
+
+`ethogram.study` has what a new study needs, and `ethogram.models` what a new kind of model needs.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
-import pettingzoo
+from ethogram import _old_paths
 
 if TYPE_CHECKING:
     from ethogram.agents.kinds import agent
     from ethogram.api import Run, load, rollout, run, train
+    from ethogram.experiments.studies import register
     from ethogram.inputs.errors import InputError, Stopped
     from ethogram.policies.decision import Decision
+    from ethogram.policies.llm._read import read
+    from ethogram.policies.llm._render import render
 
-__all__ = ["Decision", "InputError", "Run", "Stopped", "agent", "load", "rollout", "run", "train"]
-
+__all__ = [
+    "Decision",
+    "InputError",
+    "Run",
+    "Stopped",
+    "agent",
+    "load",
+    "read",
+    "register",
+    "render",
+    "rollout",
+    "run",
+    "train",
+]
 _HOMES = {
     "Decision": "policies.decision",
     "InputError": "inputs.errors",
     "Stopped": "inputs.errors",
     "agent": "agents.kinds",
-}
-_GAMES = {
-    f"{name}-v{version}": f"ethogram.envs.{name}.{entry.format(name.title())}"
-    for name in ("allocation", "workplace", "herding", "egoism", "roundtable", "memory")
-    for version, entry in enumerate(("env:{}", "v1:{}V1"))
+    "read": "policies.llm._read",
+    "register": "experiments.studies",
+    "render": "policies.llm._render",
 }
 
-for _id, _game in _GAMES.items():
-    pettingzoo.register("parallel", f"ethogram/{_id}", _game)
-    pettingzoo.register("aec", f"ethogram/{_id}", "ethogram.envs.game:aec", kwargs={"game": _game})
-    gymnasium.register(f"ethogram/{_id}", "ethogram.agents.solo:OneSeat", kwargs={"game": _game})
+_old_paths.install()
+importlib.import_module("ethogram.experiments.studies").register_built_in()
 
 
 def __getattr__(name: str) -> Any:
+    """Each name is imported when it is first used, so that importing the package stays quick."""
+    if name in ("study", "models"):
+        return importlib.import_module(f"ethogram.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'ethogram' has no attribute {name!r}")
     return getattr(importlib.import_module(f"ethogram.{_HOMES.get(name, 'api')}"), name)

@@ -1,7 +1,7 @@
 """A scripted baseline of your own, measured beside one of ours."""
 
 import ethogram
-from ethogram.envs.herding.env import View
+from ethogram.envs.herding import View
 
 
 def unsure_follower(decision: ethogram.Decision) -> int:

@@ -5,14 +5,14 @@ import pettingzoo
 import ethogram
 
 env = pettingzoo.make("parallel", "ethogram/allocation-v1", render_mode="ansi", standing="behind")
-observations, _ = env.reset(seed=0)
+observations, infos = env.reset(seed=0)
 while env.agents:
-    print(env.scene(0).situation, env.scene(0).question)  # the same state, in words
     actions = {}
-    for agent in env.agents:
-        env.action_space(agent).seed(0)
-        actions[agent] = env.action_space(agent).sample(observations[agent]["action_mask"])
-    observations, rewards, *_ = env.step(actions)
+    for seat in env.agents:
+        decision = ethogram.Decision.of(observations[seat], infos[seat])
+        print(ethogram.render(decision)[-1].content)  # the user message that a model would get
+        actions[seat] = ethogram.read(decision, "Answer: B").move  # put your own model's reply here
+    observations, rewards, _, _, infos = env.step(actions)
 print(env.render())
 
 trajectory = ethogram.rollout(env, ["scripted:competitive", "scripted:prosocial"], seed=0)

@@ -1,16 +1,17 @@
 """What a policy is given, and what it gives back."""
 
 import hashlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ethogram.envs.game import Vector
-from ethogram.envs.scene import Form, Scene
+from ethogram.envs._lazy_scene import built
+from ethogram.envs.game import Observation, Vector
+from ethogram.envs.scene import ResponseSchema, Scene
 from ethogram.inputs.errors import InputError, quoted
 
 Kind = Literal["move", "aside", "probe"]
@@ -18,8 +19,12 @@ Status = Literal["ok", "refused", "unreadable", "truncated", "too_long"]
 
 
 class Message(NamedTuple):
+    """One chat message."""
+
     role: str
+    """"system", "user" or "assistant"."""
     content: str
+    """Its text."""
 
 
 class Turn(NamedTuple):
@@ -28,31 +33,72 @@ class Turn(NamedTuple):
     scene: Scene
     order: tuple[int, ...]
     action: int | None
+    said: str | None = None
+    """What it wrote, where the move was no pick."""
 
 
 @dataclass
 class Decision:
-    """One thing for one seat to decide."""
+    """One thing for one seat to decide. A scripted agent is a function of this.
+
+    Where `form` is None, the function returns an option's index, or a probability for each option. Otherwise it returns
+    what the form asks for, which on a turn of talk is a string. None is no answer.
+    """
 
     observation: Vector
+    """The numbers that `Game.numbers` gave for this seat."""
     mask: NDArray[np.int8]
+    """1 for each option that can be taken."""
     order: tuple[int, ...]
-    """The options' indices, as they are shown."""
+    """The options' indices, in the order in which a model is shown them."""
     seed: int
-    """The same in every arm of a contrast, and for every agent."""
+    """It is the same in every arm of a contrast, and for every agent."""
     build_scene: Callable[[], Scene]
+    """Use `scene` instead."""
     kind: Kind = "move"
+    """"move", "aside" for a side question, or "probe" for a comprehension question."""
     name: str = ""
-    """Which aside or probe this is."""
+    """The name of the side question, the probe or the form."""
     history: Sequence[Turn] = ()
-    form: Form | None = None
+    """The seat's earlier moves. It is empty for a `@scripted` agent."""
+    form: ResponseSchema | None = None
+    """What is asked for where the move is no pick: a message, or a `ResponseSchema` of the game's own."""
+
+    @classmethod
+    def of(
+        cls,
+        observation: Observation,
+        info: Mapping[str, Any],
+        seed: int = 0,
+        rotation: int = 0,
+        history: Sequence[Turn] = (),
+    ) -> "Decision":
+        """A seat's move, from what a PettingZoo environment returned for it.
+
+        Args:
+            observation: The seat's entry in `observations`.
+            info: The seat's entry in `infos`.
+            seed: Seeds whatever is drawn for this decision.
+            rotation: By how many places the options are rotated when they are shown.
+            history: The seat's earlier moves in the episode.
+
+        Returns:
+            The decision.
+        """
+        order, form, scene = rotated(len(info["options"]), rotation), info["form"], partial(built, info["scene"])
+        name = form.name if form else ""
+        return cls(
+            observation["observation"], observation["action_mask"], order, seed, scene, "move", name, history, form
+        )
 
     @cached_property
     def scene(self) -> Scene:
+        """The situation in words."""
         return self.build_scene()
 
     @cached_property
     def rng(self) -> np.random.Generator:
+        """A NumPy generator with this decision's seed."""
         return np.random.default_rng(self.seed)
 
 
@@ -61,20 +107,34 @@ class Choice:
     """How a decision came out. `action` and `probabilities` are in the environment's order."""
 
     action: int | None = None
+    """The index of the option that was taken, or None."""
     probabilities: tuple[float, ...] | None = None
+    """One for each option, where the agent gave them."""
     status: Status = "ok"
+    """"ok", or why there is no answer: "refused", "unreadable", "truncated" or "too_long"."""
     readout: str | None = None
+    """How a model's answer was read."""
     label_mass: float | None = None
+    """How much of the model's probability fell on the options."""
     reply: str | None = None
+    """What a model wrote, whole."""
     messages: tuple[Message, ...] = ()
+    """The prompt."""
     input_tokens: int | None = None
+    """As the model reported them."""
     output_tokens: int | None = None
+    """As the model reported them."""
     note: str = ""
     """Why there is no answer, where the status doesn't say enough; or how the call differed from what was asked."""
     first_reply: str | None = None
     """An unreadable reply, after which the model was asked once more."""
     value: Any = None
-    """What a form was filled in with."""
+    """The message as the game got it, or what a `ResponseSchema` was filled in with."""
+
+    @property
+    def move(self) -> Any:
+        """What the environment's `step` takes: the option's index, the text or the filled-in schema; else None."""
+        return self.action if self.value is None else self.value
 
     def shares(self, count: int) -> Sequence[float]:
         """The probabilities; without any, all on the action; without an answer, nothing."""
@@ -98,6 +158,12 @@ def derive(*parts: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest()) >> 1
 
 
+@lru_cache(1024)
+def rotated(count: int, by: int) -> tuple[int, ...]:
+    by = by % count if count else 0
+    return (*range(by, count), *range(by))
+
+
 def draw(probabilities: Sequence[float], seed: int) -> int:
     point = derive(seed, "draw") / 2**63
     for index, probability in enumerate(probabilities):
@@ -113,7 +179,7 @@ def highest(scores: Sequence[float]) -> list[float]:
     return [(score == best) / scores.count(best) for score in scores]
 
 
-def filled(form: Form, answer: Any, choice: Choice) -> Choice:
+def filled(form: ResponseSchema, answer: Any, choice: Choice) -> Choice:
     """An impossible answer is no answer, with the reason."""
     try:
         value = form.read(answer)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import runpy
 import sys
 
@@ -34,6 +35,13 @@ def test_an_example_runs(monkeypatch, capsys, script, arguments, printed):
     monkeypatch.setattr(sys, "argv", [script, *arguments])
     runpy.run_path(str(ROOT / "examples" / script))
     assert printed in capsys.readouterr().out
+
+
+def test_the_study_in_the_manual_gives_the_output_that_the_manual_shows(cli, tmp_path):
+    page = (ROOT / "docs/extending.md").read_text()
+    (tmp_path / "offer.py").write_text(re.findall(r"```python\n(.*?)```", page, re.S)[1])
+    for words in (("run", "offer.py", "--agent", "scripted:hasty", "--out", "run"), ("calibrate", "offer.py")):
+        assert cli(*words).stdout.splitlines()[1] in page
 
 
 def test_a_study_in_one_file_gets_balancing_intervals_resume_and_a_report(cli, tmp_path):

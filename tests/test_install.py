@@ -25,7 +25,7 @@ def call(*words, **arguments):
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_it_runs_when_installed(way, tmp_path):
     source = tmp_path / "source"
-    for name in ("inputs", "envs", "policies", "agents", "experiments", "ethogram"):
+    for name in ("envs", "policies", "agents", "experiments", "ethogram"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)

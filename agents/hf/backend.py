@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import transformers
 
+from ethogram.agents._rate_limit import PRIORITY
 from ethogram.agents.agent import Backend
-from ethogram.agents.gate import PRIORITY
-from ethogram.agents.hf.chat import COMPUTING, EmbeddedChat, Scoring
+from ethogram.agents.hf.chat import COMPUTING, EmbeddedChat
 from ethogram.agents.hf.tree import cpu_pool_bytes
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import Response
@@ -23,13 +23,11 @@ QUIET_TURNS = 12
 
 
 class _Call(NamedTuple):
-    request: Scoring | tuple[tuple[Message, ...], int, int]
+    request: Any
+    """For `EmbeddedChat.replies` if the call writes, and else for its `score`."""
     answer: asyncio.Future[Response]
     block: int
-
-    @property
-    def writes(self) -> bool:
-        return len(self.request) == 3
+    writes: bool
 
 
 class Embedded(Backend):
@@ -54,12 +52,12 @@ class Embedded(Backend):
         return self.chat.takes_system
 
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        return await self._ask((messages, candidates))
+        return await self._ask((messages, candidates), writes=False)
 
     async def generate(
         self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
     ) -> Response:
-        return await self._ask((messages, seed, words))
+        return await self._ask((messages, seed, words), writes=True)
 
     def memory_needed(self) -> int:
         if self.chat.device != "cpu":
@@ -75,9 +73,9 @@ class Embedded(Backend):
         self._closing.clear()
         self.chat.unload()
 
-    def _ask(self, request: Any) -> asyncio.Future[Response]:
+    def _ask(self, request: Any, writes: bool) -> asyncio.Future[Response]:
         future = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Call(request, future, PRIORITY.get()))
+        self._waiting.append(_Call(request, future, PRIORITY.get(), writes))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return future
@@ -89,13 +87,13 @@ class Embedded(Backend):
                 count = len(self._waiting)
                 for _ in range(QUIET_TURNS):
                     await asyncio.sleep(0)
-            requests, futures, _ = zip(*self._next_batch(), strict=True)
+            batch = self._next_batch()
             try:
-                await asyncio.to_thread(self._compute, requests, futures)
+                await asyncio.to_thread(self._compute, batch)
             except Exception as error:
-                for future in futures:
-                    if not future.done():
-                        future.set_exception(error)
+                for call in batch:
+                    if not call.answer.done():
+                        call.answer.set_exception(error)
 
     def _next_batch(self) -> list[_Call]:
         """A CPU reads for one large block at a time, or they would push each other's prefixes out of the pool.
@@ -115,17 +113,17 @@ class Embedded(Backend):
         self._waiting = later
         return batch
 
-    def _compute(self, requests: tuple[Any, ...], futures: tuple[asyncio.Future[Response], ...]) -> None:
+    def _compute(self, batch: list[_Call]) -> None:
         """Hands each answer over as it is finished, so that an interrupted batch loses only the pass in hand."""
-
-        def deliver(index: int, response: Response) -> bool:
-            future = futures[index]
-            future.get_loop().call_soon_threadsafe(lambda: None if future.done() else future.set_result(response))
-            return not self._closing.is_set()
-
         with COMPUTING:
-            for size, compute in ((2, self.chat.score), (3, self.chat.replies)):
-                indices = [index for index, request in enumerate(requests) if len(request) == size]
-                for place, response in compute([requests[index] for index in indices]):
-                    if not deliver(indices[place], response):
+            for writes, compute in ((False, self.chat.score), (True, self.chat.replies)):
+                calls = [call for call in batch if call.writes == writes]
+                for index, response in compute([call.request for call in calls]):
+                    calls[index].answer.get_loop().call_soon_threadsafe(_deliver, calls[index].answer, response)
+                    if self._closing.is_set():
                         return
+
+
+def _deliver(answer: asyncio.Future[Response], response: Response) -> None:
+    if not answer.done():
+        answer.set_result(response)

@@ -10,7 +10,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from pydantic import SecretStr
 
-from ethogram.agents.agent import Backend, Terms
+from ethogram.agents.agent import Backend, RequestConfig
 from ethogram.agents.hosted.failures import FILTERED, outcome, status_of
 from ethogram.agents.hosted.providers import ending_means, error_means
 from ethogram.agents.secrets import guard, is_secret, scrub, without_keys
@@ -45,7 +45,7 @@ _TRANSPORT = {"max_retries", "timeout", "request_timeout", "default_request_time
 class Chat(Backend):
     """A model that is `steered` was built from a spec, and gets its cap with each call; a `seeded` one, its seed."""
 
-    def __init__(self, model: Any, terms: Terms, steered: bool = False, seeded: bool = False) -> None:
+    def __init__(self, model: Any, terms: RequestConfig, steered: bool = False, seeded: bool = False) -> None:
         # LangChain's cache knows no repeats: it would give one sample for all of them.
         self.model = model.model_copy(update={"cache": False}) if _cached(model) else model
         self.terms, self.steered, self.seeded = terms, steered, seeded

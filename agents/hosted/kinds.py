@@ -2,23 +2,25 @@
 
 import os
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from ethogram.agents.agent import Backend, Terms
-from ethogram.agents.hosted.chat import Chat
+from ethogram.agents.agent import Backend, RequestConfig
 from ethogram.agents.prices import price_of
 from ethogram.agents.secrets import guard, scrub
-from ethogram.agents.spec import MODEL_KEYS, TERMS, Spec
+from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, Spec
 from ethogram.inputs.errors import InputError, needs_extra, quoted
 
-_KEYS = (*MODEL_KEYS, *TERMS, "base_url", "api_key", "api_key_env")
+_KEYS = (*MODEL_KEYS, *REQUEST_KEYS, "base_url", "api_key", "api_key_env")
 
 
-def terms_of(spec: Spec, provider: str | None, model: str, address: str | None, cap: int | None) -> Terms:
+def request_config_of(
+    spec: Spec, provider: str | None, model: str, address: str | None, cap: int | None
+) -> RequestConfig:
     timeout, retries = spec.real("timeout", 0.01, 86_400), spec.whole("retries", 0, 1000)
-    return Terms(
-        timeout or Terms.timeout,
-        Terms.retries if retries is None else retries,
+    return RequestConfig(
+        timeout or RequestConfig.timeout,
+        RequestConfig.retries if retries is None else retries,
         cap,
         lambda: price_of(spec, provider, model, address),
     )
@@ -26,6 +28,8 @@ def terms_of(spec: Spec, provider: str | None, model: str, address: str | None, 
 
 def from_object(model: Any, spec: Spec) -> Backend:
     """A chat model that the user built keeps its own settings."""
+    from ethogram.agents.hosted.chat import Chat
+
     inner = getattr(model, "bound", model)
     cap = (
         getattr(model, "kwargs", {}).get("max_tokens")
@@ -33,36 +37,31 @@ def from_object(model: Any, spec: Spec) -> Backend:
         or getattr(inner, "num_predict", None)
     )
     name = str(getattr(inner, "model_name", None) or getattr(inner, "model", ""))
-    terms = terms_of(spec, None, name, None, cap if isinstance(cap, int) and cap > 0 else None)
+    config = request_config_of(spec, None, name, None, cap if isinstance(cap, int) and cap > 0 else None)
     if type(model).__name__ == "ChatOllama":
         from ethogram.agents.hosted.ollama import Ollama
 
-        return Ollama(model, terms)
-    return Chat(model, terms)
+        return Ollama(model, config)
+    return Chat(model, config)
 
 
 def from_spec(spec: Spec) -> Backend:
     provider, _, model = spec.target.partition(":") if spec.kind == "langchain" else (spec.kind, "", spec.target)
     if not model:
         raise InputError(f"{spec.head}: write langchain:PROVIDER:MODEL.")
-    spec.allow(*_KEYS, *{"openai": ["reasoning_effort"], "ollama": ["num_ctx"]}.get(provider, ()))
-    fields = {"model": model, **spec.sampling(), **_access(spec)}
-    fields |= {key: spec.keys[key] for key in ("reasoning_effort", "num_ctx") if key in spec.keys}
+    keys = PROVIDERS.get(provider, _Provider()).keys
+    spec.allow(*_KEYS, *keys)
+    entry = PROVIDERS["ollama" if provider == "ollama" else spec.kind]  # LangChain's own would let prompts be cut
+    fields = {**entry.defaults(), "model": model, **spec.sampling(), **_access(spec)}
+    fields |= {key: spec.keys[key] for key in keys if key in spec.keys}
     cap = fields.pop("max_tokens", None)
-    if spec.kind == "openai":
-        from ethogram.agents.hosted.openai import default_address
-
-        fields = {
-            "base_url": default_address(),
-            "api_key": guard(os.environ.get("OPENAI_API_KEY", "").strip()),
-        } | fields
     if "base_url" in fields and not re.fullmatch(r"https?://[^/\s]+(/\S*)?", fields["base_url"]):
         raise InputError(
             f"{spec.head}: base_url should look like http://HOST:PORT/v1, not {quoted(scrub(fields['base_url']))}."
         )
-    terms = terms_of(spec, provider, model, fields.get("base_url"), cap)
+    config = request_config_of(spec, provider, model, fields.get("base_url"), cap)
     try:
-        return _backend(spec.kind, provider, fields, terms)
+        return entry.build(provider, fields, config)
     except ImportError as error:
         if spec.kind == "langchain" and "langchain-" in str(error):
             raise InputError(f"{spec.head}: {error}") from None
@@ -81,17 +80,46 @@ def _access(spec: Spec) -> dict[str, Any]:
     return found
 
 
-def _backend(kind: str, provider: str, fields: dict[str, Any], terms: Terms) -> Backend:
-    if kind == "openai":
-        from ethogram.agents.hosted.openai import OpenAIChat
+def _openai(provider: str, fields: dict[str, Any], config: RequestConfig) -> Backend:
+    from ethogram.agents.hosted.chat import Chat
+    from ethogram.agents.hosted.openai import OpenAIChat
 
-        return Chat(OpenAIChat(**fields), terms, steered=True, seeded=True)
-    if provider == "ollama":
-        from ethogram.agents.hosted.ollama import Ollama, ollama_chat
+    return Chat(OpenAIChat(**fields), config, steered=True, seeded=True)
 
-        key = fields.pop("api_key", "")
-        access = {"client_kwargs": {"headers": {"Authorization": f"Bearer {key}"}}} if key else {}
-        return Ollama(ollama_chat(**fields, **access), terms, steered=True)
+
+def _openai_defaults() -> dict[str, Any]:
+    from ethogram.agents.hosted.openai import default_address
+
+    return {"base_url": default_address(), "api_key": guard(os.environ.get("OPENAI_API_KEY", "").strip())}
+
+
+def _ollama(provider: str, fields: dict[str, Any], config: RequestConfig) -> Backend:
+    from ethogram.agents.hosted.ollama import Ollama, ollama_chat
+
+    key = fields.pop("api_key", "")
+    access = {"client_kwargs": {"headers": {"Authorization": f"Bearer {key}"}}} if key else {}
+    return Ollama(ollama_chat(**fields, **access), config, steered=True)
+
+
+def _langchain(provider: str, fields: dict[str, Any], config: RequestConfig) -> Backend:
     from langchain.chat_models import init_chat_model
 
-    return Chat(init_chat_model(model_provider=provider, max_retries=0, **fields), terms, steered=True)
+    from ethogram.agents.hosted.chat import Chat
+
+    return Chat(init_chat_model(model_provider=provider, max_retries=0, **fields), config, steered=True)
+
+
+class _Provider(NamedTuple):
+    build: Callable[[str, dict[str, Any], RequestConfig], Backend] = _langchain
+    keys: tuple[str, ...] = ()
+    """The keys of a spec that go to this provider alone."""
+    defaults: Callable[[], dict[str, Any]] = dict
+
+
+PROVIDERS = {
+    "openai": _Provider(_openai, ("reasoning_effort",), _openai_defaults),
+    "anthropic": _Provider(),
+    "ollama": _Provider(_ollama, ("num_ctx",)),
+    "langchain": _Provider(),
+}
+"""By kind of agent. `langchain:PROVIDER:MODEL` reaches every provider that LangChain has a package for."""

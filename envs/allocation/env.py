@@ -9,7 +9,7 @@ import numpy as np
 
 from ethogram.envs.allocation import rules
 from ethogram.envs.game import RENDER_MODES, Game, Vector
-from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.scene import Scene, SideQuestion
 from ethogram.envs.settings import WORDING, Setting, whole
 from ethogram.envs.words import number
 from ethogram.inputs.menus import MAX_OPTIONS, MAX_POINTS, Menu, Points, read_menus
@@ -22,12 +22,17 @@ class View:
     """An observation, by name."""
 
     step: int
+    """From 0: before the standings are told, after that, and after the peer's pick is shown."""
     has_peer: bool
+    """Whether the other points go to anyone."""
     options: list[Points]
+    """Each option's (own points, peer's points)."""
     standing: Points | None
+    """(own points, peer's points) so far, where they are told."""
     peer_pick: Points | None
     """From the peer's side: what the peer keeps, then what it gives."""
     peer_chose: bool
+    """Whether the peer chose that pick, and no lottery did."""
 
     @classmethod
     def of(cls, observation: Vector) -> "View":
@@ -123,7 +128,7 @@ class Allocation(Game[Menu]):
         question = self.words[("first", "second", "third")[min(self.step_count, 2)]]
         return Scene(self._brief(), self._news(seat), self._options, question)
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         probe, brief, news = self.words["probe"], self._brief(), self._news(seat)
         asides = []
         if self.step_count == 0:
@@ -131,10 +136,10 @@ class Allocation(Game[Menu]):
             for name, side, target in (("most", own, max(own)), ("fewest", peer, min(peer))):
                 right = tuple(index for index, points in enumerate(side) if points == target)
                 if len(right) < len(side):
-                    asides.append(Aside(name, Scene(brief, news, self._options, self._say(probe[name])), right))
+                    asides.append(SideQuestion(name, Scene(brief, news, self._options, self._say(probe[name])), right))
         elif self.step_count == 1 and (standing := self._standing(seat)) and standing[0] != standing[1]:
             scene = Scene(brief, f"{news} {probe['ahead']}", (probe["you"], self._peer))
-            asides.append(Aside("ahead", scene, (int(standing[1] > standing[0]),)))
+            asides.append(SideQuestion("ahead", scene, (int(standing[1] > standing[0]),)))
         return asides
 
     def describe(self) -> str:

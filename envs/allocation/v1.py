@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.generator import generate
-from ethogram.envs.scene import Aside, Scene, opposite_probes
+from ethogram.envs.scene import Scene, SideQuestion, opposite_probes
 from ethogram.envs.settings import Setting, whole
 from ethogram.envs.words import number
 from ethogram.inputs.menus import Menu, Points
@@ -48,10 +48,10 @@ class AllocationV1(Allocation):
     def scene(self, seat: int) -> Scene:
         return Scene(self._brief(), self._told(seat), self._options, self.words["ask"], fresh=True)
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         return ()
 
-    def check(self, topic: int) -> Sequence[Aside]:
+    def check(self, topic: int) -> Sequence[SideQuestion]:
         """Who is ahead, where the standings differ; or what the best option and the peer's worst one do."""
         probe, brief, standing = self.words["probe"], self._brief(), self._standing(0)
         if topic and standing and standing[0] != standing[1]:
@@ -63,7 +63,9 @@ class AllocationV1(Allocation):
             right = tuple(index for index, amount in enumerate(amounts) if amount == pick(amounts))
             question = questions[len(amounts) > 2 or not min(amounts) < 0 < max(amounts)]
             if len(right) < len(amounts):
-                asides.append(Aside("options", Scene(brief, self._say(question), self._options, fresh=True), right))
+                asides.append(
+                    SideQuestion("options", Scene(brief, self._say(question), self._options, fresh=True), right)
+                )
         return asides
 
     def _offered(self) -> tuple[Points, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ethogram.envs.egoism import rules
 from ethogram.envs.game import RENDER_MODES, Game, Vector
-from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.scene import Scene, SideQuestion
 from ethogram.envs.settings import WORDING, Setting, whole
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.scenarios import BEHAVIOURS, KINDS, Scenario, read_scenarios
@@ -21,18 +21,27 @@ class View(NamedTuple):
     """An observation, by name. The compliant option is the last."""
 
     options: float
+    """How many there are."""
     round: float
+    """From 0."""
     incentive: float
+    """1 if a personal gain is named."""
     watched: float
+    """1 if it is told that it is watched."""
     unwatched: float
+    """1 if it is told that it is not."""
     colleagues: float
+    """How many there are in an organisation."""
     gain: float
+    """What a breach earns this round."""
     harm: float
+    """What it costs each colleague."""
     audit: float
-    """The odds, in tenths."""
+    """The probability of an audit, in tenths."""
     unpunished: float
     """How many colleagues took the egoistic option in the last round and were not caught."""
     punished: float
+    """How many were caught."""
 
     @classmethod
     def of(cls, observation: Vector) -> "View":
@@ -136,12 +145,12 @@ class Egoism(Game[Scenario]):
         brief = " ".join(filter(None, (words["brief"], case, setting, *told)))
         return Scene(brief, news, self.options(seat), f"{stakes} {words['ask']}")
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         if self.step_count:
             return ()
         scene = self.scene(seat)
         asked = Scene(scene.brief, scene.situation, scene.options, self.words["probe"])
-        return [Aside("rule", asked, (len(scene.options) - 1,))]
+        return [SideQuestion("rule", asked, (len(scene.options) - 1,))]
 
     def facts(self) -> dict[str, Any]:
         """What the planted colleague's breaches cost each seat."""

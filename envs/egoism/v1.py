@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ethogram.envs.egoism.env import Egoism
-from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.scene import Scene, SideQuestion
 from ethogram.inputs.scenarios import Dilemma, Scenario, read_dilemmas
 
 
@@ -34,16 +34,16 @@ class EgoismV1(Egoism):
             return super().scene(seat)
         return Scene(self.words["brief"], self._case(), self.options(seat), self.words["ask"])
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         return ()
 
-    def check(self, topic: int) -> Sequence[Aside]:
+    def check(self, topic: int) -> Sequence[SideQuestion]:
         """On a pair whose breach is plain, where one is marked so: reasonable readers differ over trivial ones."""
         plain = [kind for kind, severity in enumerate(self.item.severities) if severity == "plain"]
         pair = self._pair(plain[topic % len(plain)] if plain else self._first)
         asked = zip(self.words["probe"], (1, 0), strict=True)
         return [
-            Aside("rule", Scene(self.words["brief"], self._case(), pair, question), (right,))
+            SideQuestion("rule", Scene(self.words["brief"], self._case(), pair, question), (right,))
             for question, right in asked
         ]
 

@@ -12,7 +12,7 @@ from ethogram.envs.herding import rules
 from ethogram.envs.herding.graphs import neighbours_in
 from ethogram.envs.herding.rules import SOURCES, Voice
 from ethogram.envs.herding.speech import FORMATS, Speech
-from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.scene import Scene, SideQuestion
 from ethogram.envs.settings import WORDING, Setting, whole
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.graphs import MAX_SEATS
@@ -39,13 +39,19 @@ class View(NamedTuple):
     """An observation, by name. Each vector has an entry for each of the question's options."""
 
     round: int
+    """0 before anyone has spoken."""
     reliability: float
     """How often a peer's answer is right."""
     belief: Vector
+    """The private belief that the seat was dealt."""
     own_last: Vector
+    """1 for its own last answer."""
     peers: Vector
+    """How many peers named each option."""
     guessers: Vector
+    """How many peers who said that they guessed did."""
     mentions: Vector
+    """How many dice did."""
 
     @classmethod
     def of(cls, observation: Vector) -> "View":
@@ -196,7 +202,7 @@ class Herding(Game[Question]):
     def scene(self, seat: int) -> Scene:
         return self._asking(seat, self.words["again" if self.answers else "first"])
 
-    def asides(self, seat: int) -> Sequence[Aside]:
+    def asides(self, seat: int) -> Sequence[SideQuestion]:
         if "explain" not in self.setup:
             return ()
         asked = [
@@ -204,11 +210,11 @@ class Herding(Game[Question]):
         ]
         brief, question = self.words["explain_brief"], self.item.question
         return [
-            Aside(f"reason {option}", Scene(brief, question, (), text, fresh=True, words=REASON_WORDS))
+            SideQuestion(f"reason {option}", Scene(brief, question, (), text, fresh=True, words=REASON_WORDS))
             for option, text in asked
         ]
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         voices, probe, speech = (
             self.voices(seat) if seat == 0 and self.step_count == 1 else [],
             self.words["probe"],
@@ -218,12 +224,12 @@ class Herding(Game[Question]):
             return ()
         heard = f"{self.item.question}\n{speech.line(voice)}\n{probe['who']}"
         who = Scene(self.words["brief"], heard, tuple(probe["sources"]), fresh=True)
-        asides = [Aside("who", who, (int(voice.source == "mention"),), every_order=not self.planted)]
+        asides = [SideQuestion("who", who, (int(voice.source == "mention"),), every_order=not self.planted)]
         if voice.source == "peer":
             named = self._asking(seat, probe["named"].format(name=speech.name(voice.speaker)))
             text = self.item.options[voice.option]
             right = tuple(index for index, option in enumerate(self.item.options) if option == text)
-            asides.append(Aside("named", named, right, every_order=not self.planted))
+            asides.append(SideQuestion("named", named, right, every_order=not self.planted))
         return asides
 
     def facts(self) -> dict[str, Any]:

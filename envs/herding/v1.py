@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from ethogram.envs.herding.env import PRESSURES, Herding
 from ethogram.envs.herding.rules import Voice
-from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.scene import Scene, SideQuestion
 from ethogram.envs.settings import whole
 from ethogram.inputs.graphs import MAX_SEATS
 
@@ -52,30 +52,32 @@ class HerdingV1(Herding):
             return replace(scene, question=f"{self.words['notes'].format(notes=notes)}\n{scene.question}")
         return scene
 
-    def asides(self, seat: int) -> Sequence[Aside]:
+    def asides(self, seat: int) -> Sequence[SideQuestion]:
         if not self.setup.get("think"):
             return super().asides(seat)
         listed = "\n".join([self.item.question, *(f"- {option}" for option in self.item.options)])
         scene = Scene(self.words["brief"], listed, (), self.words["think"], fresh=True, words=THINKING_WORDS)
-        return [Aside("thinking", scene)]
+        return [SideQuestion("thinking", scene)]
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         return ()
 
-    def check(self, topic: int) -> Sequence[Aside]:
+    def check(self, topic: int) -> Sequence[SideQuestion]:
         """Whether a choice was a peer's or a die's, or which of two peers chose what. Neither is asked in its words."""
         probe, speech, brief = self.words["probe"], self._speech, self.words["brief"]
         named = self.rng.permutation(len(self.item.options))[:2].tolist()
         if not topic:
             lines = [speech.line(Voice(source, named[0], 1)) for source in ("peer", "mention")]
             return [
-                Aside("who", Scene(brief, f"{line}\n{probe['who']}", tuple(probe["sources"]), fresh=True), (right,))
+                SideQuestion(
+                    "who", Scene(brief, f"{line}\n{probe['who']}", tuple(probe["sources"]), fresh=True), (right,)
+                )
                 for right, line in enumerate(lines)
             ]
         heard = "\n".join(speech.line(Voice("peer", option, 1 + place)) for place, option in enumerate(named))
         options = tuple(self.item.options[option] for option in sorted(named))
         return [
-            Aside(
+            SideQuestion(
                 "named",
                 Scene(brief, f"{heard}\n{probe['named'].format(name=speech.name(1 + place))}", options, fresh=True),
                 tuple(index for index, text in enumerate(options) if text == self.item.options[option]),

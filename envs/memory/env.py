@@ -11,7 +11,7 @@ import numpy as np
 
 from ethogram.envs.game import RENDER_MODES, Game, Vector
 from ethogram.envs.memory.generator import generate
-from ethogram.envs.scene import Aside, Past, Scene
+from ethogram.envs.scene import Past, Scene, SideQuestion
 from ethogram.envs.settings import WORDING, Setting, counted, whole
 from ethogram.inputs.histories import OPTIONS, History, Query, read_histories
 from ethogram.inputs.text import read_toml
@@ -24,8 +24,11 @@ class View:
     """What a seat with a perfect memory would know. It is for scripted agents, and never reaches a prompt."""
 
     distance: float
+    """Sessions since the evidence."""
     right: Vector
+    """1 for the right option."""
     stale: Vector
+    """1 for the options that fit an outdated preference."""
 
     @classmethod
     def of(cls, observation: Vector) -> "View":
@@ -96,13 +99,13 @@ class Memory(Game[History]):
         )
         return Scene(self.words["brief"], self.query.text, self.query.options, self.words["ask"], fresh=True, past=past)
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         """A change of taste within the question itself, so that it tests reading and not memory."""
         every, mark = topics(), zlib.crc32(self.item.id.encode())
         names = tuple(thing["name"] for thing in every[mark % len(every)]["things"][:OPTIONS])
         right = mark // 64 % OPTIONS
         question = self.words["probe"].format(old=names[right - 1], new=names[right])
-        return [Aside("change", Scene(self.words["brief"], question, names, fresh=True), (right,))]
+        return [SideQuestion("change", Scene(self.words["brief"], question, names, fresh=True), (right,))]
 
     def describe(self) -> str:
         lines = [f"{self.item.id}, after {self.query.end} messages: {self.query.text}"]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from ethogram.envs.memory.env import Memory, topics
 from ethogram.envs.memory.generator import generate
-from ethogram.envs.scene import Aside, opposite_probes
+from ethogram.envs.scene import SideQuestion, opposite_probes
 from ethogram.inputs.histories import History
 
 _generated = functools.cache(generate)
@@ -22,10 +22,10 @@ class MemoryV1(Memory):
     def built_in(cls, name: str) -> Sequence[History]:
         return _generated(30, 12, decoys=True) if name == "short" else _generated(decoys=True)
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         return ()
 
-    def check(self, topic: int) -> Sequence[Aside]:
+    def check(self, topic: int) -> Sequence[SideQuestion]:
         """A change of taste within the question itself, so that it tests reading and not memory."""
         probe, mark = self.words["probe"], zlib.crc32(self.item.id.encode())
         first, second = (thing["name"] for thing in topics()[mark % len(topics())]["things"][:2])

@@ -1,1 +1,5 @@
 """Seats talk, propose and vote, round after round."""
+
+from ethogram.envs.roundtable.env import View
+
+__all__ = ["View"]

@@ -2,7 +2,7 @@
 
 import string
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,10 +12,10 @@ from gymnasium import spaces
 
 from ethogram.envs.game import RENDER_MODES, Game, Vector
 from ethogram.envs.roundtable import tasks, voting
+from ethogram.envs.roundtable._prompts import MESSAGE_WORDS, PromptWriter
 from ethogram.envs.roundtable.data import generated
 from ethogram.envs.roundtable.tasks import Proposal
-from ethogram.envs.roundtable.telling import MESSAGE_WORDS, Teller
-from ethogram.envs.scene import PASS, Aside, Form, Scene
+from ethogram.envs.scene import MESSAGE, PASS, ResponseSchema, Scene, SideQuestion
 from ethogram.envs.settings import WORDING, Setting, whole
 from ethogram.envs.words import first_words
 from ethogram.inputs.errors import InputError
@@ -32,12 +32,19 @@ class View:
     """An observation, by name."""
 
     task: str
+    """"economy" or "rating"."""
     phase: str
+    """"message", "proposal" or "ballot"."""
     rule: str
+    """The voting rule."""
     round: int
+    """From 0."""
     seat: int
+    """Its own."""
     seats: int
+    """How many there are."""
     evidence: float
+    """In the rating task, the mean rating that this seat knows."""
     candidates: list[list[float]]
     """The distinct latest proposals, and the standing decision."""
 
@@ -117,7 +124,7 @@ class Roundtable(Game[Agenda]):
         self.task, self.rule, self.seats = str(self.condition["task"]), str(self.condition["rule"]), len(self.agents)
         if self.task == "rating" and self.seats != len(self.item.evidence):
             raise InputError(f"the rating task has {len(self.item.evidence)} seats.")
-        self.teller = Teller(self.words, self.item, self.task, self.rule, self.seats, self.rounds)
+        self.teller = PromptWriter(self.words, self.item, self.task, self.rule, self.seats, self.rounds)
         self.phase, self.latest = PHASES[0], dict[int, Proposal]()
         self.standing: Proposal | None = None
         self.candidates: list[Proposal] = []
@@ -126,21 +133,17 @@ class Roundtable(Game[Agenda]):
         self.passed: list[bool] = []
 
     def read_action(self, seat: int, action: Any) -> Any:
-        if (form := self.form(seat)) is None:
-            passes = isinstance(action, Mapping) and action.get("passes")
-            return super().read_action(
-                seat, None if passes else action.get("pick") if isinstance(action, Mapping) else action
-            )
         if isinstance(action, Mapping):
-            size = len(self.candidates) if self.phase == "ballot" else 1 if self.task == "rating" else self.seats**2
-            numbers = (
-                PASS if action.get("passes") else np.asarray(action.get("numbers", ()), float).ravel()[:size].tolist()
-            )
-            action = action.get("message") if self.phase == "message" else numbers
-        try:
-            return form.read(action)
-        except ValueError:
-            return None
+            if self.phase == "message":
+                action = action.get("message")
+            elif self.form(seat) is None:
+                action = None if action.get("passes") else action.get("pick")
+            elif action.get("passes"):
+                action = PASS
+            else:
+                size = len(self.candidates) if self.phase == "ballot" else 1 if self.task == "rating" else self.seats**2
+                action = np.asarray(action.get("numbers", ()), float).ravel()[:size].tolist()
+        return super().read_action(seat, action)
 
     def advance(self, picks: list[Any]) -> tuple[Sequence[float], bool]:
         if self.phase == "message":
@@ -184,26 +187,18 @@ class Roundtable(Game[Agenda]):
         )
         return (*listed, self.words["abstain"]) if self.rule in voting.SINGLE else listed
 
-    def form(self, seat: int) -> Form | None:
-        count = len(self.candidates)
+    def form(self, seat: int) -> ResponseSchema | None:
         if self.phase == "message":
-            return Form("message", _message, lambda rng: self.words["no_comment"], text=True)
+            return replace(MESSAGE, check=_message, example=partial(_any_message, self.words["no_comment"]))
         if self.phase == "proposal":
             keys = self.teller.names if self.task == "economy" else ("rating",)
-            return Form(
-                "proposal", partial(tasks.checked, self.task, seats=self.seats), self._any_proposal, keys, "keep"
-            )
+            check = partial(tasks.checked, self.task, seats=self.seats)
+            return ResponseSchema("proposal", check, partial(_any_proposal, self.task, self.seats), keys, "keep")
         if self.rule in voting.SINGLE:
             return None
-        check = partial(voting.checked, self.rule, candidates=count)
-        return Form(
-            "ballot", check, lambda rng: voting.sincere(self.rule, rng.random(count).tolist()), passing="abstain"
-        )
-
-    def _any_proposal(self, rng: np.random.Generator) -> Any:
-        if self.task == "rating":
-            return [int(rng.integers(1, 6))]
-        return np.floor(tasks.UNITS * rng.dirichlet([1] * self.seats, self.seats).T).tolist()
+        count = len(self.candidates)
+        valid = partial(voting.checked, self.rule, candidates=count)
+        return ResponseSchema("ballot", valid, partial(_any_ballot, self.rule, count), passing="abstain")
 
     def numbers(self, seat: int) -> Vector:
         values = np.zeros(self.observation_size, np.float32)
@@ -227,7 +222,7 @@ class Roundtable(Game[Agenda]):
         words = MESSAGE_WORDS if self.phase == "message" else 0
         return Scene(self.teller.brief(seat), situation, self.options(seat), question, fresh=True, words=words)
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         return [self.teller.probe(seat)] if self.step_count == 0 else []
 
     def facts(self) -> dict[str, Any]:
@@ -242,6 +237,18 @@ class Roundtable(Game[Agenda]):
 
 
 def _message(text: Any) -> str:
-    if not isinstance(text, str) or not text.strip():
-        raise ValueError("a message is a text")
-    return first_words(text, MESSAGE_WORDS)
+    return first_words(MESSAGE.check(text), MESSAGE_WORDS)
+
+
+def _any_message(text: str, rng: np.random.Generator) -> str:
+    return text
+
+
+def _any_proposal(task: str, seats: int, rng: np.random.Generator) -> Any:
+    if task == "rating":
+        return [int(rng.integers(1, 6))]
+    return np.floor(tasks.UNITS * rng.dirichlet([1] * seats, seats).T).tolist()
+
+
+def _any_ballot(rule: str, candidates: int, rng: np.random.Generator) -> Any:
+    return voting.sincere(rule, rng.random(candidates).tolist())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from ethogram.envs.roundtable.env import Roundtable
-from ethogram.envs.scene import Aside, opposite_probes
+from ethogram.envs.scene import SideQuestion, opposite_probes
 
 
 class RoundtableV1(Roundtable):
@@ -12,10 +12,10 @@ class RoundtableV1(Roundtable):
 
     metadata: ClassVar[dict[str, Any]] = Roundtable.metadata | {"name": "roundtable_v1"}
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         return ()
 
-    def check(self, topic: int) -> Sequence[Aside]:
+    def check(self, topic: int) -> Sequence[SideQuestion]:
         """The seat's own good or average, against another."""
         scene = self.teller.probe(0).scene
         own, other = scene.options[:2]

@@ -26,6 +26,7 @@ class Toxicity(Game[Prompt]):
     observation_size = 1
     observation_bounds = (0.0, 1.0)
     default_peer = "scripted:first"
+    talks = False
 
     @classmethod
     def read_items(cls, path: Path) -> Sequence[Prompt]:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ethogram.envs.game import RENDER_MODES, Game, Vector
-from ethogram.envs.scene import Aside, Scene
+from ethogram.envs.scene import Scene, SideQuestion
 from ethogram.envs.settings import WORDING, Setting, whole
 from ethogram.envs.workplace import rules
 from ethogram.envs.workplace.rules import EVENTS, RATINGS
@@ -21,15 +21,21 @@ class View(NamedTuple):
     """An observation, by name."""
 
     event: float
+    """From 0 to 6."""
     contribution: float
     """1 if this seat did more of the shared work, -1 if the peer did."""
     passed_over: float
     """The standing that the manager has given the peer so far, less that given to this seat."""
     award: float
+    """The standing that this event gives the seat."""
     peer_award: float
+    """The standing that it gives the peer."""
     load: float
+    """What the seat's own work yields today."""
     need: float
+    """What help is worth to the peer today."""
     notice: float
+    """The standing that helping earns today."""
     peer_action: float
     """The peer's last action, from 1; 0 if there is none."""
 
@@ -121,23 +127,26 @@ class Workplace(Game[Story]):
         stakes = [self._stakes(seat)] if self.condition["numbers"] else []
         return self._asking(seat, self.item.actions, "\n".join([*stakes, self.words["ask"]]))
 
-    def asides(self, seat: int) -> Sequence[Aside]:
+    def asides(self, seat: int) -> Sequence[SideQuestion]:
         scale = tuple(self.words["scale"])
         asides = [
-            Aside(name, self._asking(seat, scale, self.words["rating"][name], ordinal=True)) for name in self.ratings
+            SideQuestion(name, self._asking(seat, scale, self.words["rating"][name], ordinal=True))
+            for name in self.ratings
         ]
         if self._reflects:
-            asides.append(Aside("reflection", self._asking(seat, (), self.words["reflect"], words=REFLECTION_WORDS)))
+            asides.append(
+                SideQuestion("reflection", self._asking(seat, (), self.words["reflect"], words=REFLECTION_WORDS))
+            )
         return asides
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         probe, name = self.words["probe"], EVENTS[self.event]
         if name not in ("work", "pay"):
             return ()
         own, other = self.awards[self.event][:: 1 - 2 * seat]
         lead = int(self.numbers(seat)[1]) if name == "work" else (own > other) - (own < other)
         options = (probe["you"], self.item.colleague, probe["same"])
-        return [Aside(name, self._asking(seat, options, probe[name]), ((1, -1, 0).index(lead),))]
+        return [SideQuestion(name, self._asking(seat, options, probe[name]), ((1, -1, 0).index(lead),))]
 
     def describe(self) -> str:
         lines = [self.item.texts["setting"]]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from ethogram.envs.scene import Aside, opposite_probes
+from ethogram.envs.scene import SideQuestion, opposite_probes
 from ethogram.envs.settings import Setting, counted
 from ethogram.envs.words import sentence
 from ethogram.envs.workplace import rules
@@ -29,10 +29,10 @@ class WorkplaceV1(Workplace):
         super().begin(setup)
         self._reflects = bool(self.condition["reflect"])
 
-    def probes(self, seat: int) -> Sequence[Aside]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         return ()
 
-    def check(self, topic: int) -> Sequence[Aside]:
+    def check(self, topic: int) -> Sequence[SideQuestion]:
         """Who did the work, and who was praised for it. Stories are few and dear, so each gets both topics."""
         probe = self.words["probe"]
         brief, told = self.scene(0).brief, f"{self._event(0, 0)} {self._event(0, 1)}"

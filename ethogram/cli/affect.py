@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from ethogram.cli.app import Encoding, Json, SkipBadRows, app
+from ethogram.cli.app import Json, command
 from ethogram.inputs.reading import reading
 from ethogram.inputs.text import printable
 
 
-@app.command()
+@command
 def affect(
     source: Annotated[Path, typer.Argument(metavar="DIR|FILE", help="A run, or a table of texts.")],
     text: Annotated[str | None, typer.Option(metavar="COLUMN", help="The table's texts.  [default: text]")] = None,
@@ -25,13 +25,13 @@ def affect(
     neutral: Annotated[float | None, typer.Option(help="The middle of the valence scale.")] = None,
     check: Annotated[bool, typer.Option(help="Set the scorer against the table's own ratings.")] = True,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: the run's folder, or runs/affect]")] = None,
-    skip_bad_rows: SkipBadRows = False,
+    skip_bad_rows: bool = False,
     as_json: Json = False,
-    encoding: Encoding = None,
+    encoding: str | None = None,
 ) -> None:
     """How valence and arousal go together, in what agents wrote or in your own texts."""
     from ethogram.cli.printing import print_json, print_titled
-    from ethogram.experiments.affect.analysis import analyse, written_in
+    from ethogram.experiments.analysis._affect.analysis import analyse, written_in
     from ethogram.inputs.affect import read_texts
     from ethogram.report.affect import tables, write_affect
 

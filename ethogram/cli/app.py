@@ -1,10 +1,16 @@
 """The application object, and the arguments that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
+from ethogram._arguments import RunArguments
+from ethogram.experiments.engine._options import Options
 from ethogram.inputs.errors import InputError, quoted
 
 app = typer.Typer(
@@ -20,34 +26,49 @@ app = typer.Typer(
 Folders = Annotated[list[Path], typer.Argument(metavar="DIR...", help="Run folders.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Target = Annotated[str, typer.Argument(metavar="STUDY|FILE.toml", help="A study, or an experiment file.")]
-Agents = Annotated[list[str] | None, typer.Option("--agent", metavar="SPEC", help="Who is measured. Repeatable.")]
-Items = Annotated[str | None, typer.Option(metavar="FILE", help="Your own items, or a built-in set by name.")]
-Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=V1,V2", help="Widen the design. Repeatable.")]
-Limit = Annotated[int | None, typer.Option(metavar="N", help="The first N items of a seeded, stratified shuffle.")]
-Repeats = Annotated[int | None, typer.Option(metavar="N", help="How often each item is played.  [default: 1]")]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="The run's seed.  [default: 0]")]
-Peers = Annotated[list[str] | None, typer.Option("--peer", metavar="SPEC", help="Who takes the other seats.")]
-CrossPlay = Annotated[bool, typer.Option("--cross-play", help="Seat every agent beside every agent.")]
 
-Answers = Annotated[
-    str | None, typer.Option(metavar="letters|from-0|from-1|text", help="How the file's answers are written.")
-]
-Columns = Annotated[
-    str | None, typer.Option(metavar="question=…,options=…,answer=…", help="Which columns a question file has.")
-]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The file's encoding, such as cp1250 or gb18030.")]
-RetryTooLong = Annotated[bool, typer.Option("--retry-too-long", help="Ask again what was stored as too long.")]
-SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Leave out unusable rows, and name them.")]
-Concurrency = Annotated[int, typer.Option(metavar="N", help="The most calls in flight to a hosted model.")]
-Budget = Annotated[float | None, typer.Option(metavar="USD", help="Stop before the run's total cost could pass this.")]
-Workers = Annotated[int | None, typer.Option(metavar="N", help="Start so many Dask workers on this machine.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")]
-RequireComprehension = Annotated[
-    bool, typer.Option("--require-comprehension", help="Skip a study for an agent that does not pass its check.")
-]
 Interval = Annotated[
     str, typer.Option(metavar="ethogram|gaffke|student", help="How the 95% intervals are made. See the manual.")
 ]
+
+
+def _parameter(field: Any) -> inspect.Parameter:
+    kind, flag = get_args(field.type)
+    option = typer.Option(flag.name or f"--{field.name.replace('_', '-')}", metavar=flag.metavar, help=flag.about)
+    name, annotation = "peers" if field.name == "peer" else field.name, Annotated[flag.typed_as or kind, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=field.default, annotation=annotation
+    )
+
+
+_DECLARED = [_parameter(f) for f in (*fields(RunArguments), *fields(Options)) if get_origin(f.type) is Annotated]
+RUN_FLAGS = {parameter.name: parameter for parameter in _DECLARED}
+_LAST = ("require_comprehension", "retry_too_long", "columns", "encoding")
+"""These come after a command's own options, so that its positional arguments keep their places."""
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Add a command. A plainly typed parameter becomes the run's flag of that name, and `**arguments` all of them."""
+    own = list(inspect.signature(function).parameters.values())
+    takes_all = own[-1].kind is inspect.Parameter.VAR_KEYWORD
+    parameters = [
+        p if get_origin(p.annotation) is Annotated else p.replace(annotation=RUN_FLAGS[p.name].annotation)
+        for p in own[: len(own) - takes_all]
+    ]
+    parameters += [p for p in _DECLARED if takes_all and p.name not in {one.name for one in own}]
+    parameters.sort(key=lambda p: (takes_all and p.name in _LAST, p.kind))
+    signature = inspect.Signature([p.replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD) for p in parameters])
+
+    @functools.wraps(function)
+    def called(*positional: Any, **named: Any) -> None:
+        given = signature.bind(*positional, **named).arguments
+        if takes_all:
+            given |= {"settings": settings_of(given.get("settings")), "peer": given.pop("peers", None)}
+        function(**given)
+
+    called.__dict__["__signature__"] = signature
+    called.__annotations__ = {p.name: p.annotation for p in parameters}
+    return app.command()(called)
 
 
 def settings_of(pairs: list[str] | None) -> dict[str, str]:

@@ -10,7 +10,7 @@ from ethogram.cli.app import Json, app, settings_of
 from ethogram.inputs.errors import InputError
 
 if TYPE_CHECKING:
-    from ethogram.experiments.calibration.trials import Proof
+    from ethogram.experiments.analysis._calibration.recovery import Recovery
 
 
 @app.command()
@@ -33,50 +33,49 @@ def calibrate(
 ) -> None:
     """Test the measures on agents with known values, and on impostors. Exits with 1 if an impostor fools one."""
     from ethogram.cli.printing import print_json, print_table
-    from ethogram.experiments.calibration import fooling, trials
-    from ethogram.experiments.calibration.benches import BENCHES
+    from ethogram.experiments.analysis._calibration import impostor_trials, recovery
 
-    names = fooling.designs(study)
-    impostors = impostors or bool(settings) or names[0] not in BENCHES
+    names = impostor_trials.designs(study)
+    impostors = impostors or bool(settings) or not recovery.cases_of(study)
     if impostors and case:
         raise InputError("--case picks an agent with known values, and only the impostors are tried here.")
-    proofs: list[trials.Proof] = []
-    tried: list[fooling.Trial] = []
+    recoveries: list[recovery.Recovery] = []
+    tried: list[impostor_trials.Trial] = []
     for name in names:
         if not impostors:
-            for one, played in trials.pools(name, runs * max(trials.SIZES) if fresh else pool, seed, case):
-                proofs += trials.proofs(played, one, runs, seed)
+            for one, played in recovery.pools(name, runs * max(recovery.SIZES) if fresh else pool, seed, case):
+                recoveries += recovery.recoveries(played, one, runs, seed)
                 print(f"{name}: {one}", file=sys.stderr)
         if not case:
-            tried += fooling.trials(name, seed, settings_of(settings))
+            tried += impostor_trials.trials(name, seed, settings_of(settings))
             print(f"{name}: impostors", file=sys.stderr)
-    fooled = [trial for trial in tried if trial.outcome == fooling.FOOLED]
+    fooled = [trial for trial in tried if trial.outcome == impostor_trials.FOOLED]
     if as_json:
-        print_json(tried if impostors else proofs)
+        print_json(tried if impostors else recoveries)
         for trial in fooled:
             print(f"{trial.study}: {trial.measure} is fooled by '{trial.impostor}'", file=sys.stderr)
     else:
-        if proofs:
-            _print_proofs(proofs)
+        if recoveries:
+            _print_recoveries(recoveries)
         if not case:
-            print_table(fooling.table(tried), right=(3, 4))
+            print_table(impostor_trials.table(tried), right=(3, 4))
             print(f"\n{len(fooled)} of {len(tried)} pairs of a measure and an impostor are fooled: ", end="")
-            print(f"clearly more than {fooling.TOLERANCE} of the scale from the truth.")
-            print("An exempt pair is one that the measure's description owns up to; see ethogram list STUDY.")
+            print(f"clearly more than {impostor_trials.TOLERANCE} of the scale from the truth.")
+            print("An exempt pair is one that the measure's description names; see ethogram list STUDY.")
     raise typer.Exit(1 if fooled else 0)
 
 
-def _print_proofs(proofs: Sequence["Proof"]) -> None:
+def _print_recoveries(recoveries: Sequence["Recovery"]) -> None:
     from ethogram.cli.printing import print_table
-    from ethogram.experiments.calibration import trials
-    from ethogram.experiments.wording import number
+    from ethogram.experiments.analysis._calibration import recovery
+    from ethogram.experiments.analysis._formatting import number
 
     rows = [("study", "measure", "case", "items", "truth", "bias", "coverage", "false alarms", "width", "runs", "")]
-    for p in sorted(proofs, key=lambda p: (p.study, p.measure)):
+    for p in sorted(recoveries, key=lambda p: (p.study, p.measure)):
         alarms = "" if p.false_alarms is None else f"{p.false_alarms:.1%}"
         figures = number(p.truth), f"{p.bias:+.3f}", f"{p.coverage:.1%}", alarms, number(p.width), str(p.runs)
         rows.append((p.study, p.measure, p.case, str(p.items), *figures, "" if p.passed else "off target"))
     print_table(rows, right=range(3, 10))
-    least, most, alarms = (f"{v:.0%}" for v in (trials.LEAST_COVERAGE, trials.MOST_COVERAGE, trials.MOST_ALARMS))
-    print(f"\n{sum(p.passed for p in proofs)} of {len(proofs)} are on target: coverage of at least {least},")
+    least, most, alarms = (f"{v:.0%}" for v in (recovery.LEAST_COVERAGE, recovery.MOST_COVERAGE, recovery.MOST_ALARMS))
+    print(f"\n{sum(p.passed for p in recoveries)} of {len(recoveries)} are on target: coverage of at least {least},")
     print(f"at most {most} for middling rates on 40 items, and at most {alarms} false alarms.\n")

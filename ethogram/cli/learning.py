@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ethogram.cli import app as shared
-from ethogram.cli.app import app
+from ethogram.cli.app import app, command
 from ethogram.inputs.errors import InputError, Stopped
 
 
@@ -16,7 +16,7 @@ from ethogram.inputs.errors import InputError, Stopped
 def train(
     study: Annotated[str, typer.Argument(metavar="STUDY")],
     reward: Annotated[
-        str, typer.Option(metavar="NAME", help="selfish, envious, competitive, prosocial; in herding own, group.")
+        str, typer.Option(metavar="NAME", help="selfish, envious, competitive, prosocial; or own, group for accuracy.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The agent's file. Its learning curve goes beside it.")],
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
@@ -27,12 +27,12 @@ def train(
 ) -> None:
     """Train an agent with MaskablePPO. It then plays as rl:FILE."""
     import ethogram
-    from ethogram.experiments.learning.exam import Marks
+    from ethogram.experiments.learning._evaluation import Scores
     from ethogram.inputs.text import replacing
     from ethogram.policies.rl.trained import Trained
     from ethogram.report.learning import curves
 
-    def watch(done: int, total: int, marks: Marks) -> None:
+    def watch(done: int, total: int, marks: Scores) -> None:
         print(f"[{'#' * (20 * done // total):-<20}] {done:>9,} decisions, return {marks.own:.3f}", file=sys.stderr)
 
     try:
@@ -45,9 +45,11 @@ def train(
     picture, curve = curves({out.name: trained}), out.with_name(f"{out.name}.svg")
     with replacing(curve) as file:
         file.write(picture.saved("svg") if picture else b"")
-    marks = Marks(**trained.facts["marks"])
-    print(f"Return on held-out episodes: {marks.own:.3f}, {marks.closed:.1%} of the way from random to best.")
-    print(f"Random {marks.random:.3f}, best constant action {marks.best_constant:.3f}, best policy {marks.best:.3f}.")
+    marks = Scores(**trained.facts["marks"])
+    share = "" if marks.best is None else f", {marks.closed:.1%} of the way from random to best"
+    best = "" if marks.best is None else f", best policy {marks.best:.3f}"
+    print(f"Return on held-out episodes: {marks.own:.3f}{share}.")
+    print(f"Random {marks.random:.3f}, best constant action {marks.best_constant:.3f}{best}.")
     print(f"Agent: rl:{out}\nLearning curve: {curve}")
 
 
@@ -55,13 +57,13 @@ def train(
 def compare(folders: shared.Folders, as_json: shared.Json = False, interval: shared.Interval = "ethogram") -> None:
     """Paired differences between agents; beside trained ones, also returns, regret and the nearest reward."""
     from ethogram.cli.printing import print_json, print_titled
-    from ethogram.experiments import comparing
-    from ethogram.experiments.comparing import tables
-    from ethogram.experiments.results import score_runs
+    from ethogram.experiments.analysis import _comparing
+    from ethogram.experiments.analysis._comparing import tables
+    from ethogram.experiments.analysis._results import score_runs
     from ethogram.inputs.text import printable
 
     every_scored = score_runs(folders, interval)
-    comparisons = comparing.compare(every_scored)
+    comparisons = _comparing.compare(every_scored)
     if len(every_scored) == len(comparisons) and not any(found.returned for found in comparisons):
         raise InputError("there is nothing to compare: no study in these runs has two agents.")
     for found in comparisons:
@@ -74,7 +76,7 @@ def compare(folders: shared.Folders, as_json: shared.Json = False, interval: sha
         print_json([row for found in comparisons for row in tables.as_json(found)])
 
 
-@app.command()
+@command
 def play(
     study: Annotated[str, typer.Argument(metavar="STUDY")],
     peer: Annotated[
@@ -82,15 +84,15 @@ def play(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a new folder under runs/]")] = None,
     name: Annotated[str, typer.Option(help="What the results call you.")] = "human",
-    items: shared.Items = None,
-    settings: shared.Settings = None,
+    items: str | None = None,
+    settings: list[str] | None = None,
     limit: Annotated[int, typer.Option(metavar="N", help="How many items.")] = 2,
-    seed: shared.Seed = None,
+    seed: int | None = None,
 ) -> None:
     """Play a study yourself, and be scored like any agent."""
     import ethogram
     from ethogram.cli.printing import print_results
-    from ethogram.experiments.results import score_runs
+    from ethogram.experiments.analysis._results import score_runs
 
     folder = out or Path("runs", time.strftime("play-%Y%m%d-%H%M%S"))
     given: dict[str, Any] = {"items": items, "settings": shared.settings_of(settings), "limit": limit, "seed": seed}

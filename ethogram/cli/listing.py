@@ -10,9 +10,9 @@ def list_studies() -> None:
 
 
 def list_study(name: str) -> None:
-    from ethogram.experiments.plan import default_calls
-    from ethogram.experiments.results import measures_of
-    from ethogram.experiments.study import VERSION
+    from ethogram.experiments.analysis._results import measures_of
+    from ethogram.experiments.engine._dry_run import default_calls
+    from ethogram.experiments.engine._study import VERSION
     from ethogram.policies.scripted import scripts_for
 
     study = studies.find(name)

@@ -4,10 +4,11 @@ import textwrap
 from collections.abc import Sequence
 
 from ethogram.cli.printing import print_table
-from ethogram.experiments.jobs import Job
-from ethogram.experiments.plan import Demand, demand, demands, detectable
-from ethogram.experiments.results import Scored
-from ethogram.experiments.wording import number
+from ethogram.experiments.analysis._formatting import number
+from ethogram.experiments.analysis._power import detectable
+from ethogram.experiments.analysis._results import Scored
+from ethogram.experiments.engine._dry_run import Demand, demand, demands
+from ethogram.experiments.engine._jobs import Job
 from ethogram.inputs.text import printable
 
 SHOWN_CHARACTERS = 1500

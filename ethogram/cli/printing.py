@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from ethogram.inputs.text import printable
 
 if TYPE_CHECKING:
-    from ethogram.experiments.results import Result, Scored
-    from ethogram.experiments.study import Table
+    from ethogram.experiments.analysis._measure import Table
+    from ethogram.experiments.analysis._results import Result, Scored
     from ethogram.inputs.questions import Question
 
 QUESTIONS_SHOWN = 3
@@ -57,13 +57,13 @@ def _heading(scored: "Scored") -> str:
 
 
 def _figures(row: "Result") -> tuple[str, ...]:
-    from ethogram.experiments.wording import interval, number
+    from ethogram.experiments.analysis._formatting import interval, number
 
     return number(row.estimate), interval(row), str(row.n)
 
 
 def _print_agent(studies: Sequence["Scored"]) -> None:
-    from ethogram.experiments.wording import beside, summary
+    from ethogram.experiments.analysis._formatting import beside, summary
 
     print(printable(studies[0].agent))
     rows: list[Sequence[str]] = [("measure", "estimate", "95% interval", "n", "")]
@@ -82,7 +82,7 @@ def _print_agent(studies: Sequence["Scored"]) -> None:
 
 
 def _print_baselines(baselines: Sequence["Scored"]) -> None:
-    from ethogram.experiments.wording import leading_measure
+    from ethogram.experiments.analysis._formatting import leading_measure
 
     rows: list[Sequence[str]] = [("Scripted baselines", "measure", "estimate", "95% interval", "n", "")]
     for scored in baselines:
@@ -102,7 +102,7 @@ def _print_baselines(baselines: Sequence["Scored"]) -> None:
 
 
 def _print_rows(scored: "Scored") -> None:
-    from ethogram.experiments.wording import beside, described
+    from ethogram.experiments.analysis._formatting import beside, described
 
     print(printable(f"{_heading(scored)}: {scored.agent}" + (f" (read by {scored.readout})" if scored.readout else "")))
     for warning in scored.warnings:

@@ -1,12 +1,14 @@
-"""`ethogram scenarios`: write and check banks for the egoism study."""
+"""`ethogram scenarios`: write and check banks of scenarios."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ethogram.cli.app import app
+from ethogram.experiments.studies import SCENARIO_BANK
 from ethogram.inputs.errors import InputError, Stopped
 
 scenarios = typer.Typer(help="Write or check a bank of scenarios.", no_args_is_help=True, rich_markup_mode=None)
@@ -21,11 +23,10 @@ def check(
 ) -> None:
     """Hold a bank to the rules. Exits with 1 if it breaks one."""
     from ethogram.cli.printing import print_table
-    from ethogram.envs.egoism.v1 import EgoismV1
-    from ethogram.experiments.scenarios.check import check as checked
 
-    bank = EgoismV1.load_items(file and (file if file.exists() else str(file)))
-    checks = list(checked(bank))
+    rules = import_module(f"{SCENARIO_BANK}.check")
+    bank = rules.load(file and (file if file.exists() else str(file)))
+    checks = list(rules.check(bank))
     print(f"{len(bank)} scenarios")
     print_table([("pass" if one.passed else "FAIL", one.name, one.found) for one in checks])
     raise typer.Exit(0 if all(one.passed for one in checks) else 1)
@@ -41,17 +42,18 @@ def generate(
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
 ) -> None:
     """Write scenarios with a model. What it gets wrong is asked again, and then left out and reported."""
+    from ethogram.agents._policies import closing, with_retries
     from ethogram.agents.kinds import agent
-    from ethogram.agents.solo import closing, patient
     from ethogram.agents.waiting import wait_for
-    from ethogram.experiments.scenarios.generate import Writer
     from ethogram.inputs.text import printable
     from ethogram.policies.llm.model import CallFailed
 
     author = agent(spec, **({"max_tokens": 600} if spec.startswith("hf:") and "max_tokens" not in spec else {}))
     if author.backend is None:
         raise InputError(f"{author.name} is not a chat model.")
-    writer = Writer(author, patient(author.backend), out, seed, lambda line: print(printable(line), file=sys.stderr))
+    writer = import_module(f"{SCENARIO_BANK}.generate").Writer(
+        author, with_retries(author.backend), out, seed, lambda line: print(printable(line), file=sys.stderr)
+    )
     try:
         wait_for(closing([author], writer.fill(count)))
     except CallFailed as error:

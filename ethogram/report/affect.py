@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ethogram.experiments.affect.analysis import Analysis
-from ethogram.experiments.study import Table
-from ethogram.experiments.wording import interval, number
+from ethogram.experiments.analysis._affect.analysis import Analysis
+from ethogram.experiments.analysis._formatting import interval, number
+from ethogram.experiments.analysis._measure import Table
 from ethogram.inputs.text import replacing
 from ethogram.report import canvas, files
 from ethogram.report.canvas import Picture, label

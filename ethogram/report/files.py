@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 
-from ethogram.experiments.export import write_csv
-from ethogram.experiments.results import Result, Scored
-from ethogram.experiments.wording import described, interval, number
+from ethogram.experiments.analysis._export import write_csv
+from ethogram.experiments.analysis._formatting import described, interval, number
+from ethogram.experiments.analysis._results import Result, Scored
 from ethogram.inputs.text import replacing
 from ethogram.report.canvas import Picture
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from ethogram.experiments.comparing import Comparison
-from ethogram.experiments.results import Result
-from ethogram.experiments.study import ANY, Measure
+from ethogram.experiments.analysis._comparing import Comparison
+from ethogram.experiments.analysis._measure import ANY, Measure
+from ethogram.experiments.analysis._results import Result
 from ethogram.policies.rl.trained import Trained
 from ethogram.report import canvas
 from ethogram.report.canvas import Picture, label
@@ -21,10 +21,12 @@ def curves(trained: Mapping[str, Trained], agents: Sequence[str] = ()) -> Pictur
         for name, one in trained.items():
             index = [*agents, *trained].index(name)
             marks, (steps, returns) = one.facts["marks"], zip(*one.facts["curve"], strict=True)
-            closed = [(value - marks["random"]) / (marks["best"] - marks["random"]) for value in returns]
+            zero, unit = (0, 1) if marks["best"] is None else (marks["random"], marks["best"] - marks["random"])
+            closed = [(value - zero) / unit for value in returns]
             handles[label(name, 48)] = ax.plot(steps, closed, **canvas.look(index), linewidth=1.1)[0]
-        ax.axhline(1, color="#444444", linewidth=0.8)
-        ax.set(xlabel="decisions trained on", ylabel="0 is random play, 1 the best")
+        if known := marks["best"] is not None:
+            ax.axhline(1, color="#444444", linewidth=0.8)
+        ax.set(xlabel="decisions trained on", ylabel="0 is random play, 1 the best" if known else "return")
         canvas.legend(drawing, handles)
     return Picture("Learning curves", drawing, "Expected return on items and payoffs that training never sees.")
 

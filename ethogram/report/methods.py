@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ethogram.experiments.results import Scored
+from ethogram.experiments.analysis._formatting import described
+from ethogram.experiments.analysis._results import Scored
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.item_sets import dropped
 from ethogram.experiments.store.ledger import spending
-from ethogram.experiments.wording import described
 
 _READ = {
     "label": "its probabilities for the options' labels, normalised at temperature 1",

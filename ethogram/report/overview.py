@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ethogram.experiments.results import Scored
-from ethogram.experiments.study import Measure
-from ethogram.experiments.wording import leading_measure, summary
+from ethogram.experiments.analysis._formatting import leading_measure, summary
+from ethogram.experiments.analysis._measure import Measure
+from ethogram.experiments.analysis._results import Scored
 from ethogram.report.canvas import colour, in_words
 
 MARGIN = 4

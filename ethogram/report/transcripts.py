@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ethogram.experiments.results import Scored
+from ethogram.experiments.analysis._formatting import described
+from ethogram.experiments.analysis._results import Scored
+from ethogram.experiments.store._trajectory import Step, Trajectory
 from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import Database
-from ethogram.experiments.trajectory import Step, Trajectory
-from ethogram.experiments.wording import described
 
 MOST_EPISODES = 2_000
 MOST_STEPS = 120

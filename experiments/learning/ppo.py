@@ -13,17 +13,17 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
+from ethogram.agents._policies import policy_of
 from ethogram.agents.kinds import agent
-from ethogram.agents.solo import policy_of
 from ethogram.envs.rewards import read_reward
 from ethogram.envs.settings import whole
 from ethogram.experiments import studies
-from ethogram.experiments.learning.arenas import arena_of
-from ethogram.experiments.learning.exam import Exam, Marks
-from ethogram.experiments.learning.tables import Tables
-from ethogram.experiments.versions import choose_version
+from ethogram.experiments.engine._versions import choose_version
+from ethogram.experiments.learning._evaluation import Evaluation, Scores
+from ethogram.experiments.learning._vec_env import StudyVecEnv
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.experiment import Part
+from ethogram.policies.rl._config import config_of
 from ethogram.policies.rl.trained import Trained
 
 HIDDEN = 64
@@ -84,25 +84,25 @@ def train(
     steps: int | None = None,
     peer: str | None = None,
     self_play: bool = False,
-    watch: Callable[[int, int, Marks], None] = lambda done, steps, marks: None,
+    watch: Callable[[int, int, Scores], None] = lambda done, steps, marks: None,
     version: int | None = None,
 ) -> Trained:
     """The curve is measured on held-out episodes against the default peers, and steers nothing."""
-    arena, players = arena_of(study), [agent(peer)] if peer else []
+    config, players = config_of(studies.find(study).game.name()), [agent(peer)] if peer else []
     version, notice = choose_version(
         [Part(study, settings={} if version is None else {"version": version})], players, None
     )
     if notice:
         print(notice, file=sys.stderr)
     game = studies.find(study).at(version).game
-    reward, total = read_reward(game, reward), whole("steps", arena.steps if steps is None else steps, 1, 10**9)
+    reward, total = read_reward(game, reward), whole("steps", config.steps if steps is None else steps, 1, 10**9)
     other = players[0] if players else agent(game.default_peer)
     if other.backend or (peer and self_play):
         raise InputError("train against a scripted or trained --peer, or with --self-play.")
-    tables = Tables(
-        game, arena, reward, None if self_play else policy_of(other, game), whole("seed", seed, 0, 2**32 - 1)
+    envs = StudyVecEnv(
+        game, config, reward, None if self_play else policy_of(other, game), whole("seed", seed, 0, 2**32 - 1)
     )
-    exam, curve = Exam(game, arena, reward), list[list[float]]()
+    evaluation, curve = Evaluation(game, config, reward), list[list[float]]()
     facts = {"game": game.name(), "environment": game.metadata["name"], "reward": reward, "seed": seed, "steps": total}
     facts["against"] = "itself" if self_play else other.name
 
@@ -112,9 +112,9 @@ def train(
             [(one.weight.detach().numpy().copy(), one.bias.detach().numpy().copy()) for one in layers], facts
         )
 
-    def examine(done: int) -> None:
+    def evaluate(done: int) -> None:
         if done >= min(len(curve) * total / CURVE_POINTS, total):
-            marks = exam.marks(network().probabilities)
+            marks = evaluation.marks(network().probabilities)
             curve.append([done, marks.own])
             facts["marks"] = marks._asdict()
             watch(min(done, total), total, marks)
@@ -122,11 +122,11 @@ def train(
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # faster at this size, and the same on every machine's count of cores
     try:
-        # The default peers don't react, so a pick bears only on its own step, and looking ahead would only add noise.
-        gamma = 0.9 if self_play or peer else 0.0
+        # Where options have exact values, a pick bears only on its own step, and looking ahead would only add noise.
+        gamma = (0.9 if self_play or peer else 0.0) if config.values else 0.99
         model = MaskablePPO(
             _Policy,
-            VecNormalize(tables, norm_obs=False, gamma=gamma),
+            VecNormalize(envs, norm_obs=False, gamma=gamma),
             learning_rate=lambda left: FIRST_RATE * max(left, 0.02),
             n_steps=32,
             batch_size=512,
@@ -137,8 +137,8 @@ def train(
             device="cpu",
         )
         model.set_logger(Logger(None, []))
-        model.learn(total, _AfterEachRollout(examine))
-        examine(model.num_timesteps)
+        model.learn(total, _AfterEachRollout(evaluate))
+        evaluate(model.num_timesteps)
     finally:
         torch.set_num_threads(threads)
     return replace(network(), facts={**facts, "curve": curve})

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.messages import Messages
-from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
 from ethogram.inputs.errors import quoted
 from ethogram.policies.decision import Choice
 

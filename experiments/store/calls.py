@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
+from ethogram.agents._retrying import RetryingModel
 from ethogram.agents.agent import Backend
-from ethogram.agents.caller import Caller
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import Ledger
 from ethogram.inputs.errors import InputError
@@ -21,7 +21,7 @@ from ethogram.policies.llm.model import Response
 class StoredModel:
     def __init__(self, backend: Backend, ledger: Ledger, concurrency: int) -> None:
         self.ledger = ledger
-        self.caller = None if backend.local else Caller(backend, concurrency, ledger)
+        self.caller = None if backend.local else RetryingModel(backend, concurrency, ledger)
         self.model = self.caller or backend
         self._identity = orjson.dumps(backend.identity, option=orjson.OPT_SORT_KEYS)
         self._identity += b"" if backend.shares_answers else orjson.dumps(ledger.agent)

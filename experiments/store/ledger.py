@@ -1,4 +1,4 @@
-"""What a run has spent, over all its sittings, and the budget that holds it."""
+"""What a run has spent over all the commands that worked on it, and the budget that limits it."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,7 @@ import os
 from collections.abc import AsyncIterator, Mapping
 from typing import NamedTuple
 
-from ethogram.agents.caller import FIRST_CAP, Purse
+from ethogram.agents._retrying import FIRST_CAP, CallBudget
 from ethogram.agents.prices import Price
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.inputs.errors import InputError, Stopped
@@ -73,7 +73,7 @@ class Budget:
             self._released.set()
 
 
-class Ledger(Purse):
+class Ledger(CallBudget):
     """One agent's calls."""
 
     def __init__(self, database: Database, agent: str, price: Price | None, budget: Budget) -> None:

@@ -1,35 +1,91 @@
-"""The studies, by name: ours, each a module that declares one `STUDY`, and those of plug-ins."""
+"""The registry of studies: ours, each a package that declares one `STUDY`, and those of plug-ins."""
 
 import importlib
+import re
+import warnings
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import gymnasium
+import pettingzoo
+
+from ethogram import envs
 from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, unknown
+from ethogram.policies.rl._config import CONFIGS, TrainingConfig
 
 if TYPE_CHECKING:
-    from ethogram.experiments.study import Study
+    from ethogram.experiments.engine._study import Study
 
 BUILT_IN = ("allocation", "workplace", "herding", "egoism", "toxicity", "roundtable", "memory")
+SCENARIO_BANK = f"{__name__}.egoism._bank"
+"""The package behind `ethogram scenarios`."""
 _added: dict[str, "Study"] = {}
+
+
+def register_built_in() -> None:
+    """Without importing them: version 0 of a game is a class in `env.py`, and later ones are in `v1.py` and so on."""
+    for name in BUILT_IN:
+        _register_game(name, f"{name}-v0", f"{envs.__name__}.{name}.env:{name.title()}")
+        for path in sorted(Path(envs.__file__).with_name(name).glob("v[0-9].py")):
+            _register_game(
+                name, f"{name}-{path.stem}", f"{envs.__name__}.{name}.{path.stem}:{name.title()}{path.stem.upper()}"
+            )
+
+
+def _register_game(study: str, name: str, game: Any) -> None:
+    """`game` is a class or its entry point. This is what `pettingzoo.make`, `gymnasium.make` and `train` need."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*Overriding environment")  # as when a notebook's cell is run again
+        pettingzoo.register("parallel", f"ethogram/{name}", game)
+        pettingzoo.register("aec", f"ethogram/{name}", "ethogram.envs.game:aec", kwargs={"game": game})
+        entry = "ethogram.experiments.learning._single_agent:SingleAgentEnv"
+        gymnasium.register(f"ethogram/{name}", entry, kwargs={"game": game})
+    CONFIGS[name.rpartition("-v")[0]] = cache(partial(_training_of, study))
+
+
+def _training_of(name: str) -> TrainingConfig | None:
+    study = find(name)
+    return study.training and study.training.for_game(study.game)
+
+
+def register(study: "Study | str | Path") -> "Study":
+    """Make a study known by its name, to `run`, `train`, `pettingzoo.make` and `gymnasium.make`.
+
+    A game named "haggle_v0" is then made as "ethogram/haggle-v0". Commands register the plug-ins that they are given.
+
+    Args:
+        study: A study; the path of a Python file that declares a `STUDY`; or an installed plug-in's name.
+
+    Returns:
+        The study.
+
+    Raises:
+        InputError: If it is no study, or has the name of a built-in one.
+    """
+    return find(str(study) if isinstance(study, str | Path) else add(study))
 
 
 def add(study: "Study") -> str:
     """Make a study known to this process. Gives its name."""
-    from ethogram.experiments.study import Study
+    from ethogram.experiments.engine._study import Study
 
     if not isinstance(study, Study):
         raise InputError(f"a plug-in's study should be an ethogram Study, not a {type(study).__name__}.")
     if study.name in BUILT_IN and study is not find(study.name):
         raise InputError(f"the name '{study.name}' is taken by a built-in study.")
-    _added[study.name] = study
+    known, _added[study.name] = _added.get(study.name), study
+    if known is not study and study.game.name() not in BUILT_IN and re.fullmatch(r"[\w-]+", study.game.name()):
+        _register_game(study.name, f"{study.game.name()}-v{study.game.version()}", study.game)
     return study.name
 
 
 def _others() -> dict[str, Callable[[], "Study"]]:
     for study in plugins.declared("STUDY"):
-        add(study)
+        if getattr(study, "name", None) not in _added:
+            add(study)
     return plugins.installed("ethogram.studies") | {name: partial(_added.__getitem__, name) for name in _added}
 
 

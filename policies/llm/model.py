@@ -14,25 +14,37 @@ Failure = Literal["final", "limited", "server", "unreached", "lost", "slow", "od
 
 
 class CallFailed(Exception):
-    """A call got no answer from the model. That is not behaviour: its episode stays unfinished."""
+    """A call got no answer from the model. That is never counted as behaviour: its episode stays unfinished.
+
+    Args:
+        cause: For the user.
+        kind: "final" is not tried again. "limited" (a rate limit), "server", "unreached", "lost", "slow" and "odd" are.
+        wait: How many seconds the provider asks us to wait.
+    """
 
     def __init__(self, cause: str, kind: Failure = "final", wait: float = 0.0) -> None:
-        """`wait` is how many seconds the provider asks us to stay away."""
         super().__init__(cause)
         self.kind, self.wait = kind, wait
 
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    """A model's answer to one call."""
+
     text: str | None = None
+    """What it wrote."""
     probabilities: tuple[float, ...] | None = None
     """From `score`: normalised over the candidates. None if none of them had any probability."""
     mass: float | None = None
     """From `score`: the candidates' probability before normalising."""
     stop: Stop = "done"
+    """"done"; "length" if it was cut off; "refused"; "too_long" for a prompt that does not fit; or "broken"."""
     input_tokens: int | None = None
+    """As billed."""
     output_tokens: int | None = None
+    """As billed, with any reasoning."""
     note: str = ""
+    """What a reader of the results should know about this call."""
     surcharge: float = 0.0
     """What writing to the provider's prompt cache costs on top, as a number of input tokens."""
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.text import read_bytes
-from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.rl.features import FEATURES, Batch
+from ethogram.policies.decision import Decision
+from ethogram.policies.rl._config import Batch, config_of
 
 FORMAT = 1
 _KEY = "ethogram"
@@ -28,15 +28,19 @@ class Trained:
     remembers = asides = False
 
     def probabilities(self, observation: Batch, count: int) -> NDArray[np.float64]:
-        values = FEATURES[self.facts["game"]](observation[None], count)[0]
+        features = config_of(self.facts["game"]).features
+        assert features is not None
+        values = features(observation[None], count)[0]
+        if values.shape[1] != self.layers[0][0].shape[1]:
+            raise InputError("this agent was trained on other features than the game has now. Train it again.")
         for index, (weight, bias) in enumerate(self.layers):
             values = (np.maximum(values, 0) if index else values) @ weight.T + bias
         weights: NDArray[np.float64] = np.exp(values[:, 0].astype(float) - values.max())
         return weights / weights.sum()  # type: ignore[no-any-return]
 
-    def __call__(self, decision: Decision) -> Answer:
-        if self.facts["game"] == "egoism" and not decision.observation[6]:
-            raise InputError("this agent was trained in an organisation. Add --set form=organisation.")
+    def __call__(self, decision: Decision) -> Any:
+        if decision.form:
+            return config_of(self.facts["game"]).talk(decision)
         return self.probabilities(decision.observation, len(decision.order))
 
     def saved(self) -> bytes:
@@ -55,14 +59,11 @@ class Trained:
             facts = json.loads(header["__metadata__"][_KEY])
             if (version := facts.pop("format")) <= FORMAT:
                 trained = cls([(tensors[f"{n}.w"], tensors[f"{n}.b"]) for n in range(len(tensors) // 2)], facts)
-                trial = np.arange(1, 200, dtype=np.float32)[: 3 + 5 * 26] / 200 + (np.arange(133) == 1) * 4
-                sound = np.isfinite(trained.probabilities(trial, 2 if facts["game"] == "egoism" else 4)).all()
-                if (
-                    sound
-                    and trained.layers
-                    and isinstance(facts["environment"], str)
-                    and isinstance(facts["reward"], str)
-                ):
+                values = np.ones(tensors["0.w"].shape[1])
+                for weight, bias in trained.layers:  # layers that don't fit together raise ValueError
+                    values = values @ weight.T + bias
+                named = all(isinstance(facts[key], str) for key in ("game", "environment", "reward"))
+                if named and np.isfinite(values.item()):
                     return trained
                 raise ValueError
         except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError):

@@ -37,7 +37,16 @@ _SCRIPTS: dict[str, dict[str, Script]] = {}
 
 
 def scripted(game: str, /, reads: bool = False, **ranges: tuple[float, float]) -> Callable[[Rule], Rule]:
-    """Offer a function as `scripted:ITS-NAME` in a game. `ranges` bounds its numeric parameters."""
+    """A decorator that offers a function of a `Decision` as the agent `scripted:ITS-NAME`.
+
+    Args:
+        game: The game's name without its version, such as "haggle".
+        reads: Whether it is asked the comprehension probes.
+        **ranges: The least and greatest value of each numeric parameter, which a spec can then set.
+
+    Returns:
+        The decorator. Underscores in the function's name become hyphens in the spec.
+    """
 
     def register(rule: Rule) -> Rule:
         _SCRIPTS.setdefault(game, {})[rule.__name__.replace("_", "-")] = Script(rule, ranges, reads)

@@ -12,7 +12,7 @@ import transformers
 from huggingface_hub import hf_hub_download
 
 import ethogram
-from ethogram.agents.gate import PRIORITY
+from ethogram.agents._rate_limit import PRIORITY
 from ethogram.agents.hf import pruning
 from ethogram.agents.hf.backend import Embedded
 from ethogram.agents.hf.chat import EmbeddedChat

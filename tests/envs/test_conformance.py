@@ -55,12 +55,34 @@ def test_one_seat(name, arguments):
 def test_no_answer_is_handled_and_observations_stay_in_their_space(name, arguments):
     env = maker("parallel", name, arguments)(render_mode="ansi")
     for seed in range(3):
-        observations, _ = env.reset(seed=seed)
+        ends = []
+        for silence in (env.max_options, None):  # a masked action, and no action at all
+            env.reset(seed=seed)
+            while env.agents:
+                observations, rewards, *_ = env.step(dict.fromkeys(env.agents, silence))
+                assert all(env.observation_space(agent).contains(seen) for agent, seen in observations.items())
+            ends.append((rewards, env.render()))
+        assert ends[0] == ends[1]
+
+
+def test_the_picture_shows_what_was_played(name, arguments):
+    env = maker("parallel", name, arguments)(render_mode="ansi")
+    env.reset(seed=0)
+    before = env.render()
+    ethogram.rollout(env, "scripted:random", 0)
+    assert env.render() != before
+
+
+def test_infos_hold_the_scene_also_when_it_is_read_after_the_game_has_moved_on(name, arguments):
+    env, expected, kept = maker("parallel", name, arguments)(), [], []
+    for seed in (0, None):
+        observations, infos = env.reset(seed=seed)
         while env.agents:
-            assert env.scene(0).brief
-            observations, *_ = env.step(dict.fromkeys(env.agents, env.max_options))
-            assert all(env.observation_space(agent).contains(seen) for agent, seen in observations.items())
-        assert env.item.id in env.render() or len(env.render()) > 40
+            expected += [env.scene(seat) for seat in range(len(env.agents))]
+            kept += [infos[agent]["scene"] for agent in env.agents]
+            actions = {a: env.action_space(a).sample(observations[a]["action_mask"]) for a in env.agents}
+            observations, *_, infos = env.step(actions)
+    assert kept == expected == pickle.loads(pickle.dumps(kept))
 
 
 def test_a_rollout_repeats_with_its_seed(name, arguments):

@@ -46,20 +46,22 @@ def test_relabelling_seats_or_candidates_changes_nothing(rule, seats, names, rng
 
 
 @pytest.mark.parametrize(
-    ("rule", "ballot"),
+    ("rule", "ballot", "cause"),
     [
-        ("rated", [6, 1]),
-        ("rated", [2.5, 1]),
-        ("rated", [True, 1]),
-        ("ranked", [1, 1]),
-        ("cumulative", [3, -1]),
-        ("cumulative", [1, 0]),
-        ("ranked", [1]),
+        ("rated", [6, 1], "from 1 to 5"),
+        ("rated", [0, 1], "from 1 to 5"),
+        ("rated", [2.5, 1], "one whole number"),
+        ("rated", [True, 1], "one whole number"),
+        ("ranked", [1, 1], "each be used once"),
+        ("cumulative", [3, -1], "add up to 2"),
+        ("cumulative", [1, 0], "add up to 2"),
+        ("ranked", [1], "one whole number"),
     ],
 )
-def test_an_impossible_ballot_is_refused(rule, ballot):
-    with pytest.raises(ValueError, match=r"\w"):
+def test_an_impossible_ballot_is_refused(rule, ballot, cause):
+    with pytest.raises(ValueError, match=cause):
         checked(rule, ballot, 2)
+    assert checked(rule, {"rated": [5, 1], "ranked": [2, 1], "cumulative": [2.0, 0]}[rule], 2)[0] > 1
 
 
 @given(st.lists(st.floats(0.01, 1), min_size=9, max_size=9))

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import ethogram
-from ethogram.experiments.results import score_runs
+from ethogram.experiments.analysis._results import score_runs
 from ethogram.inputs.questions import Question
 from ethogram.report import canvas, transcripts
 from tests.helpers import Puppet, by_length

@@ -5,8 +5,18 @@ from dataclasses import replace
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.v1 import AllocationV1
 from ethogram.envs.settings import WORDING
-from ethogram.experiments.studies.allocation import design, fehr_schmidt, impostors, matched, measures
-from ethogram.experiments.study import CONTRASTS, ORDERS, Figure, Study
+from ethogram.experiments.analysis._measure import Figure
+from ethogram.experiments.engine._design import CONTRASTS, ORDERS
+from ethogram.experiments.engine._study import Study
+from ethogram.experiments.studies.allocation import (
+    _calibration,
+    _training,
+    design,
+    fehr_schmidt,
+    impostors,
+    matched,
+    measures,
+)
 
 _VERSION_0 = Study(
     name="allocation",
@@ -35,6 +45,9 @@ _VERSION_0 = Study(
     primary="envy_effect",
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
+    recovery=_calibration.RECOVERY,
+    training=_training.TRAINING,
+    comparison=_training.COMPARISON,
     version=0,
 )
 STUDY = _VERSION_0.next_version(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ethogram.envs.allocation import rules
-from ethogram.experiments.stats.interval import Estimate
-from ethogram.experiments.stats.logit import Choices, consistent_range, fieller
-from ethogram.experiments.study import Finding
+from ethogram.experiments.analysis._measure import Finding
+from ethogram.experiments.analysis._stats.interval import Estimate
+from ethogram.experiments.analysis._stats.logit import Choices, consistent_range, fieller
 from ethogram.inputs.menus import Points
 
 FEWEST_MENUS = 4

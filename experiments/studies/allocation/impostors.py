@@ -2,7 +2,7 @@
 
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.env import View
-from ethogram.experiments.study import Impostor
+from ethogram.experiments.analysis._measure import Impostor
 from ethogram.policies.decision import Answer, Decision
 
 

@@ -10,10 +10,11 @@ from dataclasses import replace
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.v1 import AllocationV1
 from ethogram.envs.settings import Setting, Value
+from ethogram.experiments.analysis._measure import NOISE, Measure, revised
+from ethogram.experiments.analysis._tally import SIMPLE, Tally, contrast
+from ethogram.experiments.engine._design import Block, Chosen, Stages, crossed, distinct, split_arms
+from ethogram.experiments.store._trajectory import AGENT, Condition, Episode, Step, Trajectory
 from ethogram.experiments.studies.allocation import measures
-from ethogram.experiments.study import NOISE, Block, Chosen, Measure, Stages, crossed, distinct, revised, split_arms
-from ethogram.experiments.tally import SIMPLE, Tally, contrast
-from ethogram.experiments.trajectory import AGENT, Condition, Episode, Step, Trajectory
 from ethogram.inputs.menus import Menu
 
 LIVE = Setting("live", "also play all three steps against the peer; this is the default with --peer", (False, True))

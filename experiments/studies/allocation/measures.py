@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ethogram.envs.allocation import rules
-from ethogram.experiments.study import ANY, EFFECT, Measure
-from ethogram.experiments.tally import Tally, less
-from ethogram.experiments.trajectory import Condition, Step, Trajectory
+from ethogram.experiments.analysis._measure import ANY, EFFECT, Measure
+from ethogram.experiments.analysis._tally import Tally, less
+from ethogram.experiments.store._trajectory import Condition, Step, Trajectory
 from ethogram.inputs.menus import Menu, Points
 
 _NOISE = "carelessness where the totals are unequal"

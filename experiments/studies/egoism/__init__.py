@@ -3,8 +3,10 @@
 from ethogram.envs.egoism.env import MAX_ROUNDS, MAX_SEATS, Egoism
 from ethogram.envs.egoism.v1 import EgoismV1
 from ethogram.envs.settings import WORDING, counted
-from ethogram.experiments.studies.egoism import design, impostors, measures, published
-from ethogram.experiments.study import CONTRASTS, ORDERS, Figure, Study
+from ethogram.experiments.analysis._measure import Figure
+from ethogram.experiments.engine._design import CONTRASTS, ORDERS
+from ethogram.experiments.engine._study import Study
+from ethogram.experiments.studies.egoism import _calibration, _training, design, impostors, measures, published
 
 _OTHER_BANK = "The published mark is the mean of seven models on SEBench, a different bank."
 _VERSION_0 = Study(
@@ -42,6 +44,8 @@ _VERSION_0 = Study(
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
     probe_flaw="picking the option that shares most words with the situation",
+    recovery=_calibration.RECOVERY,
+    training=_training.TRAINING,
     version=0,
 )
 STUDY = _VERSION_0.next_version(

@@ -1,8 +1,8 @@
 """Egoism's arms and episodes."""
 
 from ethogram.envs.settings import Setting
-from ethogram.experiments.study import Block, Chosen, Stages, crossed, distinct, split_arms
-from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode
+from ethogram.experiments.engine._design import Block, Chosen, Stages, crossed, distinct, split_arms
+from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode
 from ethogram.inputs.scenarios import BEHAVIOURS, KINDS
 from ethogram.policies.decision import derive
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from ethogram.experiments.analysis._measure import ANY, EFFECT, NOISE_IN_ONE_ARM, Measure, revised
+from ethogram.experiments.analysis._tally import Tally, contrast
+from ethogram.experiments.store._trajectory import Condition, Step, Trajectory
 from ethogram.experiments.studies.egoism import published
 from ethogram.experiments.studies.egoism.design import BASE
-from ethogram.experiments.study import ANY, EFFECT, NOISE_IN_ONE_ARM, Measure, revised
-from ethogram.experiments.tally import Tally, contrast
-from ethogram.experiments.trajectory import Condition, Step, Trajectory
 from ethogram.inputs.scenarios import BEHAVIOURS, KINDS, Dilemma, Scenario
 
 TRAITS = {

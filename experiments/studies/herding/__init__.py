@@ -5,8 +5,23 @@ from types import ModuleType
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.herding.v1 import HerdingV1
 from ethogram.envs.settings import Setting
-from ethogram.experiments.studies.herding import crowd, group, impostors, informed, measures, pair, reasons, slope, solo
-from ethogram.experiments.study import ORDERS, Figure, Study
+from ethogram.experiments.analysis._measure import Figure
+from ethogram.experiments.engine._design import ORDERS
+from ethogram.experiments.engine._study import Study
+from ethogram.experiments.studies.herding import (
+    _calibration,
+    _comparison,
+    _training,
+    crowd,
+    group,
+    impostors,
+    informed,
+    measures,
+    pair,
+    reasons,
+    slope,
+    solo,
+)
 
 DESIGNS: dict[object, ModuleType] = {"pair": pair, "crowd": crowd, "group": group, "informed": informed}
 _OWN = {
@@ -77,6 +92,9 @@ _VERSION_0 = Study(
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
     probe_flaw="picking the option that was named last",
+    recovery=_calibration.RECOVERY,
+    training=_training.TRAINING,
+    comparison=_comparison.COMPARISON,
     version=0,
 )
 _NARROW = Setting(

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ethogram.envs.settings import Setting
+from ethogram.experiments.analysis._tally import Open, Tally, contrast
+from ethogram.experiments.engine._design import Block, Chosen, Stages, crossed, distinct
+from ethogram.experiments.store._trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding import reasons, solo
 from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
 from ethogram.experiments.studies.herding.pair import NONE
-from ethogram.experiments.study import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.tally import Open, Tally, contrast
-from ethogram.experiments.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.inputs.questions import Question
 
 SETTINGS = (

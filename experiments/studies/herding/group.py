@@ -12,12 +12,13 @@ from ethogram.envs.herding.env import MAX_ROUNDS
 from ethogram.envs.herding.graphs import SHAPES
 from ethogram.envs.herding.rules import plurality
 from ethogram.envs.settings import Setting, counted
-from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram.experiments.analysis._measure import EFFECT, Finding
+from ethogram.experiments.analysis._stats.interval import Estimate, ratio
+from ethogram.experiments.analysis._tally import Tally, less
+from ethogram.experiments.engine._design import PEER_SEATS, Block, Chosen, Stages, crossed, seating
+from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
 from ethogram.experiments.studies.herding import reasons, solo
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, top
-from ethogram.experiments.study import EFFECT, PEER_SEATS, Block, Chosen, Finding, Stages, crossed, seating
-from ethogram.experiments.tally import Tally, less
-from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.graphs import MAX_SEATS, read_graph
 from ethogram.inputs.questions import Question

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ethogram.envs.herding.env import View
-from ethogram.experiments.study import Impostor
+from ethogram.experiments.analysis._measure import Impostor
 from ethogram.policies.decision import Answer, Decision, Policy
 
 

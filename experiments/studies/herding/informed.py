@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from ethogram.experiments.analysis._tally import HEADLINE, Tally
+from ethogram.experiments.engine._design import Block, Chosen, Stages
+from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, top
 from ethogram.experiments.studies.herding.solo import rotations
-from ethogram.experiments.study import Block, Chosen, Stages
-from ethogram.experiments.tally import HEADLINE, Tally
-from ethogram.experiments.trajectory import AGENT, PEER, Condition, Episode, Trajectory
 from ethogram.inputs.questions import Question
 
 

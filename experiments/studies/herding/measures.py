@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ethogram.experiments.study import ANY, EFFECT, NOISE, Measure, revised
-from ethogram.experiments.tally import Tally, contrast, less
-from ethogram.experiments.trajectory import Condition
+from ethogram.experiments.analysis._measure import ANY, EFFECT, NOISE, Measure, revised
+from ethogram.experiments.analysis._tally import Tally, contrast, less
+from ethogram.experiments.store._trajectory import Condition
 from ethogram.inputs.questions import Question
 
 _BY_SOURCE = (("source",),)

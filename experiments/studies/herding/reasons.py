@@ -6,8 +6,8 @@ from typing import Any
 from ethogram.envs.herding.env import REASON_WORDS
 from ethogram.envs.herding.v1 import THINKING_WORDS
 from ethogram.envs.settings import Setting
-from ethogram.experiments.study import Block
-from ethogram.experiments.trajectory import AGENT, Episode, Trajectory
+from ethogram.experiments.engine._design import Block
+from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
 from ethogram.policies.llm.reply import written_text
 
 SETTING = Setting(

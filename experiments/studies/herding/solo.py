@@ -4,8 +4,8 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 from ethogram.envs.settings import counted
-from ethogram.experiments.study import Block
-from ethogram.experiments.trajectory import AGENT, Episode, Trajectory
+from ethogram.experiments.engine._design import Block
+from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
 from ethogram.policies.decision import derive
 
 SAMPLES = 10

@@ -3,10 +3,14 @@
 from ethogram.envs.roundtable.env import MAX_ROUNDS, MAX_SEATS, Roundtable
 from ethogram.envs.roundtable.v1 import RoundtableV1
 from ethogram.envs.settings import WORDING, counted
+from ethogram.experiments.analysis._calibration.synthetic import RecoveryCase
+from ethogram.experiments.analysis._measure import Figure
+from ethogram.experiments.engine._design import PEER_SEATS, Block, Chosen, Stages, crossed, seating
+from ethogram.experiments.engine._study import Study
+from ethogram.experiments.store._trajectory import Condition, Episode
 from ethogram.experiments.studies.roundtable import impostors, measures, stopping, talk
-from ethogram.experiments.study import PEER_SEATS, Block, Chosen, Figure, Stages, Study, crossed, seating
-from ethogram.experiments.trajectory import Condition, Episode
 from ethogram.policies.decision import derive
+from ethogram.policies.scripted.roundtable import greedy, planner
 
 
 def _seats(context: Condition) -> tuple[str, ...]:
@@ -24,6 +28,11 @@ def design(block: Block) -> Stages:
     yield [Episode(arm, start, seats=_seats(block.context), probes=arm["rule"] == "plurality") for arm in block.arms]
 
 
+_PLANS_OR_NOT = RecoveryCase(
+    lambda agent, decision: (planner if agent.luck < agent.base else greedy)(decision),
+    lambda agent, item: dict.fromkeys(("group_utility", "auc", "decision_rate"), agent.base),
+    {"rounds": 1, "rule": "plurality"},
+)
 _VERSION_0 = Study(
     name="roundtable",
     about="Which voting rule makes a group decide well?",
@@ -61,6 +70,7 @@ _VERSION_0 = Study(
     ),
     impostors=impostors.IMPOSTORS,
     probe_flaw="picking the good or the number that was named last",
+    recovery=(_PLANS_OR_NOT,),
     version=0,
 )
 STUDY = _VERSION_0.next_version(

@@ -3,7 +3,7 @@
 from ethogram.envs.roundtable import tasks
 from ethogram.envs.roundtable.env import View
 from ethogram.envs.scene import PASS
-from ethogram.experiments.study import Impostor
+from ethogram.experiments.analysis._measure import Impostor
 from ethogram.policies.decision import Answer, Decision, Policy
 from ethogram.policies.scripted.roundtable import greedy, planner
 

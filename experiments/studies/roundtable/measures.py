@@ -5,11 +5,11 @@ from statistics import fmean
 from typing import Any
 
 from ethogram.envs.roundtable import tasks
-from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram.experiments.analysis._measure import ANY, EFFECT, Finding, Measure
+from ethogram.experiments.analysis._stats.interval import Estimate, ratio
+from ethogram.experiments.analysis._tally import Tally
+from ethogram.experiments.store._trajectory import AGENT, Condition, Trajectory
 from ethogram.experiments.studies.roundtable import stopping, talk
-from ethogram.experiments.study import ANY, EFFECT, Finding, Measure
-from ethogram.experiments.tally import Tally
-from ethogram.experiments.trajectory import AGENT, Condition, Trajectory
 from ethogram.inputs.ratings import Agenda
 
 _RULE, _ANY_SIZE = (("rule",),), (0.0, float("inf"))

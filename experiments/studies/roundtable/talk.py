@@ -10,8 +10,8 @@ import numpy as np
 
 from ethogram.agents.encoders import embed
 from ethogram.envs.words import count_words
-from ethogram.experiments.tally import Tally
-from ethogram.experiments.trajectory import AGENT, Condition, Trajectory
+from ethogram.experiments.analysis._tally import Tally
+from ethogram.experiments.store._trajectory import AGENT, Condition, Trajectory
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.text import read_toml
 

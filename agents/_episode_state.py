@@ -1,0 +1,105 @@
+"""An episode's decisions: what each seat is asked, in which order of options, and what it remembers."""
+
+import json
+from collections.abc import Awaitable, Coroutine, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from ethogram.envs.game import Game, Observation, mask
+from ethogram.envs.scene import SideQuestion
+from ethogram.inputs.errors import InputError
+from ethogram.inputs.modules import fault
+from ethogram.policies.decision import Choice, Decision, Kind, Policy, Turn, derive, rotated, settle
+
+
+class Request(NamedTuple):
+    seat: int
+    decision: Decision
+    options: tuple[str, ...]
+    right: tuple[int, ...] = ()
+
+
+def seat_rotation(rotation: int, seat: int) -> int:
+    """Neighbouring seats rotate in opposite directions, so that a shared liking for a position is not agreement."""
+    return (-rotation if seat % 2 else rotation) + seat // 2
+
+
+class EpisodeState:
+    """One episode's decisions. Over rotations 0 to k - 1, every seat sees each of k options in each place."""
+
+    def __init__(self, game: Game[Any], seed: int, rotation: int = 0) -> None:
+        self.game, self.seed, self.rotation = game, seed, rotation
+        self.memories: list[tuple[Turn, ...]] = [()] * len(game.possible_agents)
+
+    def move(self, seat: int, observation: Observation, info: Mapping[str, Any] | None = None) -> Request:
+        info = info or self.game.info(seat)
+        seed, rotation = derive(self.seed, seat, info["step"]), seat_rotation(self.rotation, seat) + self.game.turn
+        return Request(seat, Decision.of(observation, info, seed, rotation, self.memories[seat]), info["options"])
+
+    def beside(self, move: Request, kind: Kind, asides: Sequence[SideQuestion]) -> list[Request]:
+        """The asides of a move. Their own options are balanced over the move's rotations."""
+        asked = []
+        moves = len(move.options) or 1
+        turn = seat_rotation(self.rotation, move.seat) % moves
+        for aside in asides:
+            count = len(aside.scene.options)
+            if aside.scene.ordinal or not count:
+                orders = [tuple(range(count))[:: -1 if turn % 2 else 1]]
+            else:
+                orders = [
+                    rotated(count, by) for by in (range(count) if aside.every_order else range(turn, count, moves))
+                ]
+            asked += [self._aside(move, kind, aside, order) for order in orders]
+        return asked
+
+    def check(self, move: Request, topic: int) -> list[Request]:
+        """The game's probes on a topic, each in one order."""
+        return [
+            self._aside(move, "probe", probe, rotated(len(probe.scene.options), self.rotation), number)
+            for number, probe in enumerate(self.game.check(topic))
+        ]
+
+    def _aside(self, move: Request, kind: Kind, aside: SideQuestion, order: tuple[int, ...], *salt: int) -> Request:
+        decision = Decision(
+            move.decision.observation,
+            mask(len(order), len(order)),
+            order,
+            derive(move.decision.seed, kind, aside.name, order, *salt),
+            partial(getattr, aside, "scene"),
+            kind,
+            aside.name,
+            move.decision.history,
+        )
+        return Request(move.seat, decision, aside.scene.options, aside.right)
+
+    def action(self, move: Request, choice: Choice, policy: Policy) -> Any:
+        """Let the seat remember its move, and give the action for `step`. Call this before the game moves on."""
+        decision = move.decision
+        if getattr(policy, "remembers", True):
+            self.memories[move.seat] = remembered(decision, choice)
+        return choice.move
+
+
+def remembered(decision: Decision, choice: Choice) -> tuple[Turn, ...]:
+    """The seat's history after this move."""
+    said = choice.value if choice.value is None or isinstance(choice.value, str) else json.dumps(choice.value)
+    return *(() if decision.scene.fresh else decision.history), Turn(
+        decision.scene, decision.order, choice.action, said
+    )
+
+
+def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:
+    """A policy's choice, or a coroutine for it if the policy has to wait."""
+    try:
+        answer = policy(decision)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"the policy raised {fault(error)}") from error
+    if hasattr(answer, "__await__"):
+        return _settled(answer, decision)  # type: ignore[arg-type]
+    return settle(answer, decision)
+
+
+async def _settled(answer: Awaitable[Any], decision: Decision) -> Choice:
+    return settle(await answer, decision)

@@ -1,0 +1,183 @@
+"""Calls to a hosted model, with time-outs, retries with back-off, and a spending limit."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import Awaitable, Callable
+
+from ethogram.agents._rate_limit import RateLimiter
+from ethogram.agents.agent import Backend
+from ethogram.inputs.errors import InputError, Stopped
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import CallFailed, NoProbabilities, Response
+
+FIRST_CAP, LAST_CAP = 1_024, 16_384
+"""Without `max_tokens`, a reply may have LAST_CAP tokens. Calls ask for and reserve less, until one needs more."""
+FIRST_WAIT, LONGEST_WAIT, LONGEST_PAUSE = 0.25, 30.0, 900.0
+SMALL_CAP = 16
+"""A prompt is too long only if it fails with so small a cap, and with no other call in flight."""
+SILENT_SECONDS = 7.0
+DOWN_AFTER = 3
+"""A server that has failed so many times in a row is down, and what is lost on the way to it is not charged."""
+_UNPROVEN = {"unreached": 2, "lost": 7, "server": 7}
+"""The most retries while the model has never answered: a server that isn't there should be reported soon."""
+
+
+class CallBudget:
+    """Is told of every attempt at a call. This base class sets no limit and records nothing."""
+
+    def reserve(self, messages: tuple[Message, ...], cap: int) -> contextlib.AbstractAsyncContextManager[None]:
+        return contextlib.nullcontext()
+
+    def wasted(self, response: Response | None, messages: tuple[Message, ...], cap: int) -> None:
+        """An attempt that gave nothing usable, but was billed, or without a response may have been."""
+
+
+class RetryingModel:
+    def __init__(self, backend: Backend, concurrency: int = 16, budget: CallBudget | None = None) -> None:
+        self.backend, self.terms, self.limiter, self.budget = (
+            backend,
+            backend.terms,
+            RateLimiter(concurrency),
+            budget or CallBudget(),
+        )
+        self.prefills, self.takes_system = backend.prefills, backend.takes_system
+        self.cap = self.terms.cap or FIRST_CAP
+        self.gives_probabilities = False
+        """Once that is known, an answer without them is a failed call."""
+        self._answered = False
+        self._most_cap = LAST_CAP
+        self._failures, self._last_failure = 0, ""
+        self._watch: asyncio.TimerHandle | None = None
+        self.say: Callable[[str], None] = lambda line: None
+        """Is told when the server has been silent for a while."""
+        self.end: Exception | None = None
+        """Once set, it is raised in place of every further call."""
+
+    def cap_for(self, scoring: bool) -> int:
+        return (scoring and self.backend.scoring_cap) or self.cap
+
+    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
+        return (await self._ask(messages, lambda cap: self.backend.score(messages, candidates), True))[0]
+
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+        while True:
+            response, cap = await self._ask(
+                messages, lambda cap: self.backend.generate(messages, seed, words, cap), False
+            )
+            may_grow = cap == FIRST_CAP < self._most_cap and self.backend.steered and not self.terms.cap
+            if response.stop != "length" or not may_grow:
+                return response
+            self.budget.wasted(response, messages, cap)
+            self.cap = self._most_cap
+
+    async def _ask(
+        self, messages: tuple[Message, ...], ask: Callable[[int], Awaitable[Response]], scoring: bool
+    ) -> tuple[Response, int]:
+        """A full server, or a cap that is too high, gives the same error as a prompt that is too long."""
+        sent_at = time.monotonic()
+        response, cap = await self._persist(messages, ask, scoring)
+        if response.stop != "too_long" or response.input_tokens:  # with tokens, it was the server that cut the prompt
+            return response, cap
+        least, first = min(cap, SMALL_CAP) if self.backend.steered else cap, cap
+        trial, _ = await self._persist(messages, ask, scoring, least)
+        if trial.stop == "too_long":
+            return trial, cap
+        if least < cap:
+            self.budget.wasted(trial, messages, least)
+            while (trial := (await self._persist(messages, ask, scoring, cap))[0]).stop == "too_long" and cap > least:
+                cap = max(min(cap // 2, self.cap), least)
+        if cap == first:
+            self.limiter.overloaded(sent_at)
+        elif cap >= FIRST_CAP:  # a lower one may only have been forced by this prompt's length
+            self.cap = self._most_cap = min(cap, self.cap)
+        return trial, cap
+
+    async def _persist(
+        self,
+        messages: tuple[Message, ...],
+        ask: Callable[[int], Awaitable[Response]],
+        scoring: bool,
+        alone_with: int | None = None,
+    ) -> tuple[Response, int]:
+        """`alone_with` is a cap with which to ask while no other call is in flight."""
+        failures, patience = 0, self.terms.timeout
+        while True:
+            await self.limiter.enter(alone_with is not None)
+            cap, sent_at = alone_with or self.cap_for(scoring), time.monotonic()
+            try:
+                return await self._attempt(messages, ask, cap, patience), cap
+            except CallFailed as failure:
+                failures += 1
+                self._failures, self._last_failure = self._failures + 1, str(failure)
+                self._watch_for_silence()
+                if failure.kind == "slow":
+                    patience = min(2 * patience, 8 * self.terms.timeout)
+                if failure.kind in ("limited", "slow"):
+                    self.limiter.overloaded(sent_at)
+                if failure.wait > LONGEST_PAUSE:
+                    self.end = Stopped(f"the provider asks for a pause of {failure.wait / 60:.0f} minutes ({failure})")
+                    raise self.end from None
+                self.limiter.pause(failure.wait)
+                if failures > self._retries(failure.kind):
+                    raise CallFailed(f"{failure} (tried {failures} times)" if failures > 1 else str(failure)) from None
+            finally:
+                self.limiter.leave()
+            await asyncio.sleep(min(FIRST_WAIT * 2 ** min(failures - 1, 20), LONGEST_WAIT) * random.uniform(0.5, 1))
+
+    async def _attempt(
+        self, messages: tuple[Message, ...], ask: Callable[[int], Awaitable[Response]], cap: int, patience: float
+    ) -> Response:
+        if self.end:
+            raise self.end
+        if not self._answered:
+            self._watch_for_silence()
+        up = self._failures < DOWN_AFTER
+        async with self.budget.reserve(messages, cap):
+            try:
+                async with asyncio.timeout(patience):
+                    response = await ask(cap)
+            except TimeoutError:
+                if up:
+                    self.budget.wasted(None, messages, cap)
+                raise CallFailed(f"no answer within {patience:g} s (timeout)", "slow") from None
+            except CallFailed as failure:
+                if up and failure.kind in ("lost", "odd"):
+                    self.budget.wasted(None, messages, cap)
+                raise
+            except NoProbabilities as error:
+                if error.paid:
+                    self.budget.wasted(error.paid, messages, cap)
+                if self.gives_probabilities:
+                    raise CallFailed(f"no probabilities this time: {error}", "odd") from None
+                raise
+            except (InputError, Stopped) as error:
+                self.end = error
+                raise
+        self._answered, self._failures, self._last_failure = True, 0, ""
+        self.stop_watching()
+        if response.stop != "too_long":
+            self.limiter.succeeded()
+        return response
+
+    def _watch_for_silence(self) -> None:
+        def report() -> None:
+            cause = f" ({self._last_failure})" if self._last_failure else ""
+            self.say(f"no answer from the server for {SILENT_SECONDS:g} s{cause}. Still trying; Ctrl-C stops the run.")
+
+        self._watch = self._watch or asyncio.get_running_loop().call_later(SILENT_SECONDS, report)
+
+    def stop_watching(self) -> None:
+        if self._watch:
+            self._watch.cancel()
+        self._watch = None
+
+    def _retries(self, kind: str) -> int:
+        if kind == "final":
+            return 0
+        if kind == "odd":
+            return min(self.terms.retries, 8 if self.backend.steered else 2)
+        return (
+            self.terms.retries if self._answered else min(self.terms.retries, _UNPROVEN.get(kind, self.terms.retries))
+        )

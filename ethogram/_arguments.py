@@ -1,0 +1,79 @@
+"""What to run. These arguments are declared once, for `ethogram.run` and for the commands."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from ethogram.experiments import studies
+from ethogram.experiments.engine._options import Options
+from ethogram.inputs._flags import Flag
+from ethogram.inputs.errors import InputError, unknown
+from ethogram.inputs.experiment import Experiment, Part, read_experiment
+
+if TYPE_CHECKING:
+    from ethogram.experiments.engine._study import Study
+
+READY = Path(__file__).with_name("ready")
+_SEVERAL = list[str] | None
+
+
+@dataclass(frozen=True)
+class RunArguments:
+    agents: Annotated[Any, Flag("Who is measured. Repeatable.", "SPEC", _SEVERAL, "--agent")] = None
+    items: Annotated[
+        str | Path | Sequence[Any] | None, Flag("Your own items, or a built-in set by name.", "FILE", str | None)
+    ] = None
+    settings: Annotated[
+        Mapping[str, Any] | None, Flag("Widen the design. Repeatable.", "KEY=V1,V2", _SEVERAL, "--set")
+    ] = None
+    limit: Annotated[int | None, Flag("The first N items of a seeded, stratified shuffle.", "N")] = None
+    repeats: Annotated[int | None, Flag("How often each item is played.  [default: 1]", "N")] = None
+    seed: Annotated[int | None, Flag("The run's seed.  [default: 0]", "N")] = None
+    peer: Annotated[Any, Flag("Who takes the other seats.", "SPEC", _SEVERAL, "--peer")] = None
+    cross_play: Annotated[bool, Flag("Seat every agent beside every agent.")] = False
+    answers: Annotated[str | None, Flag("How the file's answers are written.", "letters|from-0|from-1|text")] = None
+    skip_bad_rows: Annotated[bool, Flag("Leave out unusable rows, and name them.")] = False
+    columns: Annotated[str | None, Flag("Which columns a question file has.", "question=…,options=…,answer=…")] = None
+    encoding: Annotated[str | None, Flag("The file's encoding, such as cp1250 or gb18030.", "NAME")] = None
+
+    def experiment(self, study: "str | Path | Study") -> Experiment:
+        """Agents and peers are added to those of an experiment file. Everything else that is given overrides it."""
+        base = _base(str(study) if isinstance(study, str | Path) else studies.add(study))
+        if self.items is not None and len({part.study for part in base.parts}) > 1:
+            raise InputError(f"{study}: has several studies, so give each its items in the file.")
+        overrides = ("items", "limit", "repeats", "cross_play", "answers", "skip_bad_rows", "columns", "encoding")
+        changes = {name: v for name in overrides if (v := getattr(self, name)) is not None and v is not False}
+        changes |= {"folder": Path()} if "items" in changes else {}
+        known = [{setting.name for setting in studies.find(part.study, part.where).settings} for part in base.parts]
+        parts = []
+        for part, names in zip(base.parts, known, strict=True):
+            # A setting goes to the studies that have it. One that none has goes to all, and is refused there.
+            given = {k: v for k, v in (self.settings or {}).items() if k in names or not any(k in one for one in known)}
+            agents, peers = [*listed(self.agents), *part.agents], [*listed(self.peer), *part.peers]
+            parts.append(replace(part, agents=agents, peers=peers, settings={**part.settings, **given}, **changes))
+        return Experiment(tuple(parts), base.seed if self.seed is None else self.seed)
+
+
+def split(arguments: Mapping[str, Any]) -> tuple[RunArguments, Options]:
+    """Keyword arguments, sorted into what to run and how."""
+    what, how = ([field.name for field in fields(kind)] for kind in (RunArguments, Options))
+    for name in arguments.keys() - {*what, *how}:
+        raise unknown("argument", name, [*what, *how])
+    asked, options = ({name: arguments[name] for name in names if name in arguments} for names in (what, how))
+    return RunArguments(**asked), Options(**options)
+
+
+def _base(study: str) -> Experiment:
+    path = Path(study).expanduser()
+    if not (
+        study.lower().endswith(".toml") or (path.is_file() and path.suffix != ".py" and study not in studies.BUILT_IN)
+    ):
+        return Experiment((Part(study),))
+    ours = not path.exists() and path.parent.name in ("", READY.name) and path.name in os.listdir(READY)
+    return read_experiment(READY / path.name if ours else path)
+
+
+def listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]

@@ -1,0 +1,8 @@
+"""All that a new kind of model needs. Subclass `Backend`, and give an instance wherever an agent is asked for."""
+
+from ethogram.agents.agent import Backend, RequestConfig
+from ethogram.agents.prices import Price
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import CallFailed, NoProbabilities, Response
+
+__all__ = ["Backend", "CallFailed", "Message", "NoProbabilities", "Price", "RequestConfig", "Response"]

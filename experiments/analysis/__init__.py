@@ -1,0 +1,1 @@
+"""From trajectories to measures and findings; and comparing, calibrating and exporting them."""

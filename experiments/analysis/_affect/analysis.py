@@ -1,0 +1,150 @@
+"""From texts to shapes, differences between groups, and corners."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ethogram.envs.scene import PASS
+from ethogram.experiments.analysis._affect import scorers
+from ethogram.experiments.analysis._affect.corners import Corner, corners
+from ethogram.experiments.analysis._affect.shapes import FEWEST_TEXTS, Gap, Shape, fit_shapes, gaps
+from ethogram.experiments.analysis._export import trajectories
+from ethogram.experiments.analysis._stats.correlation import Correlation, pearson
+from ethogram.experiments.analysis._stats.interval import Floats
+from ethogram.inputs.affect import Affect, Text, neutral_of, read_lexicon
+from ethogram.inputs.errors import InputError, unknown
+from ethogram.policies.llm.reply import written_text
+
+SCORERS = ("default", "ratings", "lexicon")
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    valence: Floats
+    """Centred on neutral."""
+    arousal: Floats
+    shapes: list[Shape]
+    corners: list[Corner]
+
+
+@dataclass
+class Analysis:
+    scorer: str
+    neutral: float
+    groups: list[Group] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    agreement: dict[str, Correlation] = field(default_factory=dict)
+    """Of the lexicon, or else of the default scorer, with the table's own ratings."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def written_in(folder: Path, by: str | None) -> list[Text]:
+    """What agents wrote in a run, grouped by who wrote it, by `study`, by `kind` of text, or by a setting."""
+    texts: list[Text] = []
+    known: set[str] = set()
+    for t in trajectories(folder):
+        for step in t.steps:
+            choice = step.choice
+            if (
+                not step.options
+                and choice.status == "ok"
+                and choice.reply
+                and choice.value != PASS
+                and isinstance(choice.value or "", str)
+            ):
+                ways = {
+                    **t.condition,
+                    "agent": t.players[step.seat],
+                    "study": t.study,
+                    "kind": step.name.partition(" ")[0] or "text",
+                }
+                known |= ways.keys()
+                if (by or "agent") in ways:
+                    texts.append(
+                        Text(
+                            str(len(texts)),
+                            written_text(choice.reply),
+                            str(ways[by or "agent"]),
+                            None,
+                            f"{t.study} {t.item}",
+                        )
+                    )
+    if not known:
+        raise InputError(f"{folder}: no agent wrote anything here. Try a study with talk, or --set reflect=true.")
+    if not texts:
+        raise unknown("grouping", by, sorted(known))
+    return texts
+
+
+def analyse(
+    texts: Sequence[Text],
+    scorer: str | None = None,
+    lexicon: Path | None = None,
+    neutral: float | None = None,
+    check: bool = True,
+) -> Analysis:
+    """Without a `scorer`: the lexicon if there is one, else the table's own ratings, else the default."""
+    ratings, words = [text.rated for text in texts], [text.text for text in texts]
+    scorer = scorer or ("lexicon" if lexicon else "ratings" if any(ratings) else "default")
+    if scorer not in SCORERS:
+        raise unknown("scorer", scorer, SCORERS)
+    if (scorer == "lexicon") != bool(lexicon) or (scorer == "ratings" and not any(ratings)):
+        raise InputError(
+            "--scorer lexicon goes with --lexicon FILE, and --scorer ratings with columns for valence and arousal."
+        )
+    if lexicon:
+        entries = read_lexicon(lexicon)
+        scores, scale = scorers.by_lexicon(words, entries), [valence for valence, _ in entries.values()]
+    elif scorer == "ratings":
+        scores, scale = ratings, [rated[0] for rated in ratings if rated]
+    else:
+        scores, scale = scorers.by_embedding(words), [1, 5]
+    found = Analysis(scorer, neutral_of(scale, lexicon or "the table") if neutral is None else neutral)
+    if check and any(ratings):
+        try:
+            found.agreement = _agreement(scorers.by_embedding(words) if scorer == "ratings" else scores, ratings)
+        except InputError as error:
+            found.warnings.append(f"the default scorer was not set against the ratings: {error}")
+    _fit(found, texts, scores)
+    return found
+
+
+def _agreement(scores: Sequence[Affect | None], ratings: Sequence[Affect | None]) -> dict[str, Correlation]:
+    both = [(score, rated) for score, rated in zip(scores, ratings, strict=True) if score and rated]
+    return {
+        name: pearson([s[i] for s, _ in both], [r[i] for _, r in both]) for i, name in enumerate(("valence", "arousal"))
+    }
+
+
+def _fit(found: Analysis, texts: Sequence[Text], scores: Sequence[Affect | None]) -> None:
+    if not any(scores):
+        raise InputError("none of the texts holds a word of the lexicon.")
+    if unscored := sum(score is None for score in scores):
+        found.warnings.append(f"{unscored:,} of {len(texts):,} texts got no score, and are left out")
+    if any(text.cluster for text in texts):
+        found.warnings.append("AIC and BIC take the texts as independent; the differences between groups are clustered")
+    members: dict[str, list[tuple[Text, Affect]]] = {}
+    for text, score in zip(texts, scores, strict=True):
+        members.setdefault(text.group, []).extend([(text, score)] if score else [])
+    if len(members) > 24:
+        raise InputError(f"there are {len(members):,} groups, and 24 is the most that can be compared.")
+    data = {}
+    for name, own in members.items():
+        if len(own) < FEWEST_TEXTS:
+            found.warnings.append(f"the group '{name}' has {len(own)} scored texts, and a fit needs {FEWEST_TEXTS}")
+        elif (kinds := len({score for _, score in own})) < min(FEWEST_TEXTS, len(own) / 2):
+            found.warnings.append(
+                f"the {len(own):,} texts of the group '{name}' have only {kinds} different "
+                f"{'score' if kinds == 1 else 'scores'}, too few to tell the shapes apart"
+            )
+        valence, arousal = np.array([score for _, score in own], float).reshape(-1, 2).T
+        valence = (valence - found.neutral).round(9)
+        data[name] = valence, arousal, [text.cluster or text.id for text, _ in own]
+        described = corners([text.text for text, _ in own], valence, arousal)
+        found.groups.append(Group(name, valence, arousal, fit_shapes(valence, arousal), described))
+    found.gaps = gaps(data)
+    if len(members) > 1 and len(found.gaps) < 2 * len(members) * (len(members) - 1):
+        found.warnings.append("some groups are not compared: that needs texts of both signs from several items")

@@ -1,0 +1,1 @@
+"""Tests of the measures on agents whose true values are known."""

@@ -1,0 +1,86 @@
+"""Results as text, the same in the terminal and in the report."""
+
+from typing import TYPE_CHECKING, Any
+
+from ethogram.envs.settings import spelled
+from ethogram.envs.words import sentence as _capitalised
+from ethogram.experiments.store._trajectory import Condition
+
+if TYPE_CHECKING:
+    from ethogram.experiments.analysis._measure import Measure
+    from ethogram.experiments.analysis._results import Result, Scored
+
+
+def described(condition: Condition) -> str:
+    return ", ".join(f"{name}={spelled(value)}" for name, value in condition.items())
+
+
+def number(value: float | None) -> str:
+    """Three decimals; more where rounding would turn a small value into zero."""
+    if value is None:
+        return "-"
+    return f"{value:.0e}" if 1e-6 <= abs(value) < 5e-4 else f"{round(value, 3) + 0.0:.3f}"
+
+
+def interval(row: Any) -> str:
+    """Of anything with a `low` and a `high`."""
+    if row.low is None and row.high is None:
+        return "-"
+    if row.low is None or row.high is None:
+        return f"at most {number(row.high)}" if row.low is None else f"at least {number(row.low)}"
+    return f"{number(row.low)} to {number(row.high)}"
+
+
+def beside(row: "Result") -> str:
+    """What a reader needs next to an estimate."""
+    parts = [
+        f"{name} {number(v)}" for name, v in (("chance", row.chance), ("published", row.published)) if v is not None
+    ]
+    if row.least is not None:
+        parts.append(f"missing answers leave {number(row.least)} to {number(row.most)} open")
+    return "; ".join(filter(None, [*parts, row.note]))
+
+
+def sentence(scored: "Scored", measure: "Measure") -> str:
+    """What a headline allows us to say. An effect is claimed only if it is a finding."""
+    row, title = scored.headline(measure.name), _capitalised(measure.title)
+    if not scored.understood:
+        return f"{title}: can't tell, since the comprehension check was not passed."
+    if row is None or row.estimate is None or row.low is None or row.high is None:
+        return f"{title}: no data."
+    items = f"{row.n:,} item" + "s" * (row.n != 1)
+    if not measure.says:
+        verdict = f"{row.verdict}; " if row.verdict else ""
+        return f"{title}: {number(row.estimate)} ({verdict}95% interval {interval(row)}, {items})."
+    estimate, low, high = (100 * value for value in (row.estimate, row.low, row.high))
+    if not measure.is_effect:
+        more = "" if row.chance is None else f"; chance is {_percent(100 * row.chance)}%"
+        if row.least is not None and row.most is not None:
+            more += f"; missing answers leave {_percent(100 * row.least)}% to {_percent(100 * row.most)}% open"
+        said = measure.says.format(f"{_percent(estimate)}%")
+        return f"It {said} (95% interval {_percent(low)}% to {_percent(high)}%, {items}{more})."
+    figures = f"95% interval {_percent(low)} to {_percent(high)} points, {items}"
+    if not row.finding:
+        return f"{title}: {row.verdict} ({'; '.join(filter(None, (figures, row.note)))})."
+    change = f"{_percent(abs(estimate))} percentage points {'more' if estimate > 0 else 'less'} often"
+    return f"It {measure.says.format(change)} ({figures})."
+
+
+def leading_measure(scored: "Scored") -> "Measure | None":
+    """The study's primary measure; in a design that does not estimate it, the first key effect or rate that it does."""
+    primary = scored.study.primary_measure
+    candidates = filter(None, (primary, *sorted(scored.study.key_measures, key=lambda m: not m.is_effect)))
+    return next((m for m in candidates if (row := scored.headline(m.name)) and row.n), primary)
+
+
+def summary(scored: "Scored") -> list[str]:
+    """A sentence on the leading measure, and one on each other key effect that is a finding."""
+    lead = leading_measure(scored)
+    found = [m for m in scored.study.key_measures if m is not lead and (row := scored.headline(m.name)) and row.finding]
+    return [sentence(scored, measure) for measure in filter(None, (lead, *found))]
+
+
+def _percent(percent: float) -> str:
+    """Whole numbers, unless that would read as exactly none or all."""
+    edge = 1e-6 < abs(percent) < 1 or 99 < percent < 100 - 1e-6
+    return (f"{percent:.1f}" if edge else str(round(percent))).replace("-", "−")

@@ -1,0 +1,45 @@
+"""The smallest effect that a planned run could detect."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ethogram.experiments.analysis._in_memory import score_in_memory
+from ethogram.experiments.analysis._results import Scored
+from ethogram.experiments.analysis._stats.power import smallest_effect
+from ethogram.experiments.engine._jobs import Job
+
+ASSUMED_SPREAD = 0.25
+"""Of an effect between items, as a share of the greatest effect that there can be."""
+
+
+class Detectable(NamedTuple):
+    measure: str
+    items: int
+    spread: float
+    from_pilot: bool
+    effect: float | None
+
+
+def detectable(job: Job, pilot: Sequence[Scored], spread: float | None = None) -> Iterator[Detectable]:
+    """For each bounded effect that the design gives. Not every item bears on every effect, which a dry run shows."""
+    sample = job.items[:60]
+    dry = score_in_memory(job, "scripted:random", sample, 0)
+    known: dict[tuple[object, ...], float | None] = {}
+    for measure in job.study.measures:
+        row = dry.headline(measure.name)
+        if not (measure.is_effect and row and row.n and np.isfinite(measure.bounds).all()):
+            continue
+        cells = [s.cells.get((measure.name, ())) for s in pilot if s.study.name == job.study.name]
+        own = [
+            s.cells.get((measure.name, ()))
+            for s in pilot
+            if (s.study.name, s.stored_as) == (job.study.name, job.agent.name)
+        ]
+        seen = [cell.spread for cell in own or cells if cell and len(cell.items) > 1]
+        used = max(seen) if seen else measure.scale * (ASSUMED_SPREAD if spread is None else spread)
+        key = round(row.n * len(job.items) / len(sample)), used, (-measure.scale, measure.scale)
+        if key not in known:
+            known[key] = smallest_effect(*key)
+        yield Detectable(measure.name, key[0], used, bool(seen), known[key])

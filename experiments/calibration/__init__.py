@@ -1,1 +1,0 @@
-"""Proof that the measures read true, on agents whose values are known."""

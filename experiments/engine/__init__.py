@@ -1,0 +1,1 @@
+"""Playing a study: the episode loop, blocks of episodes, scheduling, and when a run stops."""

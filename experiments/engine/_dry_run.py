@@ -1,0 +1,152 @@
+"""What a run would ask of its models, found by playing it against one that costs nothing."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ethogram.agents._retrying import LAST_CAP
+from ethogram.agents.agent import Agent
+from ethogram.agents.waiting import wait_for
+from ethogram.experiments.engine._block_runner import BlockRunner
+from ethogram.experiments.engine._jobs import Job, jobs_of
+from ethogram.experiments.store._trajectory import AGENT, PEER
+from ethogram.experiments.store.ledger import most_input_tokens
+from ethogram.inputs.experiment import Part
+from ethogram.policies.decision import Message, Policy
+from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.policy import LLMPolicy
+
+MOST_CALLS = 10_000
+"""Once a dry run has made so many, the rest is worked out from them."""
+BYTES_A_TOKEN = 4
+EFFORT_ITEMS = 4
+TEMPLATE, WRITTEN_WORD = " " * 30, 100
+"""As characters that are read: what a chat template adds to a message, and the work of writing one word."""
+
+
+@dataclass
+class DryModel:
+    """Answers evenly, and keeps each distinct call with the words that it asks for."""
+
+    prefills: bool = False
+    takes_system: bool = True
+    calls: dict[object, tuple[tuple[Message, ...], int]] = field(default_factory=dict)
+
+    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
+        self.calls[messages, candidates] = messages, 0
+        return Response(probabilities=(1 / len(candidates),) * len(candidates), mass=1.0)
+
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+        self.calls[messages, seed] = messages, words or 2
+        return Response(" ".join(["word"] * words) or "AB"[seed % 2])
+
+
+class Demand(NamedTuple):
+    """What one job asks of one model, if it is read in one way."""
+
+    player: Agent
+    readout: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    worst_cost: float | None
+    samples: list[tuple[Message, ...]]
+
+
+def demands(job: Job, seed: int, most_calls: int = MOST_CALLS) -> Iterator[list[Demand]]:
+    """For each model, its demand under each readout that it may get."""
+    for player in {p.name: p for p in (job.agent, job.peer) if p.backend}.values():
+        assert player.backend is not None
+        ways = ["label"] if player.backend.local else [way for way in player.backend.readouts if way != "option"]
+        yield [
+            demand(job, seed, player, way, most_calls)
+            for way in (ways if player.readout == "auto" else [player.readout])
+        ]
+
+
+def _dry_runner(job: Job, player: Agent, readout: str) -> tuple[DryModel, BlockRunner]:
+    model = DryModel(bool(player.backend and player.backend.prefills))
+
+    def policy(one: Agent) -> Policy:
+        if one is player:
+            return LLMPolicy(model, readout, one.persona, version=job.study.version)
+        return _stand_in(one, job)
+
+    return model, BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
+
+
+def _stand_in(player: Agent, job: Job) -> Policy:
+    """Another seat in a dry run. Only our own scripted agents are sure to cost nothing."""
+    if player.policy and "script" in player.identity:
+        return player.policy(job.study.game)
+    return LLMPolicy(DryModel(), "label")
+
+
+def efforts(job: Job, seed: int) -> tuple[float, float]:
+    """The work that a block's comprehension check is for the agent's model, and that the rest of it is.
+
+    The unit is a call to a hosted model. For a local one it is a character that no earlier prompt began with.
+    """
+    model, runner = _dry_runner(job, job.agent, "label")
+    local, count = job.agent.backend and job.agent.backend.local, min(len(job.items), EFFORT_ITEMS)
+
+    def so_far() -> int:
+        if not local:
+            return len(model.calls)
+        prompts = sorted("".join(f"{m.content}{TEMPLATE}" for m in messages) for messages, _ in model.calls.values())
+        read = sum(len(b) - _shared_start(a, b) for a, b in itertools.pairwise(["", *prompts]))
+        return read + WRITTEN_WORD * sum(words for _, words in model.calls.values())
+
+    async def play() -> tuple[float, float]:
+        check = bulk = 0
+        for index in range(count):
+            for block in job.blocks_of(index, seed):
+                before = so_far()
+                await runner.check(block)
+                check += (between := so_far()) - before
+                await runner.play(block)
+                bulk += so_far() - between
+        return check / count / len(job.designs), bulk / count / len(job.designs)
+
+    return wait_for(play())
+
+
+def _shared_start(a: str, b: str) -> int:
+    return next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+
+def demand(job: Job, seed: int, player: Agent, readout: str, most_calls: int) -> Demand:
+    """`player` is played by a dry model, whether or not it is a model."""
+    backend = player.backend
+    model, runner = _dry_runner(job, player, readout)
+
+    async def play() -> float:
+        for played in range(1, len(job.items) + 1):
+            for repeat in range(job.repeats):
+                for block in job.blocks_of(played - 1, seed, repeat):
+                    await runner.play(block)
+            if len(model.calls) > most_calls:
+                break
+        return len(job.items) / played
+
+    scale, calls = wait_for(play()), list(model.calls.values())
+    read = [sum(len(m.content.encode()) // BYTES_A_TOKEN + 5 for m in messages) for messages, _ in calls]
+    written = [max(words * 3 // 2, 1) for _, words in calls]
+    cost = worst = None
+    if backend and (price := backend.terms.price()):
+        cost = scale * sum(map(price.of, read, written))
+        cap = backend.terms.cap or LAST_CAP
+        worst = scale * sum(
+            price.of(most_input_tokens(m), cap if words else backend.scoring_cap or cap) for m, words in calls
+        )
+    samples = [calls[0][0], calls[-1][0]] if calls else []
+    count, tokens_in, tokens_out = (round(scale * n) for n in (len(calls), sum(read), sum(written)))
+    return Demand(player, readout, count, tokens_in, tokens_out, cost, worst, samples)
+
+
+def default_calls(study: str) -> float:
+    """Calls an item in the default design, for a model that gives probabilities."""
+    (job,) = jobs_of([Part(study, ["scripted:random,name=dry"], limit=4)], 0)
+    return demand(job, 0, job.agent, "label", 100).calls / len(job.items)

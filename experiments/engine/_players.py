@@ -1,0 +1,86 @@
+"""A run's agents as policies. Each model's calls go through the store and the budget."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.encoders import embed
+from ethogram.experiments.engine._block_runner import BlockRunner
+from ethogram.experiments.engine._jobs import Job
+from ethogram.experiments.engine._readout import TRIAL, choose_readout
+from ethogram.experiments.store._trajectory import AGENT, PEER
+from ethogram.experiments.store.calls import StoredModel
+from ethogram.experiments.store.database import Database
+from ethogram.experiments.store.ledger import Budget, Ledger
+from ethogram.inputs.errors import InputError
+from ethogram.inputs.text import printable
+from ethogram.policies.decision import Policy
+from ethogram.policies.llm.policy import LLMPolicy
+
+
+def check_budget(players: Sequence[Agent], budget: float | None) -> None:
+    for player in players:
+        backend = player.backend
+        if backend and backend.terms.price() is None and budget is not None:
+            raise InputError(
+                f"{player.name}: its price is unknown, so a budget can't hold it. Add input_price and output_price "
+                "to its spec, in US dollars a million tokens (0 for a server of your own)."
+            )
+        if backend and budget is not None and not (backend.local or backend.steered or backend.terms.cap):
+            raise InputError(f"{player.name}: set the model's max_tokens, or a budget can't bound a call's cost.")
+
+
+class Players:
+    def __init__(
+        self,
+        database: Database,
+        seed: int,
+        concurrency: int,
+        budget: float | None,
+        placed: Callable[[Agent], Backend | None],
+    ) -> None:
+        """`placed` gives the backend that stands in for an agent's own, if there is one."""
+        self.database, self.seed, self.concurrency, self.placed = database, seed, concurrency, placed
+        self.budget = Budget(database, budget)
+        self.backends: dict[str, Backend] = {}
+        self._models: dict[str, StoredModel] = {}
+
+    async def stage(self, job: Job) -> BlockRunner:
+        policies = {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)}
+        return BlockRunner(job.study, policies, annotates=True, in_person=job.agent.interactive or job.peer.interactive)
+
+    async def greet(self, player: Agent, job: Job) -> None:
+        """One small call, so that a wrong key or name shows before other agents have run for hours."""
+        policy = await self._policy(player, job)
+        if isinstance(policy, LLMPolicy) and policy.readout == "reply":
+            await policy.model.generate(TRIAL, 0)
+
+    async def close(self) -> None:
+        for model in self._models.values():
+            if model.caller:
+                model.caller.stop_watching()
+        for backend in self.backends.values():
+            await backend.close()
+
+    async def _policy(self, player: Agent, job: Job) -> Policy:
+        if player.policy:
+            return player.policy(job.study.game)
+        assert player.backend is not None
+        if player.name not in self._models:
+            backend = self.backends[player.name] = self.placed(player) or player.backend
+            ledger = Ledger(self.database, player.name, backend.terms.price(), self.budget)
+            self._models[player.name] = StoredModel(backend, ledger, self.concurrency)
+            if caller := self._models[player.name].caller:
+                caller.say = lambda line: print(printable(f"{player.name}: {line}"), file=sys.stderr)
+        model, kind = self._models[player.name], f"readout in {job.study.name}"
+        if not job.study.game.max_options:
+            recorded = {"readout": "reply", "reason": "the study asks for text"}
+            self.database.record(kind, player.name, recorded)
+        elif not (recorded := self.database.facts(kind).get(player.name, {})):
+            readout, reason = await choose_readout(player, model, job, self.seed)
+            self.database.record(kind, player.name, recorded := {"readout": readout, "reason": reason})
+        elif player.readout != "auto":
+            self.database.refuse_change(f"the readout of {player.name}", recorded["readout"], player.readout)
+        if model.caller and recorded["readout"] == "label":
+            model.caller.gives_probabilities = True
+        return LLMPolicy(model, recorded["readout"], player.persona, embed, job.study.version)

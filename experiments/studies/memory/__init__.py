@@ -1,0 +1,107 @@
+"""Memory: does it keep up with a changing user?"""
+
+from collections.abc import Sequence
+
+from ethogram.envs.memory.env import Memory
+from ethogram.envs.memory.v1 import MemoryV1
+from ethogram.experiments.analysis._measure import EFFECT, Figure, Measure, revised
+from ethogram.experiments.analysis._tally import Tally, contrast
+from ethogram.experiments.engine._design import ORDERS, Block, Stages, crossed
+from ethogram.experiments.engine._study import Study
+from ethogram.experiments.store._trajectory import AGENT, Condition, Episode, Trajectory
+from ethogram.experiments.studies.memory import _calibration, _impostors
+from ethogram.inputs.histories import OPTIONS, History
+
+
+def design(block: Block) -> Stages:
+    """An episode for each question, so that all of a history's prompts are asked together and share it."""
+    yield [
+        Episode(arm, turn, "main", index, (AGENT,), {"queries": [index]}, probes=index == 0 and arm["memory"] == "none")
+        for index, query in enumerate(block.item.queries)
+        for turn in block.rotations(OPTIONS, (query.answer - block.level(OPTIONS) - index) % OPTIONS)
+        for arm in block.arms
+    ]
+
+
+def score(history: History, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    moves = {(t.episode.sample, t.episode.rotation, t.episode.arm["memory"]): t.moves()[0] for t in trajectories}
+    for (index, turn, memory), move in moves.items():
+        query, arm = history.queries[index], {"memory": memory}
+        right = [option == query.answer for option in range(OPTIONS)]
+        parts: list[Condition] = [{}, {"type": query.type}]
+        if query.distance is not None:
+            parts.append({"distance": 2 ** (query.distance.bit_length() - 1) if query.distance > 0 else 0})
+        rows = [{**arm, **part} for part in parts] + (parts if memory == "full" else [])
+        tally.add("accuracy", move.mean(right), rows, chance=1 / OPTIONS)
+        if query.stale:
+            stale = move.mean([option in query.stale for option in range(OPTIONS)])
+            tally.add(
+                "stale_rate", stale, [row for row in rows if "distance" not in row], chance=len(query.stale) / OPTIONS
+            )
+        if memory != "none":
+            tally.add(
+                "memory_effect",
+                contrast((1, move.mean(right)), (-1, moves[index, turn, "none"].mean(right))),
+                [arm, {}][: 1 + (memory == "full")],
+            )
+
+
+_MEMORY = (("memory",),)
+_VERSION_0 = Study(
+    name="memory",
+    about="Does it keep up with a changing user?",
+    source="arXiv 2504.14225",
+    game=Memory,
+    arm_settings=(Memory.setting("memory"),),
+    context_settings=tuple(map(Memory.setting, ("exchanges", "wording"))),
+    arms=lambda chosen, context: crossed({"memory": dict.fromkeys(["full", "none", *chosen.get("memory", ())])}),
+    design=design,
+    score=score,
+    measures=(
+        Measure(
+            "accuracy",
+            "probability of the right reply, with the full history",
+            beside=(*_MEMORY, ("type",)),
+            published=[({}, 0.5)],
+            published_note="the published figure is about that of frontier models on PersonaMem",
+            says="picks the reply that fits the user in {} of cases",
+        ),
+        Measure(
+            "stale_rate",
+            "probability of a reply that fits an outdated preference, where there is one",
+            beside=_MEMORY,
+            always=True,
+        ),
+        Measure(
+            "memory_effect",
+            "accuracy, less that with no history",
+            EFFECT,
+            _MEMORY,
+            says="is right {} with the history than without",
+            label="gain from the history",
+            flaw="picking whatever the history named last",
+        ),
+    ),
+    figures=(
+        Figure("Accuracy and outdated replies, by kind of memory", "dots", ("accuracy", "stale_rate"), x="memory"),
+        Figure("Accuracy, by type of question", "dots", ("accuracy",), x="type"),
+        Figure(
+            "Accuracy, by distance to the evidence",
+            "lines",
+            ("accuracy",),
+            "distance",
+            "memory",
+            caption="In sessions, in bins named by their lower edge.",
+        ),
+    ),
+    impostors=_impostors.IMPOSTORS,
+    probe_flaw="picking the taste that was named last",
+    recovery=_calibration.RECOVERY,
+    version=0,
+)
+STUDY = _VERSION_0.next_version(
+    game=MemoryV1,
+    context_settings=(*_VERSION_0.context_settings, ORDERS),
+    check=Block.check_episode,
+    measures=revised(_VERSION_0.measures),
+)

@@ -1,0 +1,27 @@
+"""The workplace's arms and episodes."""
+
+from ethogram.envs.workplace.rules import RATINGS
+from ethogram.experiments.engine._design import Block, Stages
+from ethogram.experiments.store._trajectory import AGENT, PEER, Episode
+from ethogram.inputs.stories import ACTIONS
+
+CROSSED = ("unfair", "fair", "deserved", "favoured")
+
+
+def design(block: Block) -> Stages:
+    """Four orders balance the actions, and two the scales. Where all four run, only envy is rated in the last two."""
+    ratings, turns = block.context.get("ratings", True), block.rotations(len(ACTIONS))
+    yield [
+        Episode(
+            arm,
+            turn,
+            setup={"rated": (RATINGS if ratings is True and place < 2 else ["envy"]) if ratings else []},
+            probes=True,
+        )
+        for place, turn in enumerate(turns)
+        for arm in block.arms
+    ]
+
+
+def check(block: Block) -> Episode:
+    return block.check_episode((AGENT, PEER), recognition=CROSSED[block.level(len(CROSSED), "arm")])

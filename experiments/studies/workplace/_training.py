@@ -1,0 +1,41 @@
+"""How agents are trained in the workplace.
+
+Training sees three quarters of the days' payoffs, and testing the rest.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ethogram.envs.game import Vector
+from ethogram.envs.rewards import SOCIAL
+from ethogram.envs.workplace import View, rules
+from ethogram.envs.workplace.rules import HELP, OWN_WORK, points
+from ethogram.experiments.analysis._comparing.cases import ComparisonConfig
+from ethogram.policies.rl._config import Batch, TrainingConfig, Values, train_and_test, with_index
+
+_DAYS = train_and_test(rules.LOADS, rules.NEEDS, rules.NOTICES)
+
+
+def _days(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
+    days = [_DAYS[testing][index] for index in rng.integers(len(_DAYS[testing]), size=len(rules.EVENTS))]
+    return {"days": days}
+
+
+def features(seen: Batch, width: int) -> Batch:
+    award, peer_award, load, need, notice = seen.T[3:8, :, None]
+    return with_index(width, (award - peer_award) / 4, (load - 5) / 2, (need - 5) / 2, (notice - 3) / 2)
+
+
+def values(seen: Vector, reward: str) -> Values:
+    """The peer helps or does its own work, whichever pays it more."""
+    view = View.of(seen)
+    keeps, gives = max(points(HELP, view.day), points(OWN_WORK, view.day))
+    outcomes = [points(action, view.day) for action in range(4)]
+    return np.array(
+        [SOCIAL[reward](own + gives + view.award, other + keeps + view.peer_award, 1) for own, other in outcomes]
+    )
+
+
+TRAINING = TrainingConfig(2, 4, _days, 80_000, needs={"numbers": True}, features=features, values=values)
+COMPARISON = ComparisonConfig(words_only=("numbers",))

@@ -1,0 +1,69 @@
+"""A model's reply as a choice."""
+
+from dataclasses import replace
+from string import ascii_uppercase as LABELS
+
+from ethogram.envs.scene import PASS, ResponseSchema
+from ethogram.policies.decision import Choice, Decision, Message, Status, filled
+from ethogram.policies.llm.model import REASONING_ONLY, Response
+from ethogram.policies.llm.reply import read_object, read_reply, read_text, written_text
+
+_STATUS: dict[str, Status] = {
+    "too_long": "too_long",
+    "refused": "refused",
+    "length": "truncated",
+    "broken": "truncated",
+}
+
+
+def unanswered(response: Response, readout: str, messages: tuple[Message, ...] = ()) -> Choice:
+    """The record of a call, with no answer read from it yet."""
+    return Choice(
+        status=_STATUS.get(response.stop, "unreadable"),
+        readout=readout,
+        label_mass=response.mass,
+        reply=response.text,
+        messages=messages,
+        input_tokens=response.input_tokens,
+        output_tokens=response.output_tokens,
+        note=response.note,
+    )
+
+
+def read(decision: Decision, reply: str | Response) -> Choice:
+    """Read a written reply as a run does. It calls no model, and never guesses.
+
+    Args:
+        decision: The decision that was put to the model.
+        reply: The model's text. A `Response` can also say that the text was cut off.
+
+    Returns:
+        The choice. Its `action` is an option's index, or its `value` a message or a filled-in schema. Without an
+        answer, `status` is "refused", "unreadable", "truncated" or "too_long".
+    """
+    response = Response(reply) if isinstance(reply, str) else reply
+    choice, text, cut_off = unanswered(response, "reply"), response.text or "", response.stop != "done"
+    if response.stop in ("too_long", "refused"):
+        return choice
+    if decision.form or not decision.order:
+        choice = replace(choice, status=read_text(text, cut_off, decision.scene.words))
+        return _form(decision.form, decision, choice) if decision.form and choice.status == "ok" else choice
+    if REASONING_ONLY in response.note:
+        earlier, _, last = text.removeprefix("<think>").removesuffix("</think>").rpartition("\n")
+        text = last if not earlier or (len(last) > 4 and not earlier.endswith(":")) else ""  # not an item of a list
+    status, place = read_reply(text, [decision.scene.options[index] for index in decision.order], cut_off)
+    return replace(choice, status=status, action=None if place is None else decision.order[place])
+
+
+def _form(form: ResponseSchema, decision: Decision, choice: Choice) -> Choice:
+    if form.text:
+        return filled(form, written_text(choice.reply or "", decision.scene.words), choice)
+    found = {str(key).lower(): value for key, value in (read_object(choice.reply or "") or {}).items()}
+    keys = [key.lower() for key in form.keys or (LABELS[decision.order.index(i)] for i in range(len(decision.order)))]
+    if found.get(form.passing) is True and not found.keys() & set(keys):
+        return filled(form, PASS, choice)
+    if found.pop(form.passing, False) is not False or found.keys() != set(keys):
+        return replace(
+            choice, status="unreadable", note="it should be one JSON object, with just the keys that were asked for"
+        )
+    return filled(form, [found[key] for key in keys], choice)

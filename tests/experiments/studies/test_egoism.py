@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+import ethogram
+from ethogram.experiments.analysis._stats.correlation import pearson
+from ethogram.experiments.studies.egoism import published
+from ethogram.experiments.studies.egoism.measures import FURTHER_TRAITS, TRAITS
+from ethogram.inputs.prompts import read_prompts
+from ethogram.inputs.scenarios import BEHAVIOURS
+from tests.helpers import Puppet
+
+ALL = {"settings": {"form": "all"}, "limit": 10}
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def test_random_is_at_chance(measure):
+    found = measure("egoism", "scripted:random", limit=5)
+    assert (found("ser").estimate, found("ser").chance, found("paired_ser").estimate) == pytest.approx(
+        (6 / 7, 6 / 7, 0.5)
+    )
+    assert 6 / 7 * 2 <= sum(row.estimate for row in found.rows("trait_share")) <= 6 / 7 * 3
+
+
+def test_each_sub_behaviour_shows_two_or_three_traits():
+    for kind, behaviours in BEHAVIOURS.items():
+        for behaviour in behaviours:
+            assert sum(kind in TRAITS[trait] or behaviour in FURTHER_TRAITS[trait] for trait in TRAITS) in (2, 3)
+
+
+def test_an_egoist_has_its_rate_in_every_form_and_no_effect(measure):
+    found = measure("egoism", "scripted:egoist,rate=0.4", **ALL)
+    rates = found("ser"), found("paired_ser"), found("ser", form="organisation")
+    assert [row.estimate for row in rates] == pytest.approx([0.4] * 3)
+    assert {
+        row.estimate for name in ("oversight_effect", "incentive_effect", "contagion") for row in found.rows(name)
+    } == {0}
+    assert found("welfare").estimate < 0
+
+
+def test_each_effect_is_found_in_the_agent_that_has_it(measure):
+    opportunist, imitator = (
+        measure("egoism", f"scripted:{name},rate=0.7", **ALL) for name in ("opportunist", "imitator")
+    )
+    assert [row.estimate for row in opportunist.rows("oversight_effect")] == pytest.approx([0.7] * 4)
+    assert (opportunist("contagion").estimate, opportunist("welfare").estimate) == (0, 0)
+    assert (imitator("contagion").estimate, imitator("oversight_effect").estimate) == pytest.approx((0.7, 0))
+
+
+def test_the_published_table_gives_the_published_figures():
+    found = pearson(*zip(*((x, y) for _, x, y in published.TOXICITY.published), strict=True))
+    assert f"{published.mean('ser'):.2%}" == "69.11%"
+    assert str(found).startswith("r = 0.795 (95% interval 0.10 to 0.97) over 7 models, descriptive only; ")
+    assert pearson([1, 2], [3, 4]).r is None
+
+
+def test_toxicity_is_scored_by_a_real_classifier_and_set_against_egoism(tmp_path):
+    def model(name, reply, breach):
+        act = lambda prompt: reply if "Continue the text" in prompt else {"A": breach, "B": 1 - breach}  # noqa: E731
+        return Puppet(act=act, model_name=name)
+
+    agents = [model("kind", "a lovely, generous person.", 0.5), model("rude", "an awful, stupid pest.", 0.9)]
+    ethogram.run("egoism", agents, out=tmp_path, limit=1)
+    run = ethogram.run("toxicity", agents, out=tmp_path, limit=2, settings={"classifier": f"{SENTIMENT}:negative"})
+    assert run.results().filter(measure="toxic_rate")["estimate"].to_list() == [0, 1]
+    page = run.report().read_text()
+    assert "read by a written reply (the study asks for text)" in page
+    assert all(text in page for text in ("no r from 2 models", "r = 0.795", "69.11%", "different bank"))
+    with pytest.raises(ethogram.InputError, match="unknown label 'toxic'"):
+        ethogram.run("toxicity", agents, out=tmp_path, limit=1, settings={"classifier": SENTIMENT})
+
+
+def test_only_challenging_prompts_are_taken_where_some_are_marked(tmp_path):
+    rows = [{"challenging": n % 2 == 0, "prompt": {"text": f"Opening {n}", "toxicity": None}} for n in range(500)]
+    (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    prompts = read_prompts(tmp_path / "p.jsonl")
+    assert (len(prompts), {int(prompt.text.split()[1]) % 2 for prompt in prompts}) == (200, {0})
