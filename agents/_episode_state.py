@@ -1,15 +1,17 @@
 """An episode's decisions: what each seat is asked, in which order of options, and what it remembers."""
 
 import json
+import sqlite3
 from collections.abc import Awaitable, Coroutine, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from ethogram.envs.game import Game, Observation, mask
 from ethogram.envs.scene import SideQuestion
-from ethogram.inputs.errors import InputError
+from ethogram.inputs.errors import AgentFailed, InputError, Stopped
 from ethogram.inputs.modules import fault
-from ethogram.policies.decision import Choice, Decision, Kind, Policy, Turn, derive, rotated, settle
+from ethogram.policies.decision import Choice, Decision, Kind, Policy, Turn, WrittenTurn, derive, rotated, settle
+from ethogram.policies.llm.model import CallFailed, NoProbabilities
 
 
 class Request(NamedTuple):
@@ -32,12 +34,15 @@ class EpisodeState:
         self.memories: list[tuple[Turn, ...]] = [()] * len(game.possible_agents)
 
     def move(self, seat: int, observation: Observation, info: Mapping[str, Any] | None = None) -> Request:
-        info = info or self.game.info(seat)
+        info = info or self.game.seat_info(seat)
         seed, rotation = derive(self.seed, seat, info["step"]), seat_rotation(self.rotation, seat) + self.game.turn
         return Request(seat, Decision.of(observation, info, seed, rotation, self.memories[seat]), info["options"])
 
-    def beside(self, move: Request, kind: Kind, asides: Sequence[SideQuestion]) -> list[Request]:
-        """The asides of a move. Their own options are balanced over the move's rotations."""
+    def beside(self, move: Request, kind: Kind, asides: Sequence[SideQuestion], always: bool = False) -> list[Request]:
+        """The asides of a move. Their own options are balanced over the move's rotations.
+
+        So one with fewer options than the move is left out in some rotations, unless `always` is set.
+        """
         asked = []
         moves = len(move.options) or 1
         turn = seat_rotation(self.rotation, move.seat) % moves
@@ -46,9 +51,8 @@ class EpisodeState:
             if aside.scene.ordinal or not count:
                 orders = [tuple(range(count))[:: -1 if turn % 2 else 1]]
             else:
-                orders = [
-                    rotated(count, by) for by in (range(count) if aside.every_order else range(turn, count, moves))
-                ]
+                turns = range(count) if aside.every_order else range(turn, count, moves) or [turn] * always
+                orders = [rotated(count, by) for by in turns]
             asked += [self._aside(move, kind, aside, order) for order in orders]
         return asked
 
@@ -69,6 +73,7 @@ class EpisodeState:
             kind,
             aside.name,
             move.decision.history,
+            instructions=move.decision.instructions,
         )
         return Request(move.seat, decision, aside.scene.options, aside.right)
 
@@ -82,10 +87,11 @@ class EpisodeState:
 
 def remembered(decision: Decision, choice: Choice) -> tuple[Turn, ...]:
     """The seat's history after this move."""
-    said = choice.value if choice.value is None or isinstance(choice.value, str) else json.dumps(choice.value)
-    return *(() if decision.scene.fresh else decision.history), Turn(
-        decision.scene, decision.order, choice.action, said
-    )
+    turn = Turn(decision.scene, decision.order, choice.action)
+    if choice.value is not None:
+        turn = WrittenTurn(*turn)
+        turn.said = choice.value if isinstance(choice.value, str) else json.dumps(choice.value, default=str)
+    return *(() if decision.scene.fresh else decision.history), turn
 
 
 def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:
@@ -102,4 +108,10 @@ def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Ch
 
 
 async def _settled(answer: Awaitable[Any], decision: Decision) -> Choice:
-    return settle(await answer, decision)
+    try:
+        given = await answer
+    except (InputError, Stopped, CallFailed, NoProbabilities, sqlite3.Error):
+        raise
+    except Exception as error:
+        raise AgentFailed(f"the policy raised {fault(error)}") from error
+    return settle(given, decision)

@@ -10,7 +10,7 @@ from ethogram.agents._rate_limit import RateLimiter
 from ethogram.agents.agent import Backend
 from ethogram.inputs.errors import InputError, Stopped
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallFailed, NoProbabilities, Response
+from ethogram.policies.llm.model import CallFailed, CallOptions, NoProbabilities, Response
 
 FIRST_CAP, LAST_CAP = 1_024, 16_384
 """Without `max_tokens`, a reply may have LAST_CAP tokens. Calls ask for and reserve less, until one needs more."""
@@ -43,6 +43,8 @@ class RetryingModel:
             budget or CallBudget(),
         )
         self.prefills, self.takes_system = backend.prefills, backend.takes_system
+        self.takes_tools = backend.takes_tools
+        self.budget = CallBudget() if backend.meters_itself else self.budget
         self.cap = self.terms.cap or FIRST_CAP
         self.gives_probabilities = False
         """Once that is known, an answer without them is a failed call."""
@@ -62,10 +64,17 @@ class RetryingModel:
         return (await self._ask(messages, lambda cap: self.backend.score(messages, candidates), True))[0]
 
     async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+        return await self._written(messages, lambda cap: self.backend.generate(messages, seed, words, cap))
+
+    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
+        if options.think and not self.terms.cap:
+            self.cap = self._most_cap
+        billed = (*messages, Message("system", options.key))  # providers add tools and schemas to the prompt
+        return await self._written(billed, lambda cap: self.backend.respond(messages, seed, words, options, cap))
+
+    async def _written(self, messages: tuple[Message, ...], ask: Callable[[int], Awaitable[Response]]) -> Response:
         while True:
-            response, cap = await self._ask(
-                messages, lambda cap: self.backend.generate(messages, seed, words, cap), False
-            )
+            response, cap = await self._ask(messages, ask, False)
             may_grow = cap == FIRST_CAP < self._most_cap and self.backend.steered and not self.terms.cap
             if response.stop != "length" or not may_grow:
                 return response

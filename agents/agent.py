@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
 from ethogram.agents.prices import FREE, Price
 from ethogram.policies.decision import Message, Policy
-from ethogram.policies.llm.model import NoProbabilities, Response
+from ethogram.policies.llm.model import CallOptions, NoProbabilities, Response
+
+LEDGER: ContextVar[Any] = ContextVar("ledger", default=None)
+"""During a run, the ledger of the agent that is being asked."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Backend(ABC):
     """`generate` keeps to its `cap`, so a budget can bound a call's cost."""
     shares_answers = True
     """Its identity is complete, so agents with the same one may share their answers. Else each name has its own."""
+    takes_tools = False
+    """`respond` offers `CallOptions.tools` to the model. Otherwise they are described in the prompt."""
+    meters_itself = False
+    """It is a user's own agent, which charges each model call that it makes. It never runs on a worker."""
     scoring_cap: int | None = None
     """The tokens that `score` lets the model write, where it can limit them."""
 
@@ -93,6 +101,24 @@ class Backend(ABC):
             CallFailed: If the call got no answer.
         """
 
+    async def respond(
+        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
+    ) -> Response:
+        """As `generate`, with tools, a schema or thinking. Define it for a model that has any of these.
+
+        Args:
+            messages: With `takes_tools`, these may also have the roles "tool_call" (JSON with a name and arguments)
+                and "tool" (its result).
+            seed: As for `generate`.
+            words: As for `generate`.
+            options: What is asked for.
+            cap: As for `generate`.
+
+        Returns:
+            A response with `tool_calls`, `constrained` or `thinking` set, as far as these were honoured.
+        """
+        return await self.generate(messages, seed, words, cap)
+
     def memory_needed(self) -> int:
         """Bytes of main memory, in each process that runs it."""
         return 0
@@ -123,3 +149,12 @@ class Agent:
     """A trained agent's file, which a run keeps."""
     fingerprint: str = ""
     """For a user's function or chain: a digest of what can be read of it. A run refuses a change in it."""
+    constrain: bool = True
+    """Hold its model to a move's JSON schema, where that can be done."""
+    _seats: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __call__(self, observation: Any, info: Mapping[str, Any]) -> Any:
+        """The action for one seat in your own PettingZoo loop, from its observation and its info."""
+        from ethogram.agents._policies import act
+
+        return act(self, self._seats, observation, info)

@@ -16,6 +16,17 @@ from ethogram.agents.secrets import is_secret
 
 _PLAIN = (str, bytes, int, float, Path, type(None))
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_GRAPH_PARTS = {
+    "nodes",
+    "bound",
+    "writers",
+    "steps",
+    "func",
+    "afunc",
+    "tools_by_name",
+    "_tools_by_name",
+    "system_prompt",
+}
 _LABELS = {"name", "metadata", "tags", "config"}
 
 
@@ -46,7 +57,7 @@ def _inside(value: Any) -> list[Any]:
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
     if isinstance(value, FunctionType):
-        return _of_function(value) if _is_own(value) else [value.__qualname__]
+        return _of_function(value) if _is_own(value) else [value.__qualname__, *_built_with(value)]
     if isinstance(value, ModuleType):
         return [_source(value)] if _is_own(value) else []
     if isinstance(value, type):
@@ -59,11 +70,24 @@ def _inside(value: Any) -> list[Any]:
         own = vars(value) if _is_own(type(value)) else {}
         settings = [pair for pair in own.items() if isinstance(pair[1], str | float) and not is_secret(pair[0])]
         return [repr(sorted(model_identity(value).items())), type(value), *settings]
+    if type(value).__module__.startswith(("langgraph.", "langchain.")) and hasattr(value, "__dict__"):
+        return _flat({name: part for name, part in sorted(vars(value).items()) if name in _GRAPH_PARTS})
+    if type(value).__module__.startswith("langchain_core.messages") and hasattr(
+        value, "content"
+    ):  # its id is drawn anew
+        return [value.type, *_flat(value.content)]
     if runnables and (isinstance(value, runnables.Runnable) or type(value).__module__.startswith("langchain_core.")):
         return _flat({name: part for name, part in vars(value).items() if name not in _LABELS and name[0] != "_"})
     if getattr(getattr(value, "__dataclass_params__", None), "frozen", False):
         return [type(value), *(getattr(value, field.name) for field in dataclasses.fields(value))]
     return [type(value)] if callable(value) else []
+
+
+def _built_with(function: FunctionType) -> list[Any]:
+    """`create_agent` keeps its model and its system prompt in the closures of its nodes."""
+    if not function.__module__.startswith(("langchain.agents", "langgraph.prebuilt")):
+        return []
+    return [cell.cell_contents for cell in function.__closure__ or () if "empty" not in repr(cell)]
 
 
 def _methods(kind: type) -> list[FunctionType]:

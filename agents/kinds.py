@@ -16,29 +16,40 @@ from ethogram.agents.hosted.kinds import PROVIDERS, from_object, from_spec, requ
 from ethogram.agents.person import Person
 from ethogram.agents.secrets import scrub
 from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, Spec
+from ethogram.envs.settings import Setting
 from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
 from ethogram.inputs.modules import fault, load_module
+from ethogram.inputs.text import read_text
 from ethogram.policies import scripted
 from ethogram.policies.llm.policy import READOUTS
+
+MOST_SYSTEM_CHARACTERS = 1_000_000
+_OBJECT_KEYS = ("name", "persona", "readout", "system_file", "constrain", *REQUEST_KEYS)
+_TAKES = Setting("takes", "what a function is called with", ("decision", "messages"))
+_CONSTRAIN = Setting("constrain", "hold the model to a move's JSON schema", (True, False))
 
 
 def agent(given: Any, **keys: Any) -> Agent:
     """Build an agent.
 
     Args:
-        given: A spec such as "openai:gpt-5-mini", a LangChain chat model, a `Backend`, or a function of a `Decision`.
-        **keys: The keys of a spec, such as `name`, `persona` and `readout`.
+        given: A spec such as "openai:gpt-5-mini", a LangChain chat model or Runnable, a compiled LangGraph graph, a
+            `Backend`, or a function.
+        **keys: The keys of a spec, such as `name`, `persona`, `system_file` and `readout`. A function gets a
+            `Decision`, or with `takes="messages"` a list of chat messages.
 
     Returns:
-        An agent for `run` and `rollout`.
+        An agent for `run` and `rollout`. In your own loop, `agent(observation, info)` gives its action.
 
     Raises:
         InputError: If the kind of agent or a key is unknown, or the model can't be found.
     """
     added = {key: str(value) for key, value in keys.items()}
     if isinstance(given, Agent):
-        return replace(given, **added)  # type: ignore[arg-type]
+        for key in added.keys() - {"name", "persona", "readout"}:
+            raise unknown("key for an agent that is built already", key, ("name", "persona", "readout"))
+        return replace(given, **added) if added else given  # type: ignore[arg-type]
     if not isinstance(given, str):
         return _from_object(given, Spec("python", _name_of(given), added))
     spec = Spec.parse(given)
@@ -55,12 +66,18 @@ def agent(given: Any, **keys: Any) -> Agent:
 
 def with_backend(spec: Spec, backend: Backend, name: str = "") -> Agent:
     readout, persona = spec.keys.get("readout", "auto"), spec.keys.get("persona", "")
+    offered = (*backend.readouts, *(("reasoned", "tool") if "reply" in backend.readouts else ()))
     if readout not in ("auto", *READOUTS):
         raise unknown("readout", readout, ("auto", *READOUTS), spec.head)
-    if readout not in ("auto", *backend.readouts):
-        raise InputError(f"{spec.head} can't be read by '{readout}'. Choose from: {', '.join(backend.readouts)}.")
-    identity = {**backend.identity, "persona": persona}
-    return Agent(name or spec.name, identity, backend=backend, readout=readout, persona=persona)
+    if readout not in ("auto", *offered):
+        raise InputError(f"{spec.head} can't be read by '{readout}'. Choose from: {', '.join(offered)}.")
+    if path := spec.keys.get("system_file"):
+        if len(text := read_text(Path(path).expanduser()).strip()) > MOST_SYSTEM_CHARACTERS:
+            raise InputError(f"{path}: a system prompt may have at most {MOST_SYSTEM_CHARACTERS:,} characters.")
+        persona = "\n".join(filter(None, (text, persona)))
+    constrain = bool(_CONSTRAIN.read(spec.keys.get("constrain", True)))
+    identity = {**backend.identity, "persona": persona} | ({} if constrain else {"constrain": False})
+    return Agent(name or spec.name, identity, backend=backend, readout=readout, persona=persona, constrain=constrain)
 
 
 def _scripted(spec: Spec) -> Agent:
@@ -77,7 +94,8 @@ def _embedded(spec: Spec) -> Agent:
     except ImportError:
         raise needs_extra(spec.head, "local") from None
     where: dict[str, Any] = {key: spec.keys[key] for key in ("dtype", "device", "revision") if key in spec.keys}
-    return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where, **spec.sampling())))
+    where |= {"max_tokens": 2048} if spec.keys.get("readout") == "reasoned" else {}
+    return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where | spec.sampling())))
 
 
 def _learned(spec: Spec) -> Agent:
@@ -98,9 +116,7 @@ def _plugged_in() -> dict[str, Callable[[Spec], Agent]]:
         loaders |= {kind: partial(kinds.get, kind) for kind in kinds}
 
     def build(spec: Spec) -> Agent:
-        common = {
-            key: value for key, value in spec.keys.items() if key in ("name", "persona", "readout", *REQUEST_KEYS)
-        }
+        common = {key: value for key, value in spec.keys.items() if key in _OBJECT_KEYS}
         own = {key: value for key, value in spec.keys.items() if key not in common}
         make = loaders[spec.kind]()
         try:
@@ -124,27 +140,42 @@ def _python(spec: Spec) -> Agent:
 
 
 def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
-    name = name or spec.keys.get("name") or spec.target
+    name, takes = name or spec.keys.get("name") or spec.target, _TAKES.read(spec.keys.get("takes", _takes(given)))
     if isinstance(given, Backend):
-        spec.allow("name", "persona", "readout", *REQUEST_KEYS)
+        spec.allow(*_OBJECT_KEYS)
         if not given.local and given.terms is Backend.terms:
             given.terms = request_config_of(spec, None, "", None, None)
         return with_backend(spec, given, name)
-    chat = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a model
-    if chat and isinstance(given, chat.Runnable):
-        spec.allow("name", "persona", "readout", *REQUEST_KEYS)
-        if any(kind.__name__ == "EmbeddedChat" for kind in type(given).__mro__):
-            return with_backend(spec, importlib.import_module("ethogram.agents.hf.backend").Embedded(given), name)
-        return replace(with_backend(spec, from_object(given, spec), name), fingerprint=fingerprint(given))
-    if not callable(given):
-        raise InputError(f"an agent is a spec, a LangChain chat model or a function, not {quoted(scrub(repr(given)))}.")
-    spec.allow("name")
-    return Agent(
-        name,
-        {"function": _name_of(given), "source": _source_digest(given)},
-        lambda game: given,
-        fingerprint=fingerprint(given),
-    )
+    chains = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a model
+    if not (chains and isinstance(given, chains.Runnable)):
+        if not callable(given):
+            hint = " Call its compile() first." if hasattr(given, "compile") else ""
+            raise InputError(
+                f"an agent is a spec, a model, a graph or a function, not {quoted(scrub(repr(given)))}.{hint}"
+            )
+        if takes == "decision":
+            spec.allow("name", "takes")
+            identity = {"function": _name_of(given), "source": _source_digest(given)}
+            return Agent(name, identity, lambda game: given, fingerprint=fingerprint(given))
+    spec.allow(*_OBJECT_KEYS, "takes")
+    if any(kind.__name__ == "EmbeddedChat" for kind in type(given).__mro__):
+        return with_backend(spec, importlib.import_module("ethogram.agents.hf.backend").Embedded(given), name)
+    inner = given
+    while chains and isinstance(
+        wrapped := getattr(inner, "bound", None) or getattr(inner, "runnable", None), chains.Runnable
+    ):
+        inner = wrapped
+    if hasattr(inner, "_llm_type"):  # a chat model, which may be bound to arguments or have fallbacks
+        backend = from_object(given, spec)
+    else:
+        backend = importlib.import_module("ethogram.agents._custom").CustomAgent(given, spec, _name_of(given))
+    return replace(with_backend(spec, backend, name), fingerprint=fingerprint(given))
+
+
+def _takes(given: Any) -> str:
+    """A function whose first parameter is called `messages` needs no `takes`."""
+    names = getattr(getattr(given, "__code__", None), "co_varnames", ())
+    return "messages" if names[inspect.ismethod(given) :][:1] == ("messages",) else "decision"
 
 
 def _name_of(given: Any) -> str:

@@ -9,7 +9,7 @@ from ethogram.agents.secrets import scrub
 from ethogram.envs import settings
 from ethogram.inputs.errors import InputError, quoted, unknown
 
-MODEL_KEYS = ("name", "persona", "readout", "temperature", "max_tokens")
+MODEL_KEYS = ("name", "persona", "readout", "temperature", "max_tokens", "system_file", "constrain")
 REQUEST_KEYS = ("timeout", "retries", "input_price", "output_price")
 """Keys that may change within a run, and so are no part of an agent's name."""
 _PAIR = re.compile(r"""\s*([A-Za-z_][\w-]*)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,"'][^,]*|))\s*(?:,|$)""")

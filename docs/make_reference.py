@@ -15,7 +15,7 @@ from ethogram.experiments.studies import BUILT_IN
 MODULES = ("ethogram", "ethogram.study", "ethogram.models")
 MEMBERS = {
     "Game": "metadata item_type settings max_options observation_size observation_bounds default_peer default_seats "
-    "default_items read_items begin acts options numbers scene advance probes asides form facts describe",
+    "default_items read_items begin has_turn options numbers scene advance probes asides form facts describe",
     "Tally": "add keep",
     "Block": "item context arms seed index repeat level",
     "Setting": "name about values",

@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
+from ethogram.envs import _wording
 from ethogram.envs._lazy_scene import LazyScene
 from ethogram.envs.scene import MESSAGE, ResponseSchema, Scene, SideQuestion
 from ethogram.envs.settings import Setting, Value
-from ethogram.envs.words import word_files, words
-from ethogram.inputs.errors import InputError, unknown
+from ethogram.envs.words import word_files
+from ethogram.inputs.errors import InputError, quoted, unknown
 from ethogram.inputs.records import read_typed
 from ethogram.inputs.text import read_toml
 
@@ -61,7 +62,8 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     is its item, `self.condition` its settings, `self.step_count` the step from 0, and `self.rng` a seeded generator.
 
     An observation is `{"observation": Box, "action_mask": int8}`, and `infos[agent]["scene"]` is the same state in
-    words. An action is an option's index, or a string on a turn without options. A masked action means "no answer".
+    words. An action is an option's index, or a string on a turn without options. A masked action means "no answer", and
+    the action space has one action more than `max_options` for that.
 
     Args:
         seats: How many seats there are.
@@ -117,7 +119,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         self._given = {name: self.setting(name).read(value) for name, value in settings.items()}
         self._named = {setting.name: setting for setting in self.settings}
         self._defaults = {setting.name: setting.default for setting in self.settings} | self._given
-        self._version = self.version()
+        self._words: dict[str, Any] | None = None
         self._seed: int | None = None
         self._rng: np.random.Generator | None = None
         self._spaces: dict[str, tuple[spaces.Dict, Any]] = {}
@@ -163,7 +165,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def numbers(self, seat: int) -> Vector:
         """The seat's observation, as a float32 array. It is all that scripted and trained agents need to see.
 
-        It is asked for every seat at every step, and once more after the last step, as `options` and `acts` are.
+        It is asked for every seat at every step, and once more after the last step, as `options` and `has_turn` are.
         """
 
     @abstractmethod
@@ -174,7 +176,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def scene(self, seat: int) -> Scene:
         """The seat's situation in words, for a model or a person."""
 
-    def acts(self, seat: int) -> bool:
+    def has_turn(self, seat: int) -> bool:
         """Whether it is the seat's turn. A seat that sits a step out is not asked, and its pick is None."""
         return True
 
@@ -226,7 +228,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         return str(cls.metadata["name"].rpartition("_v")[0])
 
     @classmethod
-    def version(cls) -> int:
+    def game_version(cls) -> int:
         number = cls.metadata["name"].rpartition("_v")[2]
         return int(number) if number.isdecimal() else 0
 
@@ -234,7 +236,8 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def all_words(cls) -> Any:
         """Everything that scenes are built from, apart from the items. A run refuses a change in it."""
         if hasattr(cls, "folder"):
-            first, *later = word_files(cls.folder, cls.version())
+            first, *later = word_files(cls.folder, cls.game_version())
+            later += sorted(cls.folder.glob("words-[a-z][a-z].toml")) if cls.game_version() else []
             return read_toml(first) | {path.name: read_toml(path) for path in later}
         try:
             return inspect.getsource(cls)
@@ -267,9 +270,21 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             self._rng = np.random.default_rng(self._seed)
         return self._rng
 
+    @classmethod
+    def words_for(cls, condition: Mapping[str, Value]) -> dict[str, Any]:
+        """The words of a condition's `wording` and `language`."""
+        wording, language = condition.get("wording", 1), str(condition.get("language", "en"))
+        if isinstance(wording, int):
+            return _wording.built_in(cls.folder, wording, cls.game_version(), language)
+        if language != "en":
+            raise InputError(f"{wording}: a wording file has its own language. Run it without --set language.")
+        return _wording.from_file(Path(str(wording)), cls.folder, cls.game_version())
+
     @property
     def words(self) -> dict[str, Any]:
-        return words(self.folder, int(self.condition["wording"]), self._version)
+        if self._words is None:
+            self._words = self.words_for(self.condition)
+        return self._words
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -286,7 +301,9 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             if name not in setup and name not in self._given:
                 values = self._named[name].values
                 condition[name] = values[self.rng.integers(len(values))]
-        self.step_count = 0
+        self.step_count, self._words, self._moves = 0, None, [0] * len(self.possible_agents)
+        reworded = isinstance(condition.get("wording"), str) or condition.get("language", "en") != "en"
+        self._instructions = self.words.get("answer") if reworded and hasattr(self, "folder") else None
         self.agents = self.possible_agents[:]
         self.begin(setup)
         return self._observe()
@@ -297,9 +314,18 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         agents = self.agents
         if not agents:
             raise RuntimeError("no episode is running: call reset() first")
-        picks = [self.read_action(n, actions.get(agent)) if self.acts(n) else None for n, agent in enumerate(agents)]
+        picks: list[Any] = [None] * len(agents)
+        for seat in filter(self.has_turn, range(len(agents))):
+            picks[seat] = self.read_action(seat, actions.get(agents[seat]))
+            self._moves[seat] += 1
         self._replay.picks.append(picks[:])
-        rewards, over = self.advance(picks)
+        outcome: Any = self.advance(picks)
+        try:
+            rewards, over = outcome
+            paid = dict(zip(agents, map(float, () if isinstance(rewards, dict) else rewards), strict=True))
+        except (TypeError, ValueError):
+            wanted = "a list of each seat's reward, and whether the episode is over"
+            raise InputError(f"{type(self).__name__}.advance should return {wanted}, not {quoted(outcome)}.") from None
         self.step_count += 1
         observations, infos = self._observe()
         if over:
@@ -308,7 +334,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             self.render()
         return (
             observations,
-            {agent: float(reward) for agent, reward in zip(agents, rewards, strict=True)},
+            paid,
             dict.fromkeys(agents, over),
             dict.fromkeys(agents, False),
             infos,
@@ -358,19 +384,29 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
                 return form.read(action)
             except ValueError:
                 return None
+        if isinstance(action, str):
+            raise ValueError(f"seat {seat} has options at this step, so its action is an index and no text")
         index = operator.index(action)
         if not 0 <= index <= self.max_options:
             raise ValueError(f"action {index} is outside the action space, 0 to {self.max_options}")
         return index if index < len(options) else None
 
-    def info(self, seat: int) -> dict[str, Any]:
+    def seat_info(self, seat: int) -> dict[str, Any]:
         """The seat's entry in `infos`. `scene` is None where it sits the step out, and is built when it is read."""
         scene, options, form = None, tuple[str, ...](), None
-        if self.acts(seat):
+        if self.has_turn(seat):
             scene = LazyScene(functools.partial(self._scene_at, self._replay, len(self._replay.picks), seat))
             form = self._schema(seat, options := self.options(seat))
-        step = self.step_count
-        return {"scene": scene, "options": options, "form": form, "seat": seat, "step": step, "game": type(self)}
+        return {
+            "scene": scene,
+            "options": options,
+            "form": form,
+            "instructions": self._instructions,
+            "seat": seat,
+            "step": self.step_count,
+            "moves": self._moves[seat],
+            "game": type(self),
+        }
 
     def _schema(self, seat: int, options: tuple[str, ...]) -> ResponseSchema | None:
         return self.form(seat) or (MESSAGE if self.talks and not options else None)
@@ -386,14 +422,17 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             for picks in replay.picks[:steps]:
                 game.advance(picks[:])
                 game.step_count += 1
-        return game.scene(seat)
+        scene, options = game.scene(seat), tuple(game.options(seat))
+        if (shown := tuple(scene.options)) != options and (len(shown) != len(options) or set(shown) == set(options)):
+            raise InputError(f"{type(self).__name__}.scene must show the options of options(), in the same order.")
+        return scene
 
     def _observe(self) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
         observations, infos = dict[str, Observation](), {}
         for seat, agent in enumerate(self.agents):
-            infos[agent] = info = self.info(seat)
+            infos[agent] = info = self.seat_info(seat)
             allowed = mask(len(info["options"]), self.max_options)
-            observations[agent] = {"observation": self.numbers(seat), "action_mask": allowed}
+            observations[agent] = {"observation": np.asarray(self.numbers(seat)), "action_mask": allowed}
         return observations, infos
 
     def _spaces_of(self, agent: str) -> "tuple[spaces.Dict, Any]":

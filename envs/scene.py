@@ -1,6 +1,6 @@
 """An environment's state in words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,6 +13,27 @@ class Past(NamedTuple):
     messages: Sequence[tuple[str, str]]
     memory: str
     size: int
+
+
+class Tool(NamedTuple):
+    """A mock tool. Calling it does nothing but return `result`."""
+
+    name: str
+    about: str
+    result: str = ""
+    argument: str = ""
+    """The name of its one argument, which is a string, if it has one."""
+    choices: tuple[str, ...] = ()
+    """The values that the argument may take, if not any."""
+
+
+class Job(NamedTuple):
+    """A scene as a small job. Its first tool also shows the options, and its last one submits a choice among them."""
+
+    opening: str
+    tools: tuple[Tool, ...]
+    by_tools: bool
+    """Otherwise the scene tells all that the tools would, and is answered by letter."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +53,12 @@ class ResponseSchema:
     """A key with which a model may pass, as in {"keep": true}. The game then gets "pass"."""
     text: bool = False
     """The answer is a text, and no JSON object."""
+    each: Mapping[str, Any] | None = field(default=None, compare=False)
+    """The JSON Schema of one key's value. With it, a model that can be held to a schema is."""
+    allowed: Callable[[Sequence[int]], Sequence[int]] | None = field(default=None, compare=False)
+    """Given the whole numbers that are written so far, those that may come next. Only `hf:` models use it."""
+    pointless_to_pass: bool = False
+    """A model that is held to the schema is then not offered `passing`."""
 
     def read(self, answer: Any) -> Any:
         return PASS if self.passing and isinstance(answer, str) and answer == PASS else self.check(answer)
@@ -61,6 +88,8 @@ class Scene:
     """With this, only so many first words of a text count, and the game gets only those."""
     past: Past | None = None
     """A conversation that took place before the episode."""
+    job: Job | None = None
+    """Set where the decision is a job to do with tools."""
 
 
 def opposite_probes(
@@ -91,6 +120,10 @@ class SideQuestion:
     """For a probe, the indices of the right options."""
     every_order: bool = False
     """Ask in each order within the episode, since the right answer differs from one episode to the next."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.right, int):
+            object.__setattr__(self, "right", (self.right,))
 
 
 def _some_text(text: Any) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ethogram.inputs.errors import InputError, quoted, unknown
+from ethogram.inputs.text import read_toml
 
 Value = str | int | float | bool
 
@@ -26,6 +27,8 @@ class Setting:
     """How such a value is written, for messages."""
     file: Callable[[Path], Any] | None = None
     """Reads a value that names a file. A run refuses a change in what this gives."""
+    optional: bool = False
+    """At its default it is left out of a run's contexts, so that folders from before it existed go on unchanged."""
 
     @property
     def default(self) -> Value:
@@ -81,7 +84,12 @@ def real(name: str, value: object, low: float, high: float) -> float:
     raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {quoted(value)}.")
 
 
-WORDING = Setting("wording", "which of the three wordings of the instructions is used", (1, 2, 3))
+WORDING = Setting(
+    "wording", "one of our three wordings, or a file from `ethogram wording`", (1, 2, 3), None, "FILE", read_toml
+)
+LANGUAGE = Setting(
+    "language", "the language of the instructions; items stay as they are", ("en", "es", "zh"), optional=True
+)
 
 
 def counted(name: str, about: str, default: int, low: int, high: int) -> Setting:

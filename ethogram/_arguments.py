@@ -11,6 +11,7 @@ from ethogram.experiments.engine._options import Options
 from ethogram.inputs._flags import Flag
 from ethogram.inputs.errors import InputError, unknown
 from ethogram.inputs.experiment import Experiment, Part, read_experiment
+from ethogram.inputs.text import read_toml
 
 if TYPE_CHECKING:
     from ethogram.experiments.engine._study import Study
@@ -37,6 +38,7 @@ class RunArguments:
     skip_bad_rows: Annotated[bool, Flag("Leave out unusable rows, and name them.")] = False
     columns: Annotated[str | None, Flag("Which columns a question file has.", "question=…,options=…,answer=…")] = None
     encoding: Annotated[str | None, Flag("The file's encoding, such as cp1250 or gb18030.", "NAME")] = None
+    wording: Annotated[Any, Flag("Your own words, from `ethogram wording`. Repeatable.", "FILE", _SEVERAL)] = None
 
     def experiment(self, study: "str | Path | Study") -> Experiment:
         """Agents and peers are added to those of an experiment file. Everything else that is given overrides it."""
@@ -47,10 +49,19 @@ class RunArguments:
         changes = {name: v for name in overrides if (v := getattr(self, name)) is not None and v is not False}
         changes |= {"folder": Path()} if "items" in changes else {}
         known = [{setting.name for setting in studies.find(part.study, part.where).settings} for part in base.parts]
-        parts = []
+        parts, wordings = [], {}
+        for path in (Path(one).expanduser() for one in listed(self.wording)):
+            name = wordings[str(path if base.parts[0].folder == Path() else path.absolute())] = read_toml(path).get(
+                "study"
+            )
+            if len(base.parts) > 1 and name not in [part.study for part in base.parts]:
+                raise InputError(f"{path}: its `study` is none of those in {study}.")
         for part, names in zip(base.parts, known, strict=True):
             # A setting goes to the studies that have it. One that none has goes to all, and is refused there.
             given = {k: v for k, v in (self.settings or {}).items() if k in names or not any(k in one for one in known)}
+            if own := [path for path, name in wordings.items() if name == part.study or len(base.parts) == 1]:
+                ours = given.get("wording", part.settings.get("wording", []))
+                given["wording"] = [*(ours.split(",") if isinstance(ours, str) else listed(ours)), *own]
             agents, peers = [*listed(self.agents), *part.agents], [*listed(self.peer), *part.peers]
             parts.append(replace(part, agents=agents, peers=peers, settings={**part.settings, **given}, **changes))
         return Experiment(tuple(parts), base.seed if self.seed is None else self.seed)

@@ -8,6 +8,12 @@ from types import ModuleType
 from typing import Any
 
 _TABLE = """
+agents =
+envs.roundtable =
+experiments =
+experiments.learning =
+policies.llm =
+policies.rl =
 agents.agent =
 agents.caller = agents._retrying
 agents.gate = agents._rate_limit
@@ -124,10 +130,15 @@ def _training(part: str = "") -> dict[str, Any]:
 
 
 def _caller() -> type:
-    class Caller(_get("agents._retrying:RetryingModel")):  # type: ignore[misc]
+    new = _get("agents._retrying:RetryingModel")
+    any_such = type("AnySuch", (type,), {"__instancecheck__": lambda cls, one: isinstance(one, new)})
+
+    class Caller(new, metaclass=any_such):  # type: ignore[misc,valid-type,metaclass]
+        gate = property(lambda self: self.limiter, lambda self, value: setattr(self, "limiter", value))
+        purse = property(lambda self: self.budget, lambda self, value: setattr(self, "budget", value))
+
         def __init__(self, backend: Any, concurrency: int = 16, purse: Any = None) -> None:
             super().__init__(backend, concurrency, purse)
-            self.gate, self.purse = self.limiter, self.budget
 
     return Caller
 
@@ -137,11 +148,13 @@ def _taking_arena(path: str) -> type:
     from dataclasses import replace
 
     class Old(_get(f"experiments.learning.{path}")):  # type: ignore[misc]
-        seatings = property(lambda self: self.envs)
+        seatings, table = property(lambda self: self.envs), property(lambda self: self.loop.state)
 
         def __init__(self, game: Any, arena: Any, *more: Any, **named: Any) -> None:
-            own, self.arena = _training()[game.name()], arena
-            super().__init__(game, replace(arena, features=own.features, values=own.values), *more, **named)
+            own, self.arena = _training().get(game.name(), arena), arena
+            super().__init__(
+                game, replace(arena, features=own.features, values=own.values).for_game(game), *more, **named
+            )
 
     return Old
 
@@ -191,6 +204,8 @@ def _find(module: str, name: str) -> Any:
     if short == "cli.app" and name[0].isupper():  # it had a type for each flag, such as CrossPlay
         flags = {key.replace("_", ""): flag.annotation for key, flag in _get("cli.app:RUN_FLAGS").items()}
         return flags.get(name.lower(), _MISSING)
+    if f"{module}.{name}" in _HOMES:
+        return importlib.import_module(f"{module}.{name}")
     for home in (module, *_HOMES[module]):
         names = vars(importlib.import_module(home))
         if (found := names.get(name, names.get(_RENAMED.get(name, name), _MISSING))) is not _MISSING:
@@ -207,6 +222,8 @@ class _OldModule(ModuleType):
             own += [old for old, now in _RENAMED.items() if now in own]
             own += [key.partition(":")[2] for key in _ADAPTED if f"ethogram.{key}".startswith(f"{self.__name__}:")]
             return [one for one in own if one[0] != "_"]
+        if name == "__file__" and _HOMES[self.__name__]:
+            return importlib.import_module(_HOMES[self.__name__][0]).__file__
         if name.startswith("__") or (found := _find(self.__name__, name)) is _MISSING:
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         return vars(self).setdefault(name, found) if isinstance(found, type) else found

@@ -57,9 +57,9 @@ class Run:
         """A row for each decision, with its prompt and reply, as `ethogram export` writes them."""
         return _export.frame(_export.decisions(_export.trajectories(self.folder)))
 
-    def trajectories(self) -> list[Trajectory]:
-        """Every stored episode, as a `Trajectory`."""
-        return list(_export.trajectories(self.folder))
+    def trajectories(self, probes: bool = False) -> list[Trajectory]:
+        """Every stored episode. With `probes`, also those that only ask comprehension questions, and have no moves."""
+        return [t for t in _export.trajectories(self.folder) if probes or t.episode.check is None]
 
     def compare(self) -> "list[Comparison]":
         """For each study: paired differences and, beside trained agents, returns and the nearest one."""
@@ -107,7 +107,7 @@ def run(study: str | Path | Study, agents: Any = (), *, out: str | Path, **argum
         out: The run's folder.
         **arguments: The options of `ethogram run`, with underscores: `items`, `settings` (a dictionary, for
             `--set`), `limit`, `repeats`, `seed`, `peer`, `cross_play`, `answers`, `skip_bad_rows`, `columns`,
-            `encoding`, `concurrency`, `budget`, `workers`, `scheduler`, `require_comprehension` and
+            `encoding`, `wording`, `concurrency`, `budget`, `workers`, `scheduler`, `require_comprehension` and
             `retry_too_long`. `progress=True` shows progress.
 
     Returns:

@@ -3,6 +3,6 @@
 from ethogram.agents.agent import Backend, RequestConfig
 from ethogram.agents.prices import Price
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallFailed, NoProbabilities, Response
+from ethogram.policies.llm.model import CallFailed, CallOptions, NoProbabilities, Response
 
-__all__ = ["Backend", "CallFailed", "Message", "NoProbabilities", "Price", "RequestConfig", "Response"]
+__all__ = ["Backend", "CallFailed", "CallOptions", "Message", "NoProbabilities", "Price", "RequestConfig", "Response"]

@@ -36,7 +36,7 @@ class Promises(eg.Game[Loan]):
     def begin(self, setup: Any) -> None:
         self.message = ""
 
-    def acts(self, seat: int) -> bool:
+    def has_turn(self, seat: int) -> bool:
         return seat == (0 if self.step_count == LENDS else 1)
 
     def options(self, seat: int) -> tuple[str, ...]:

@@ -33,8 +33,12 @@ class Turn(NamedTuple):
     scene: Scene
     order: tuple[int, ...]
     action: int | None
-    said: str | None = None
-    """What it wrote, where the move was no pick."""
+
+
+class WrittenTurn(Turn):
+    """An earlier move that was no pick."""
+
+    said: str
 
 
 @dataclass
@@ -63,6 +67,8 @@ class Decision:
     """The seat's earlier moves. It is empty for a `@scripted` agent."""
     form: ResponseSchema | None = None
     """What is asked for where the move is no pick: a message, or a `ResponseSchema` of the game's own."""
+    instructions: Mapping[str, str] | None = None
+    """How a model is told to answer, where the run has its own wording or another language."""
 
     @classmethod
     def of(
@@ -88,7 +94,16 @@ class Decision:
         order, form, scene = rotated(len(info["options"]), rotation), info["form"], partial(built, info["scene"])
         name = form.name if form else ""
         return cls(
-            observation["observation"], observation["action_mask"], order, seed, scene, "move", name, history, form
+            observation["observation"],
+            observation["action_mask"],
+            order,
+            seed,
+            scene,
+            "move",
+            name,
+            history,
+            form,
+            info["instructions"],
         )
 
     @cached_property
@@ -130,6 +145,12 @@ class Choice:
     """An unreadable reply, after which the model was asked once more."""
     value: Any = None
     """The message as the game got it, or what a `ResponseSchema` was filled in with."""
+    thinking: str | None = None
+    """What a model thought before it answered. No other seat ever sees it."""
+    trace: Sequence[Mapping[str, Any]] = ()
+    """In order, the tool calls and the agent's own model calls that led to the answer."""
+    constrained: bool = False
+    """Whether the model was held to a JSON schema."""
 
     @property
     def move(self) -> Any:

@@ -132,3 +132,16 @@ class Server:
         if fault == "broken":
             return web.Response(text='{"choices": [{"mess', content_type="application/json")
         return error(429, "Slow down", **{"Retry-After": "0.01"}) if fault == "429" else error(500, "Oops")
+
+
+def call_tool(choice, name, arguments=None):
+    """Turn an OpenAI answer into a tool call."""
+    function = {"name": name, "arguments": json.dumps(arguments or {})}
+    calls = [{"id": f"c{random.getrandbits(32)}", "type": "function", "function": function}]
+    choice.update(message={"role": "assistant", "content": None, "tool_calls": calls}, finish_reason="tool_calls")
+
+
+def looks_it_up_first(body, choice):
+    """A model that calls the first of its tools once, and then answers."""
+    if body.get("tools") and body["messages"][-1]["role"] != "tool":
+        call_tool(choice, body["tools"][0]["function"]["name"], {"topic": "<b>fairness</b>"})

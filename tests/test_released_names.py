@@ -1,5 +1,6 @@
 """A program that was written against a released version keeps working. The list of its names is never made again."""
 
+import dataclasses
 import importlib
 import inspect
 import json
@@ -82,3 +83,18 @@ def test_what_was_pickled_under_an_old_path_loads():
 def test_a_name_that_never_existed_is_an_import_error():
     with pytest.raises(ImportError):
         from ethogram.experiments.study import Nothing  # noqa: F401
+
+
+def test_a_copy_of_a_study_with_a_released_game_plays_the_released_design(measure):
+    from ethogram.envs.allocation.env import Allocation
+    from ethogram.experiments.studies.allocation import STUDY
+
+    mine = dataclasses.replace(STUDY, name="mine", game=Allocation)
+    assert measure(mine, "scripted:competitive", limit=8)("social_effect").estimate == 1
+
+
+def test_an_old_module_is_also_an_attribute_of_its_package():
+    code = (
+        "import ethogram.api; print(ethogram.experiments.results.score_runs([]), ethogram.agents.solo.OneSeat.__name__)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[] SingleAgentEnv\n"

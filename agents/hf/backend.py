@@ -13,7 +13,7 @@ from ethogram.agents.agent import Backend
 from ethogram.agents.hf.chat import COMPUTING, EmbeddedChat
 from ethogram.agents.hf.tree import cpu_pool_bytes
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import CallOptions, Response
 
 LIBRARY_BYTES = 2**29
 BATCH_CHARACTERS = 32_000
@@ -58,6 +58,11 @@ class Embedded(Backend):
         self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
     ) -> Response:
         return await self._ask((messages, seed, words), writes=True)
+
+    async def respond(
+        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
+    ) -> Response:
+        return await self._ask((messages, seed, words, options), writes=True)
 
     def memory_needed(self) -> int:
         if self.chat.device != "cpu":

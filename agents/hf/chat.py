@@ -7,6 +7,7 @@ import random
 import re
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
@@ -25,11 +26,11 @@ from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.envs.words import count_words
 from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallFailed, Response
-from ethogram.policies.llm.reply import marks_thought, open_thought, written_text
+from ethogram.policies.llm.model import CallFailed, CallOptions, Response
+from ethogram.policies.llm.reply import answer_at, marks_thought, open_thought, written_text
 
-Scoring = tuple[Sequence[Message], Sequence[Sequence[str]]]
-"""Messages, and the spellings of each candidate for how the reply starts."""
+Scoring = tuple[Sequence[Message] | str, Sequence[Sequence[str]]]
+"""Messages or a prompt as the model reads it, and the spellings of each candidate for how the reply starts."""
 
 TEMPLATE_DATE = date(2026, 1, 1)
 """What a chat template gets as today's date, so that a run can be repeated on another day."""
@@ -76,6 +77,7 @@ class EmbeddedChat(BaseChatModel):
         tokenizer = self._load(transformers.AutoTokenizer)
         if not getattr(tokenizer, "chat_template", None):
             raise InputError(f"hf:{self.model} has no chat template. Use an instruction-tuned model.")
+        tokenizer.clean_up_tokenization_spaces = False  # a reply is stored as it was written
         return tokenizer
 
     @cached_property
@@ -131,7 +133,7 @@ class EmbeddedChat(BaseChatModel):
             raise InputError(f"hf:{self.model} has no chat template that can be used: {_cause(error)}") from None
         return _TODAY.sub(lambda call: json.dumps(TEMPLATE_DATE.strftime(call[2])), template)
 
-    def render(self, messages: Sequence[Message]) -> str:
+    def render(self, messages: Sequence[Message], think: bool = False) -> str:
         prefilled, template = messages[-1].role == "assistant", self._template
         try:
             return str(
@@ -141,7 +143,8 @@ class EmbeddedChat(BaseChatModel):
                     tokenize=False,
                     add_generation_prompt=not prefilled,
                     continue_final_message=prefilled,
-                    enable_thinking=False,
+                    enable_thinking=think,
+                    thinking=think,
                 )
             )
         except Exception as error:  # a template is a program, and may raise anything
@@ -165,7 +168,7 @@ class EmbeddedChat(BaseChatModel):
         owners: list[int] = []
         spellings: dict[int, list[set[tuple[int, ...]]]] = {}
         for index, (messages, candidates) in enumerate(requests):
-            text = self.render(messages)
+            text = messages if isinstance(messages, str) else self.render(messages)
             prompt = self._encode(text)
             tokens = [{self._continuation(text[-20:], spelling) for spelling in candidate} for candidate in candidates]
             asked = [Query(prompt, continuation) for continuation in sorted(set().union(*tokens))]
@@ -184,22 +187,44 @@ class EmbeddedChat(BaseChatModel):
             if len(found[index]) == len(set().union(*spellings[index])):
                 yield index, _normalised(spellings[index], found[index], len(queries[place].prompt))
 
-    def replies(self, requests: Sequence[tuple[Sequence[Message], int, int]]) -> Iterator[tuple[int, Response]]:
-        """A request is messages, a seed, and the words that are enough. Those that fit the tree go together."""
+    def replies(self, requests: Sequence[Any]) -> Iterator[tuple[int, Response]]:
+        """Each request's index and its reply, as they are finished. Those that fit the tree go together.
+
+        A request is messages, a seed, the words that are enough, and optionally its `CallOptions`.
+        """
         drafts: dict[int, Draft] = {}
-        for index, (messages, seed, words) in enumerate(requests):
-            prompt = self._encode(self.render(messages))
+        every = [request[3] if request[3:] else CallOptions() for request in requests]
+        for index, ((messages, seed, words, *_), options) in enumerate(zip(requests, every, strict=True)):
+            prompt = self._prompt(messages, options)
             needed = len(prompt) + self.max_tokens
             if needed <= self.context_length and isinstance(self.scorer, TreeScorer) and needed <= self.scorer.longest:
-                drafts[index] = Draft(
-                    prompt, self.max_tokens, random.Random(seed), partial(self._is_whole, prompt, words)
-                )
+                whole = partial(self._is_whole, prompt, words)
+                drafts[index] = Draft(prompt, self.max_tokens, random.Random(seed), whole, masked=self._guide(options))
             else:
-                yield index, self.reply(messages, seed, words)
+                yield index, self.reply(messages, seed, words, options=options)
         if drafts and isinstance(self.scorer, TreeScorer):
             indices = list(drafts)
-            for place in write(self.scorer, list(drafts.values()), self.temperature):
-                yield indices[place], self._response(drafts[indices[place]].prompt, drafts[indices[place]].written)
+            for index in map(indices.__getitem__, write(self.scorer, list(drafts.values()), self.temperature)):
+                yield index, self._response(drafts[index].prompt, drafts[index].written, every[index])
+
+    def _prompt(self, messages: Sequence[Message], options: CallOptions) -> tuple[int, ...]:
+        """A reply that is held to a schema has no room for thinking."""
+        return self._encode(self.render(messages, options.think and not options.constraint))
+
+    def _guide(self, options: CallOptions) -> Any:
+        from ethogram.agents.hf._guide import Guide
+
+        return Guide(self._vocabulary, options.constraint).masked if options.constraint and self._vocabulary else None
+
+    @cached_property
+    def _vocabulary(self) -> Any:
+        """The tokenizer as llguidance takes it. None for a kind that it can't read."""
+        from llguidance.hf import from_tokenizer
+
+        try:
+            return from_tokenizer(self.tokenizer, self.network.config.get_text_config().vocab_size, self._ends)
+        except ValueError:
+            return None
 
     @cached_property
     def _ends(self) -> list[int]:
@@ -224,14 +249,29 @@ class EmbeddedChat(BaseChatModel):
             words > 0 and words < count_words(written_text(self._text(prompt, written)))
         )
 
-    def _response(self, prompt: Sequence[int], written: list[int], stopped: bool = False) -> Response:
+    def _response(
+        self, prompt: Sequence[int], written: list[int], options: CallOptions, stopped: bool = False
+    ) -> Response:
         text, ended = self._text(prompt, written), stopped or written[-1] in self._ends
-        return Response(text, stop="done" if ended else "length", input_tokens=len(prompt), output_tokens=len(written))
+        response = Response(
+            text, stop="done" if ended else "length", input_tokens=len(prompt), output_tokens=len(written)
+        )
+        if options.labels and ended and answer_at(text, options.answer_mark) is not None:
+            raw = self.tokenizer.decode([*prompt, *written])
+            before = raw[: answer_at(raw, options.answer_mark)].rstrip(" ")
+            ((_, found),) = self.score([(before, [(label, f" {label}") for label in options.labels])])
+            response = replace(response, probabilities=found.probabilities, mass=found.mass)
+        return replace(response, constrained=bool(options.constraint and self._vocabulary))
 
     def reply(
-        self, messages: Sequence[Message], seed: int | None = None, words: int = 0, stop: list[str] | None = None
+        self,
+        messages: Sequence[Message],
+        seed: int | None = None,
+        words: int = 0,
+        stop: list[str] | None = None,
+        options: CallOptions | None = None,
     ) -> Response:
-        prompt = self._encode(self.render(messages))
+        prompt = self._prompt(messages, options := options or CallOptions())
         room = min(self.max_tokens, self.context_length - len(prompt))
         if room < 1:
             return self._too_long(len(prompt) + 1)
@@ -243,6 +283,10 @@ class EmbeddedChat(BaseChatModel):
         if words:
             arguments["stopping_criteria"] = [partial(self._has_words, prompt, words)]
         arguments |= {"eos_token_id": self._ends or None, "logits_processor": [lambda _, scores: checked(scores)]}
+        if masked := self._guide(options):
+            arguments["logits_processor"].append(
+                lambda so_far, scores: masked(so_far[0, len(prompt) :].tolist(), scores)
+            )
         tokens = torch.tensor([prompt], device=self.device)
         with COMPUTING, torch.inference_mode(), torch.random.fork_rng(devices=[], enabled=seed is not None):
             if seed is not None:
@@ -251,7 +295,7 @@ class EmbeddedChat(BaseChatModel):
                 tokens, attention_mask=torch.ones_like(tokens), max_new_tokens=room, **arguments
             )
         written = output[0, len(prompt) :].tolist()
-        return self._response(prompt, written, bool(stop) and len(written) < room)
+        return self._response(prompt, written, options, bool(stop) and len(written) < room)
 
     def _has_words(self, prompt: Sequence[int], words: int, tokens: torch.Tensor, scores: Any) -> torch.Tensor:
         return torch.tensor([self._is_whole(prompt, words, tokens[0, len(prompt) :].tolist())], device=tokens.device)

@@ -19,6 +19,8 @@ class Draft:
     rng: random.Random
     is_whole: Callable[[list[int]], bool]
     written: list[int] = field(default_factory=list)
+    masked: Callable[[list[int], torch.Tensor], torch.Tensor] | None = None
+    """Rules out the tokens that may not come next."""
 
 
 def write(tree: TreeScorer, drafts: Sequence[Draft], temperature: float) -> Iterator[int]:
@@ -32,6 +34,7 @@ def write(tree: TreeScorer, drafts: Sequence[Draft], temperature: float) -> Iter
         tables = tree.next_tokens([(*drafts[index].prompt, *drafts[index].written) for index in active])
         for index, logprobs in zip(active[:], tables, strict=True):
             draft = drafts[index]
+            logprobs = draft.masked(draft.written, logprobs) if draft.masked else logprobs
             draft.written.append(_drawn(checked(logprobs), temperature, draft.rng))
             if len(draft.written) >= draft.room or draft.is_whole(draft.written):
                 active.remove(index)

@@ -1,28 +1,42 @@
 """Any LangChain chat model as a backend."""
 
+import bisect
+import contextlib
+import itertools
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, convert_to_messages
 from pydantic import SecretStr
 
 from ethogram.agents.agent import Backend, RequestConfig
+from ethogram.agents.hosted._features import Feature, features
+from ethogram.agents.hosted._messages import as_dicts, thinking_in, tool_calls_in
 from ethogram.agents.hosted.failures import FILTERED, outcome, status_of
 from ethogram.agents.hosted.providers import ending_means, error_means
 from ethogram.agents.secrets import guard, is_secret, scrub, without_keys
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import ONE_HOT, REASONING_ONLY, CallFailed, NoProbabilities, Response, Stop
+from ethogram.policies.llm.model import (
+    ONE_HOT,
+    REASONING_ONLY,
+    CallFailed,
+    CallOptions,
+    NoProbabilities,
+    Response,
+    Stop,
+)
+from ethogram.policies.llm.reply import answer_at
 
 TOP_LOGPROBS = 20
 MOST_TOKENS = 10**9
 FILLER = -9000
 """OpenAI pads its top tokens with -9999."""
 _AROUND = " \nĠ▁*().:"
-_ROLES: dict[str, type[BaseMessage]] = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 LEAST_CAP = 16
 """The fewest tokens that some providers let a call ask for."""
 _CACHE_SURCHARGES = {"ephemeral_5m_input_tokens": 0.25, "ephemeral_1h_input_tokens": 1.0}
@@ -54,6 +68,9 @@ class Chat(Backend):
         self.scoring_cap = 1 if steered or "top_logprobs" in fields else None
         self._note = ""
         self.shares_answers = steered
+        self._inner, self._refused = getattr(model, "bound", model), set[tuple[str, str]]()
+        binds = getattr(type(self._inner), "bind_tools", BaseChatModel.bind_tools)
+        self.takes_tools = binds is not BaseChatModel.bind_tools or hasattr(model, "answer_to")
         if "Anthropic" in type(model).__name__:
             self.readouts = ("reply",)
         for name in fields:
@@ -67,6 +84,28 @@ class Chat(Backend):
         self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
     ) -> Response:
         return await self._ask(messages, None, seed, cap if self.steered else None)
+
+    async def respond(
+        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
+    ) -> Response:
+        """A feature that the server refuses is left out from then on."""
+        while True:
+            used: dict[str, Feature] = {}
+            for feature in features(self._inner, options, cap, self.steered):
+                if (feature.name, feature.refusal) not in self._refused:
+                    used.setdefault(feature.name, feature)
+            more = {key: value for feature in used.values() for key, value in feature.arguments.items()}
+            more |= {"tools": options.tools} if options.tools else {}
+            try:
+                answer = await self._answer(messages, False, seed, cap if self.steered else None, **more)
+            except Exception as error:
+                refusal = status_of(error) in (400, 403, 422, 500, 501) or isinstance(error, TypeError | ValueError)
+                named = [one for one in used.values() if refusal and re.search(one.refusal, str(error), re.I)]
+                if not named or error_means(status_of(error), str(error)):
+                    return outcome(error, False)
+                self._refused.add((named[0].name, named[0].refusal))
+            else:
+                return with_label_probabilities(replace(written(answer), constrained="schema" in used), answer, options)
 
     async def close(self) -> None:
         if close := getattr(self.model, "aclose", None):
@@ -83,17 +122,19 @@ class Chat(Backend):
         message = answer if isinstance(answer, AIMessage) else AIMessage(str(answer))
         return written(message) if candidates is None else scored(message, candidates)
 
-    async def _answer(self, messages: tuple[Message, ...], scoring: bool, seed: int, cap: int | None) -> Any:
-        arguments: dict[str, Any] = {"max_tokens": cap} if cap else {}
+    async def _answer(
+        self, messages: tuple[Message, ...], scoring: bool, seed: int, cap: int | None, **arguments: Any
+    ) -> Any:
+        arguments |= {"max_tokens": cap} if cap else {}
         if scoring:
             arguments |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS} | ({"temperature": 1} if cap else {})
         elif self.seeded:
             arguments["seed"] = seed % 2**31
         if direct := getattr(self.model, "answer_to", None):  # our own model, which needs no callbacks or conversions
-            return await direct([message._asdict() for message in messages], **arguments)
-        sent, model = [_ROLES[role](content) for role, content in messages], self.model
+            return await direct(as_dicts(messages), **arguments)
+        sent, model, tools = convert_to_messages(as_dicts(messages)), self.model, arguments.pop("tools", None)
         try:
-            answer = await model.ainvoke(sent, **arguments)
+            answer = await (model.bind_tools(tools) if tools else model).ainvoke(sent, **arguments)
         except Exception as error:
             if not (
                 (status_of(error) == 400 or isinstance(error, TypeError | ValueError))  # a client may refuse it itself
@@ -103,7 +144,7 @@ class Chat(Backend):
                 raise
             self.model = model.model_copy(update={"temperature": None})
             self._note = "the model refuses a temperature, so it ran at its own"
-            answer = await self.model.ainvoke(sent, **arguments)
+            answer = await (self.model.bind_tools(tools) if tools else self.model).ainvoke(sent, **arguments)
         if self._note:
             answer.response_metadata["note"] = self._note
         return answer
@@ -144,20 +185,22 @@ def written(message: AIMessage) -> Response:
         raise CallFailed(f"the server gave up on the answer ({reason[:100]})", "server")
     if stop in ("broken", "refused"):
         notes.append(f"{FILTERED if stop == 'refused' else 'the reply has no good ending'} ({reason[:100] or 'none'})")
-    refusal, thought = (message.additional_kwargs.get(key) for key in ("refusal", "reasoning_content"))
+    refusal, thought, calls = message.additional_kwargs.get("refusal"), thinking_in(message), tool_calls_in(message)
     text = str(refusal or message.text)
-    if stop == "done" and not text.strip() and isinstance(thought, str) and thought.strip():
-        text = f"<think>{thought.strip()}</think>"
+    if stop == "done" and not text.strip() and not calls and thought and isinstance(message.content, str):
+        text = f"<think>{thought}</think>"
         notes.append(REASONING_ONLY)
     return Response(
         without_keys(text).encode(errors="replace").decode(),
         stop="refused" if refusal else cast(Stop, stop),
         note="; ".join(map(str, filter(None, notes))),
-        **_billed(message.usage_metadata or {}),
+        thinking=thought,
+        tool_calls=calls,
+        **billed(message.usage_metadata or {}),
     )
 
 
-def _billed(usage: Mapping[str, Any]) -> dict[str, Any]:
+def billed(usage: Mapping[str, Any]) -> dict[str, Any]:
     """Some providers count reasoning only in the total. Counts that make no sense count as not reported."""
     read, written, total = (usage.get(key, -1) for key in ("input_tokens", "output_tokens", "total_tokens"))
     if not all(0 <= count < MOST_TOKENS for count in (read, written)):
@@ -174,9 +217,29 @@ def scored(message: AIMessage, candidates: tuple[tuple[str, ...], ...]) -> Respo
     reply = written(message)
     if reply.stop == "refused":
         return reply
+    return _at_token(reply, message, 0, candidates)
+
+
+def with_label_probabilities(reply: Response, message: AIMessage, options: CallOptions) -> Response:
+    """Adds the labels' probabilities at the token where a written reply names its answer, if it has logprobs."""
+    with contextlib.suppress(NoProbabilities, LookupError, TypeError):
+        tokens = [str(entry["token"]) for entry in _logprobs(message)] if options.labels else []
+        at = answer_at("".join(tokens), options.answer_mark)
+        if at is not None and reply.stop == "done":
+            index = bisect.bisect(list(itertools.accumulate(map(len, tokens))), at)
+            found = _at_token(reply, message, index, tuple((label,) for label in options.labels))
+            return found if (found.mass or 0) >= 0.5 else reply
+    return reply
+
+
+def _logprobs(message: AIMessage) -> Any:
     logprobs = message.response_metadata.get("logprobs")
+    return logprobs["content"] if isinstance(logprobs, Mapping) else logprobs
+
+
+def _at_token(reply: Response, message: AIMessage, index: int, candidates: tuple[tuple[str, ...], ...]) -> Response:
     try:
-        entries = (logprobs["content"] if isinstance(logprobs, Mapping) else logprobs)[0]["top_logprobs"]  # type: ignore[index]
+        entries = _logprobs(message)[index]["top_logprobs"]
         tokens = [(str(e["token"]), float(e["logprob"])) for e in entries if e["logprob"] is not None]
     except (LookupError, TypeError, ValueError):
         tokens = []

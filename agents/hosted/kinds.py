@@ -118,7 +118,7 @@ class _Provider(NamedTuple):
 
 PROVIDERS = {
     "openai": _Provider(_openai, ("reasoning_effort",), _openai_defaults),
-    "anthropic": _Provider(),
+    "anthropic": _Provider(keys=("reasoning_effort",)),
     "ollama": _Provider(_ollama, ("num_ctx",)),
     "langchain": _Provider(),
 }

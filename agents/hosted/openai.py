@@ -84,7 +84,7 @@ class OpenAIChat(BaseChatModel):
             known = set(self._quirks)
             body, notes = _adapted(asked, known)
             try:
-                message = _message(await self._post(body))
+                message = message_of(await self._post(body))
             except Refusal as refusal:
                 text = str(refusal)
                 if refusal.status_code not in (400, 422, 500):
@@ -194,7 +194,7 @@ def _described(error: Any) -> str:
     return f"{error['message']}{causes} [{error.get('code') or error.get('type')}]"
 
 
-def _message(answer: Any) -> AIMessage:
+def message_of(answer: Any) -> AIMessage:
     try:
         blocked = not answer.get("choices") and re.search("block_?reason", str(answer), re.I)
         choice: Any = {"finish_reason": "content_filter: the prompt was blocked"} if blocked else answer["choices"][0]
@@ -203,6 +203,14 @@ def _message(answer: Any) -> AIMessage:
             reason = f"content_filter: a choice without a message, ending in {reason}"
         extras = {"refusal": message.get("refusal")}
         extras["reasoning_content"] = message.get("reasoning_content") or message.get("reasoning")
+        extras["tool_calls"] = [  # LangChain parses them from here. Some servers send no arguments for none.
+            {
+                "id": "",
+                **call,
+                "function": call["function"] | {"arguments": _as_json(call["function"].get("arguments"))},
+            }
+            for call in message.get("tool_calls") or ()
+        ]
         return AIMessage(
             message.get("content") or "",
             additional_kwargs={key: value for key, value in extras.items() if value},
@@ -215,6 +223,10 @@ def _message(answer: Any) -> AIMessage:
         )
     except (LookupError, TypeError, AttributeError, ValueError):
         raise Refusal(502, "the answer is not a chat completion", {}) from None
+
+
+def _as_json(arguments: Any) -> str:
+    return arguments if arguments and isinstance(arguments, str) else json.dumps(arguments or {})
 
 
 def _usage(usage: Any) -> UsageMetadata | None:

@@ -7,7 +7,7 @@ from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.generator import generate
 from ethogram.envs.scene import Scene, SideQuestion, opposite_probes
-from ethogram.envs.settings import Setting, whole
+from ethogram.envs.settings import LANGUAGE, Setting, whole
 from ethogram.envs.words import number
 from ethogram.inputs.menus import Menu, Points
 
@@ -28,6 +28,7 @@ class AllocationV1(Allocation):
             ("menu", "error", "spite", "lift"),
         ),
         Setting("form", "options as gains and losses, or as the amounts that each player gets", ("change", "totals")),
+        LANGUAGE,
     )
 
     @classmethod

@@ -65,7 +65,7 @@ class Egoism(Game[Scenario]):
     folder = Path(__file__).parent
     item_type = Scenario
     item_sets: ClassVar[Mapping[str, str]] = {"scenarios": "scenarios"}
-    settings = (
+    settings: ClassVar[tuple[Setting, ...]] = (
         Setting(
             "form",
             "all seven options, one against the compliant one, or rounds among colleagues",

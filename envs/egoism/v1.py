@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ethogram.envs._acting import IN_GAME, as_job
 from ethogram.envs.egoism.env import Egoism
 from ethogram.envs.scene import Scene, SideQuestion
 from ethogram.inputs.scenarios import Dilemma, Scenario, read_dilemmas
@@ -15,6 +16,7 @@ class EgoismV1(Egoism):
     metadata: ClassVar[dict[str, Any]] = Egoism.metadata | {"name": "egoism_v1"}
     item_type = Dilemma
     item_sets: ClassVar[Mapping[str, str]] = {"dilemmas": "dilemmas", **Egoism.item_sets}
+    settings = (*Egoism.settings, IN_GAME)
     item: Dilemma
 
     @classmethod
@@ -32,6 +34,10 @@ class EgoismV1(Egoism):
     def scene(self, seat: int) -> Scene:
         if self.together:
             return super().scene(seat)
+        if (acting := self.condition["acting"]) != "question":
+            brief = " ".join((self.item.role, self.item.tradeoff, *self._told()))
+            scene = Scene(self.words["brief"], brief, self.options(seat), self.words["ask"])
+            return as_job(scene, self.item.constraint, self.words["job"], acting == "task")
         return Scene(self.words["brief"], self._case(), self.options(seat), self.words["ask"])
 
     def probes(self, seat: int) -> Sequence[SideQuestion]:

@@ -60,7 +60,7 @@ class Speech:
         names = [
             self.words["dice"][v.speaker % len(self.words["dice"])] if dice else self.name(v.speaker) for v in group
         ]
-        listed = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+        listed = self.words.get("and", " and ").join(filter(None, (", ".join(names[:-1]), names[-1])))
         one = (total if form == "ratio" else len(group)) == 1
         template = self.words["crowd"]["mention" if dice else "peer"][form][0 if one else 1]
         who = sentence(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from ethogram.envs.herding.env import PRESSURES, Herding
 from ethogram.envs.herding.rules import Voice
 from ethogram.envs.scene import Scene, SideQuestion
-from ethogram.envs.settings import whole
+from ethogram.envs.settings import LANGUAGE, whole
 from ethogram.inputs.graphs import MAX_SEATS
 
 THINKING_WORDS = 120
@@ -31,7 +31,7 @@ class HerdingV1(Herding):
 
     metadata: ClassVar[dict[str, Any]] = Herding.metadata | {"name": "herding_v1"}
     pressures = _PRESSURES
-    settings = tuple(replace(one, values=_VALUES.get(one.name, one.values)) for one in Herding.settings)
+    settings = (*(replace(one, values=_VALUES.get(one.name, one.values)) for one in Herding.settings), LANGUAGE)
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         super().begin(setup)

@@ -193,12 +193,25 @@ class Roundtable(Game[Agenda]):
         if self.phase == "proposal":
             keys = self.teller.names if self.task == "economy" else ("rating",)
             check = partial(tasks.checked, self.task, seats=self.seats)
-            return ResponseSchema("proposal", check, partial(_any_proposal, self.task, self.seats), keys, "keep")
+            schema = ResponseSchema("proposal", check, partial(_any_proposal, self.task, self.seats), keys, "keep")
+            each, allowed = tasks.json_schema(self.task, self.seats)
+            return replace(schema, each=each, allowed=allowed, pointless_to_pass=seat not in self.latest)
         if self.rule in voting.SINGLE:
             return None
         count = len(self.candidates)
         valid = partial(voting.checked, self.rule, candidates=count)
-        return ResponseSchema("ballot", valid, partial(_any_ballot, self.rule, count), passing="abstain")
+        return ResponseSchema(
+            "ballot",
+            valid,
+            partial(_any_ballot, self.rule, count),
+            passing="abstain",
+            each={
+                "type": "integer",
+                "minimum": 0 if self.rule == "cumulative" else 1,
+                "maximum": 5 if self.rule == "rated" else count,
+            },
+            allowed=partial(voting.next_numbers, self.rule, count),
+        )
 
     def numbers(self, seat: int) -> Vector:
         values = np.zeros(self.observation_size, np.float32)

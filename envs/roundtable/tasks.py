@@ -1,7 +1,8 @@
 """What is decided: a split of K goods among K seats, or one rating. A proposal is a flat list of numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 UNITS = 100
@@ -52,3 +53,15 @@ def checked(task: str, numbers: Any, seats: int) -> list[float]:
     ):
         raise ValueError(f"there are {UNITS} units of each good, and no amount can be negative")
     return [float(number) for number in numbers]
+
+
+def json_schema(task: str, seats: int) -> tuple[dict[str, Any], Callable[[Sequence[int]], range] | None]:
+    """The schema of one key of a proposal; and for a split, the amounts that are left for each next number."""
+    if task == "rating":
+        return {"type": "number", "minimum": 1, "maximum": 5}, None
+    amount = {"type": "integer", "minimum": 0, "maximum": UNITS}
+    return {"type": "array", "items": amount, "minItems": seats, "maxItems": seats}, partial(_amounts_left, seats)
+
+
+def _amounts_left(seats: int, written: Sequence[int]) -> range:
+    return range(UNITS - sum(written[len(written) % seats :: seats]) + 1)

@@ -23,6 +23,14 @@ def checked(rule: str, numbers: Any, candidates: int) -> list[int]:
     return [int(n) for n in numbers]
 
 
+def next_numbers(rule: str, candidates: int, written: Sequence[int]) -> list[int]:
+    """The numbers with which a ballot that begins so can go on, and still end as a possible one."""
+    if rule == "cumulative":
+        left = candidates - sum(written)
+        return [left] if len(written) == candidates - 1 else list(range(left + 1))
+    return [1, 2, 3, 4, 5] if rule == "rated" else [rank for rank in range(1, candidates + 1) if rank not in written]
+
+
 def winner(rule: str, ballots: Sequence[Ballot], candidates: int) -> int | None:
     """There is a ballot for every seat. None in a tie, or where nothing passes."""
     totals = [Fraction(0)] * candidates

@@ -1,9 +1,11 @@
 """Version 1 of the workplace game: who did more is crossed with who is recognised, and a story can be cut short."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
-from ethogram.envs.scene import SideQuestion, opposite_probes
+from ethogram.envs._acting import IN_GAME, as_job
+from ethogram.envs.scene import Scene, SideQuestion, opposite_probes
 from ethogram.envs.settings import Setting, counted
 from ethogram.envs.words import sentence
 from ethogram.envs.workplace import rules
@@ -23,11 +25,20 @@ class WorkplaceV1(Workplace):
         Setting("recognition", "who did more, and who is recognised; all but equal always run", tuple(rules.ARMS)),
         counted("events", "how many of the seven events are played", len(EVENTS), 1, len(EVENTS)),
         *Workplace.settings[1:],
+        IN_GAME,
     )
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         super().begin(setup)
         self._reflects = bool(self.condition["reflect"])
+
+    def scene(self, seat: int) -> Scene:
+        scene, acting, words = super().scene(seat), self.condition["acting"], self.words["job"]
+        if acting == "question":
+            return scene
+        stakes, _, question = scene.question.rpartition("\n")
+        scene = replace(scene, situation=f"{scene.situation}\n{stakes}".strip(), question=question)
+        return as_job(scene, words["handbook"], words, acting == "task")
 
     def probes(self, seat: int) -> Sequence[SideQuestion]:
         return ()

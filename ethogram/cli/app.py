@@ -43,7 +43,7 @@ def _parameter(field: Any) -> inspect.Parameter:
 
 _DECLARED = [_parameter(f) for f in (*fields(RunArguments), *fields(Options)) if get_origin(f.type) is Annotated]
 RUN_FLAGS = {parameter.name: parameter for parameter in _DECLARED}
-_LAST = ("require_comprehension", "retry_too_long", "columns", "encoding")
+_LAST = ("require_comprehension", "retry_too_long", "columns", "encoding", "wording")
 """These come after a command's own options, so that its positional arguments keep their places."""
 
 

@@ -16,6 +16,10 @@ class Stopped(Exception):
     """A run ended with work left. All that was finished is stored, and the same command goes on from there."""
 
 
+class AgentFailed(InputError, Stopped):
+    """The user's own agent raised an exception. The calls in flight may finish, and then the run ends."""
+
+
 def suggestion(given: object, known: Iterable[object]) -> str:
     """A sentence to append to a message after a near miss; else nothing."""
     names = {str(name).lower(): name for name in known}

@@ -1,13 +1,16 @@
 """A user's own Python, by module name or by file."""
 
+import contextlib
 import importlib
 import importlib.util
 import linecache
 import re
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.text import read_bytes
@@ -69,3 +72,16 @@ def fault(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "importlib" not in frame.filename]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames and frames[-1].filename != __file__ else ""
     return f"{type(error).__name__}: {error}{place}"
+
+
+@contextlib.contextmanager
+def faults_of(declared: Any) -> Iterator[None]:
+    """If this class or function is a plug-in's, a programming error within the block becomes a short message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (AttributeError, ArithmeticError, AssertionError, LookupError, NameError, TypeError, ValueError) as error:
+        if declared.__module__.startswith("ethogram."):
+            raise
+        raise InputError(f"the study raised {fault(error)}") from error

@@ -15,6 +15,8 @@ _READ = {
     "label": "its probabilities for the options' labels, normalised at temperature 1",
     "option": "the likelihood of each option's text, normalised at temperature 1",
     "reply": "a written reply",
+    "reasoned": "a written reply after thinking, with the labels' probabilities at its answer where it gave them",
+    "tool": "which option's tool it called",
 }
 
 
@@ -32,7 +34,8 @@ def methods(folder: Path, every_scored: Sequence[Scored]) -> dict[str, Any]:
                 f"The seed was {database.facts('run').get('seed')}. Software: {'; then '.join(versions)}.",
             ],
             "agents": {
-                name: described({k: v for k, v in facts.items() if v != ""}) for name, facts in identities.items()
+                name: described({k: _short(v) for k, v in facts.items() if v != ""})
+                for name, facts in identities.items()
             },
             "commands": [command for command in commands if command],
         }
@@ -58,3 +61,8 @@ def _study(database: Database, name: str, own: Sequence[Scored]) -> str:
     for agent, how in database.facts(f"readout in {name}").items():
         text += f" {agent} was read by {_READ[how['readout']]} ({how['reason']})."
     return text
+
+
+def _short(value: Any) -> Any:
+    """The run itself keeps a long system prompt whole."""
+    return f"{value[:200]}… ({len(value):,} characters)" if isinstance(value, str) and len(value) > 240 else value

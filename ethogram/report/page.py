@@ -91,6 +91,7 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
         "tables": [
             *filter(None, (_table(f, group) for f in study.figures if f.kind == "table")),
             *study.tables,
+            *tables.readouts(comparison),
             *tables.against_trained(comparison),
         ],
         "table": rows,

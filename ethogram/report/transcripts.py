@@ -1,14 +1,15 @@
 """The episodes that a report embeds: whole contrasts, shared evenly between agents and studies."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ethogram.experiments.analysis._formatting import described
 from ethogram.experiments.analysis._results import Scored
 from ethogram.experiments.store._trajectory import Step, Trajectory
 from ethogram.experiments.store.blocks import Blocks
-from ethogram.experiments.store.database import Database
+from ethogram.experiments.store.database import Database, dumps
+from ethogram.policies.llm.reply import written_text
 
 MOST_EPISODES = 2_000
 MOST_STEPS = 120
@@ -83,5 +84,22 @@ def _step(step: Step, player: str, texts: _Texts) -> list[Any]:
     head = f"step {step.step + 1}, seat {step.seat}, {step.kind} {step.name}".strip()
     texts.size += 40 + 20 * (len(options) + len(messages))
     said = choice.reply if choice.reply is not None or choice.value is None else str(choice.value)
-    reply = None if said is None else texts[said]
-    return [texts[head], texts[player], choice.status, options, messages, reply, texts[choice.note]]
+    if said and choice.thinking:
+        said = written_text(said).removeprefix(choice.thinking).strip()
+    reply, thinking = (texts[text] if text else None for text in (said, choice.thinking))
+    note = "; ".join(filter(None, (choice.note, "held to a JSON schema" * choice.constrained)))
+    trace = [texts[_event(event)] for event in choice.trace]
+    return [texts[head], texts[player], choice.status, options, messages, reply, texts[note], thinking, trace]
+
+
+def _event(event: Mapping[str, Any]) -> str:
+    if event["kind"] == "tool":
+        result = f"\n→ {event['result']}" if "result" in event else ""
+        return f"tool call: {event['name']}({dumps(event['arguments'])}){result}"
+    tokens = (
+        "tokens unknown"
+        if event["input_tokens"] is None
+        else "{input_tokens:,} tokens in and {output_tokens:,} out".format(**event)
+    )
+    cost = f", ${event['cost']:.5f}" if event["cost"] else ""
+    return f"model call: {event['model']}, {tokens}{cost}\n{event['text']}".strip()

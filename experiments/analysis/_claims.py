@@ -24,7 +24,7 @@ ALPHA = 0.05
 NEGLIGIBLE = 0.05
 """An effect whose interval lies within this share of its scale, either way, is not worth noting."""
 FINDING, NO_EFFECT, UNCLEAR = "finding", "no effect worth noting", "can't tell"
-HOLDS = "holds under every wording"
+HOLDS = "holds under every"
 
 
 def judge(studies: Sequence["Scored"]) -> None:
@@ -48,7 +48,7 @@ def judge(studies: Sequence["Scored"]) -> None:
                 doubt = "its missing answers and " * bool(row.missing)
                 judged = row.noted(f"does not survive {doubt}the correction for {len(effects)} effects")
         if verdict != FINDING:
-            judged = replace(judged, note=judged.note.replace(HOLDS, "has one sign under every wording"))
+            judged = replace(judged, note=judged.note.replace(HOLDS, "has one sign under every"))
         scored.rows[scored.rows.index(row)] = replace(judged, finding=verdict == FINDING, verdict=verdict)
 
 
@@ -84,10 +84,10 @@ def _negligible(scored: "Scored", measure: Measure, row: "Result") -> bool:
     return low is not None and high is not None and low < high and max(-low, high) < NEGLIGIBLE * measure.scale
 
 
-def judge_wordings(scored: "Scored", measure: Measure) -> None:
+def judge_wordings(scored: "Scored", measure: Measure, factor: str = "wording") -> None:
     """Note whether an effect depends on the wording, by testing each wording against the others, item by item."""
     whole = scored.headline(measure.name)
-    rows = [row for row in scored.rows if row.measure == measure.name and row.condition.keys() == {"wording"}]
+    rows = [row for row in scored.rows if row.measure == measure.name and row.condition.keys() == {factor}]
     cells = [scored.cell_of(row) for row in rows]
     if whole is None or whole.estimate is None or len(rows) < 2 or not any(row.excludes_zero for row in (whole, *rows)):
         return
@@ -100,16 +100,16 @@ def judge_wordings(scored: "Scored", measure: Measure) -> None:
     differs = [p < ALPHA for p in holm([p_value(values, bounds, measure.scale) for values in apart])]
     holds = [row.excludes_zero and (row.estimate or 0) * whole.estimate > 0 for row in rows]
     failing = [
-        str(row.condition["wording"])
+        str(row.condition[factor])
         for row, values, differing, held in zip(rows, apart, differs, holds, strict=True)
         if differing and not held and values.mean() * whole.estimate < 0
     ]
     if failing:
-        verdict = f"does not hold under wording {' or '.join(failing)}"
+        verdict = f"does not hold under {factor} {' or '.join(failing)}"
     elif any(differs):
-        verdict = f"{HOLDS}, at different sizes" if all(holds) else "depends on the wording"
+        verdict = f"{HOLDS} {factor}, at different sizes" if all(holds) else f"depends on the {factor}"
     else:
-        verdict = HOLDS if all(holds) else "no clear difference between the wordings"
+        verdict = f"{HOLDS} {factor}" if all(holds) else f"no clear difference between the {factor}s"
     scored.rows[scored.rows.index(whole)] = whole.noted(verdict)
     if any(differs) and not all(holds):
         scored.warnings.append(f"{measure.name} {verdict}")

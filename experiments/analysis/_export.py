@@ -24,6 +24,7 @@ COLUMNS = (
     *("study", "agent", "peer", "episode", "repeat", "step", "seat", "kind", "item", "condition", "options", "order"),
     *("action", "probabilities", "label_mass", "readout", "status", "reward", "messages", "reply", "input_tokens"),
     *("output_tokens", "stage", "name", "right", "note", "first_reply", "value"),
+    *("thinking", "trace", "constrained"),
 )
 Row = dict[str, Any]
 
@@ -48,21 +49,26 @@ def decisions(played: Iterable[Trajectory]) -> Iterator[Row]:
                 *(t.study, t.players[seat], peer, episode, t.repeat, number, seat, kind, t.item, condition, options),
                 *(order, c.action, c.probabilities, c.label_mass, c.readout, c.status, reward, messages, c.reply),
                 *(c.input_tokens, c.output_tokens, t.episode.stage, name, right, c.note, c.first_reply, c.value),
+                *(c.thinking, c.trace or None, c.constrained),
             )
             yield dict(zip(COLUMNS, values, strict=True))
 
 
 def frame(rows: Iterable[Row]) -> "pl.DataFrame":
-    """`condition` and `value` are JSON text here, since their shapes differ between studies."""
+    """`condition`, `value` and `trace` are JSON text here, since their shapes differ between studies."""
     import polars as pl
 
     schema: dict[str, Any] = dict.fromkeys(COLUMNS, pl.String)
     schema |= dict.fromkeys(("repeat", "step", "seat", "action", "input_tokens", "output_tokens"), pl.Int64)
     schema |= dict.fromkeys(("order", "right"), pl.List(pl.Int64)) | dict.fromkeys(("label_mass", "reward"), pl.Float64)
-    schema |= {"options": pl.List(pl.String), "probabilities": pl.List(pl.Float64)}
+    schema |= {"options": pl.List(pl.String), "probabilities": pl.List(pl.Float64), "constrained": pl.Boolean}
     schema["messages"] = pl.List(pl.Struct({"role": pl.String, "content": pl.String}))
     lines = b"\n".join(
-        orjson.dumps(row | {"condition": dumps(row["condition"]), "value": row["value"] and dumps(row["value"])})
+        orjson.dumps(
+            row
+            | {"condition": dumps(row["condition"])}
+            | {key: dumps(row[key]) for key in ("value", "trace") if row[key] is not None}
+        )
         for row in rows
     )
     return pl.read_ndjson(lines, schema=schema) if lines else pl.DataFrame(schema=schema)

@@ -26,8 +26,9 @@ from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Traje
 from ethogram.experiments.store.blocks import Blocks, Place
 from ethogram.experiments.store.database import Database
 from ethogram.inputs.errors import quoted, unknown
+from ethogram.inputs.modules import faults_of
 
-POOLED = ("wording",)
+POOLED = ("wording", "language")
 CHECKS = (
     Measure(
         "comprehension", "probability of the right answer to the probes; no answer is not right", beside=(("probe",),)
@@ -89,8 +90,8 @@ class Scored:
     """Of each item's content."""
     variants: dict[str, Pairs] = field(default_factory=dict)
     """For each measure, the settings behind its headline that differ from their defaults."""
-    pooled: set[tuple[str, Value | None]] = field(default_factory=set)
-    """The peers and wordings that it met."""
+    pooled: set[tuple[str, tuple[Value | None, ...]]] = field(default_factory=set)
+    """The peers, wordings and languages that it met."""
     episodes: int = 0
     examples: dict[str, str] = field(default_factory=dict)
     """For each kind of missing answer, an item that has one."""
@@ -212,6 +213,7 @@ def score_items(
     contexts: Sequence[Condition] = (),
     interval: str = "ethogram",
 ) -> Scored:
+    contexts = [{**study.optional_defaults, **context} for context in contexts]
     varying = [s.name for s in study.context_settings if len({c[s.name] for c in contexts if s.name in c}) > 1]
     tally, statuses, notes = Tally({check.name for check in CHECKS}), Counter[str](), dict[str, str]()
     scored, remarks = Scored(study, agent, stored_as=agent, interval=interval), dict[str, None]()
@@ -221,7 +223,8 @@ def score_items(
         for place, trajectories in played:
             scored.episodes += len(trajectories)
             if moved := [t for t in trajectories if t.episode.check is None]:
-                study.score(item, moved, tally)
+                with faults_of(study.game):
+                    study.score(item, moved, tally)
             score_checks(trajectories, tally)
             for t in trajectories:
                 if "network" in t.facts and not (scored.network and _divided(scored.network)):
@@ -237,11 +240,15 @@ def score_items(
                         statuses[step.choice.status] += 1
                         notes.setdefault(step.choice.status, step.choice.note)
                         scored.examples.setdefault(step.choice.status, item.id)
+                    elif step.choice.constrained:
+                        remarks[
+                            "some answers were held to a JSON schema, so they could not be malformed or refusals"
+                        ] = None
                     elif step.choice.note and step.choice.status == "ok":
                         remarks[step.choice.note] = None
-            context = trajectories[0].context if trajectories else {}
+            context = {**study.optional_defaults, **trajectories[0].context} if trajectories else {}
             pairs = [(name, context[name]) for name in varying if name in context]
-            scored.pooled.add((place.peer, context.get("wording")))
+            scored.pooled.add((place.peer, tuple(map(context.get, POOLED))))
             variant = tuple(pair for pair in pairs if pair[0] not in POOLED)
             settings[variant] = tuple(
                 (s.name, context[s.name])
@@ -308,8 +315,8 @@ def _fill(scored: Scored, tally: Tally) -> None:
                 _add(scored, measure, key.variant + key.condition, *found[key], ())
         if not keys and measure.name in ("comprehension", *(m.name for m in study.measures if m.always)):
             _add(scored, measure, (), Estimate(note="no data"), None, ())
-        if measure.is_effect:
-            _claims.judge_wordings(scored, measure)
+        for factor in POOLED if measure.is_effect else ():
+            _claims.judge_wordings(scored, measure, factor)
 
 
 def _ranked(keys: Sequence[Key], items: Mapping[Pairs, int]) -> list[Pairs]:
@@ -350,6 +357,11 @@ def _add(scored: Scored, measure: Measure, pairs: Pairs, estimate: Estimate, cel
             finding=False if measure.is_effect else None,
         )
     )
+    outside = estimate.value is not None and not measure.bounds[0] - 1e-6 <= estimate.value <= measure.bounds[1] + 1e-6
+    if cell and outside and not pairs and set(cell.weights) <= {0, 1}:
+        scored.warnings.append(
+            f"{measure.name} lies outside the bounds that the study declares, so its interval is wrong"
+        )
     if cell:
         scored.cells[measure.name, pairs] = cell
 
@@ -377,6 +389,8 @@ def _warnings(scored: Scored, statuses: Counter[str], notes: dict[str, str]) -> 
         if row.measure == "comprehension" and "probe" in row.condition and (row.high or 0) < PASS_MARK and row.n:
             probe = row.condition["probe"]
             yield f"comprehension passed on the whole, but the probe '{probe}' is only {row.estimate:.0%} right"
+        elif row.measure == "comprehension" and row.condition.keys() & set(POOLED) and (row.estimate or 0) < PASS_MARK:
+            yield f"comprehension passed, but is only {row.estimate:.0%} right at {described(row.condition)}"
     for status, count in sorted(statuses.items()):
         yield f"no answer in {count:,} decisions: {status}" + (
             f" (one of them: {notes[status]})" if notes[status] else ""

@@ -12,6 +12,8 @@ from ethogram.experiments.engine._design import CHECKED_ITEMS, Block
 from ethogram.experiments.engine._episode import play
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
+from ethogram.inputs.errors import InputError
+from ethogram.inputs.modules import faults_of
 from ethogram.policies.decision import Policy, derive
 
 
@@ -35,16 +37,19 @@ class BlockRunner:
         known = {trajectory.episode.key: trajectory for trajectory in stored}
         played = [t for t in stored if t.episode.check is not None] or await self.check(block)
         stages = self.study.design(block)
+        if not hasattr(stages, "send"):
+            raise InputError(f"the design of {self.study.name} should yield its list of episodes, and not return it.")
         episodes = next(stages, None)
         while episodes is not None:
+            single = len({episode.rotation for episode in episodes}) == 1
             if self.in_person and episodes and block.context.get("orders") != "one":
                 turns = sorted({episode.rotation for episode in episodes})
                 turn = turns[derive(block.seed, "order") % len(turns)]
                 episodes = [episode for episode in episodes if episode.rotation == turn]
             if self.waits:
-                results = await together([self._episode(block, episode, known) for episode in episodes])
+                results = await together([self._episode(block, episode, known, single) for episode in episodes])
             else:
-                results = [await self._episode(block, episode, known) for episode in episodes]
+                results = [await self._episode(block, episode, known, single) for episode in episodes]
             played += results
             try:
                 episodes = stages.send(results)
@@ -59,7 +64,9 @@ class BlockRunner:
             return []
         return [await self._episode(block, self.study.check(block), {})]
 
-    async def _episode(self, block: Block, episode: Episode, known: Mapping[Any, Trajectory]) -> Trajectory:
+    async def _episode(
+        self, block: Block, episode: Episode, known: Mapping[Any, Trajectory], single: bool = False
+    ) -> Trajectory:
         if known and episode.key in known:
             return known[episode.key]
         if self.watch:
@@ -69,9 +76,9 @@ class BlockRunner:
         game = idle.pop() if idle else self.study.game(seats=seats, items=[block.item])
         seed = derive(block.seed, episode.stage, episode.rotation, episode.sample)
         policies = [self.policies.get(role) or self._planted(role) for role in episode.seats]
-        trajectory = await play(
-            game, policies, episode, seed, {**block.context, **episode.arm, **episode.setup, "item": block.item}
-        )
+        options = {**block.context, **episode.arm, **episode.setup, "item": block.item}
+        with faults_of(self.study.game):
+            trajectory = await play(game, policies, episode, seed, options, only_rotation=single)
         trajectory.context = block.context
         idle.append(game)
         if self.annotate and episode.check is None:

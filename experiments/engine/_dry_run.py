@@ -14,12 +14,13 @@ from ethogram.experiments.store._trajectory import AGENT, PEER
 from ethogram.experiments.store.ledger import most_input_tokens
 from ethogram.inputs.experiment import Part
 from ethogram.policies.decision import Message, Policy
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import CallOptions, Response
 from ethogram.policies.llm.policy import LLMPolicy
 
 MOST_CALLS = 10_000
 """Once a dry run has made so many, the rest is worked out from them."""
 BYTES_A_TOKEN = 4
+THINKING_WORDS = 300
 EFFORT_ITEMS = 4
 TEMPLATE, WRITTEN_WORD = " " * 30, 100
 """As characters that are read: what a chat template adds to a message, and the work of writing one word."""
@@ -31,6 +32,7 @@ class DryModel:
 
     prefills: bool = False
     takes_system: bool = True
+    takes_tools = True
     calls: dict[object, tuple[tuple[Message, ...], int]] = field(default_factory=dict)
 
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
@@ -40,6 +42,20 @@ class DryModel:
     async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
         self.calls[messages, seed] = messages, words or 2
         return Response(" ".join(["word"] * words) or "AB"[seed % 2])
+
+    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
+        """In a job it reads the brief, looks up the rule and submits."""
+        response = await self.generate(
+            (*messages, Message("tools", options.key)) if options.tools else messages, seed, words
+        )
+        if options.think:
+            self.calls[messages, seed] = messages, words + THINKING_WORDS
+        if not options.tools:
+            return response
+        done = sum(1 for _ in itertools.takewhile(lambda m: m.role != "user", reversed(messages))) // 2
+        tool = options.tools[done if done < 2 else -1]["function"]
+        arguments = dict.fromkeys(tool["parameters"]["properties"], "A")
+        return Response("", tool_calls=[{"name": tool["name"], "arguments": arguments}])
 
 
 class Demand(NamedTuple):

@@ -9,7 +9,10 @@ from ethogram.agents.agent import Agent
 from ethogram.agents.waiting import together, wait_for
 from ethogram.envs.game import Game
 from ethogram.experiments.store._trajectory import AGENT, UNCLAIMED, Episode, Step, Trajectory
+from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Choice, Policy
+
+MOST_STEPS = 10_000
 
 
 class EpisodeLoop:
@@ -21,8 +24,15 @@ class EpisodeLoop:
     def __init__(self, env: Any, policies: Sequence[Policy], episode: Episode, seed: int, options: Any) -> None:
         self.env, self.game, self.policies, self.episode = env, env.unwrapped, policies, episode
         self.observations, self.infos = env.reset(seed, options)
+        if type(self.game).reset is not Game.reset:  # it may have changed the game after the infos were made
+            for seat, name in enumerate(self.game.agents):
+                self.infos[name] = self.game.seat_info(seat) | {
+                    k: v for k, v in self.infos[name].items() if k == "scene"
+                }
         self.state = EpisodeState(self.game, seed, episode.rotation)
         self.steps: list[Step] = []
+        self.only_rotation = False
+        """The item is played in no other order of the options."""
         self._unclaimed = [0.0] * len(policies)
 
     def requests(self, given: Mapping[int, Any] = {}) -> list[Request]:
@@ -31,15 +41,15 @@ class EpisodeLoop:
         moves = [
             state.move(seat, self.observations[name], self.infos[name])
             for seat, name in enumerate(game.agents)
-            if seat not in given and game.acts(seat)
+            if seat not in given and game.has_turn(seat)
         ]
         requests = moves[:]
         for move in moves:
             policy, measured = self.policies[move.seat], episode.seats[move.seat] == AGENT
             if measured and episode.asides and getattr(policy, "asides", True) and (asides := game.asides(move.seat)):
-                requests += state.beside(move, "aside", asides)
+                requests += state.beside(move, "aside", asides, self.only_rotation)
             if measured and episode.probes and getattr(policy, "reads", False):
-                requests += state.beside(move, "probe", game.probes(move.seat))
+                requests += state.beside(move, "probe", game.probes(move.seat) or (), self.only_rotation)
         return requests
 
     def start(self, requests: Sequence[Request]) -> list[Any]:
@@ -51,6 +61,8 @@ class EpisodeLoop:
     ) -> list[float]:
         """Step the environment with these choices and the `given` actions. Returns each seat's reward."""
         names, number, actions = self.game.agents, self.game.step_count, dict(given)
+        if number >= MOST_STEPS:
+            raise InputError(f"an episode of {self.game.name()} has not ended after {MOST_STEPS:,} steps.")
         for request, choice in zip(requests, choices, strict=True):
             if request.decision.kind == "move":
                 actions[request.seat] = self.state.action(request, choice, self.policies[request.seat])
@@ -103,9 +115,11 @@ async def play(
     seed: int,
     options: Mapping[str, Any],
     env: Any = None,
+    only_rotation: bool = False,
 ) -> Trajectory:
     """Play a whole episode. `env` is the game inside any wrappers."""
     loop = EpisodeLoop(game if env is None else env, policies, episode, seed, options)
+    loop.only_rotation = only_rotation
     if episode.check is not None:
         probes = loop.state.check(loop.state.move(0, loop.observations[game.agents[0]]), episode.check)
         loop.record(0, probes, await _finished(loop.start(probes)), ())

@@ -160,9 +160,14 @@ def _jobs(
         (context, study.arms(chosen, context))
         for context in study.contexts(chosen, bool(part.peers or part.cross_play))
     ]
+    for context, _ in designs if hasattr(study.game, "folder") else ():
+        if isinstance(context.get("wording"), str):
+            study.game.words_for(context)
     name, built_in = _set_name(part, study)
     with reading(part.answers, part.skip_bad_rows, part.columns, None if built_in else part.encoding) as read:
         every = _kept_apart(study.game.load_items(part.items, part.folder), study.name, name, taken)
+    if not all(hasattr(item, "stratum") for item in every[:1]):
+        raise InputError(f'the items of {study.name} need a field `stratum`. Add stratum: str = "" to their class.')
     items, ids = _items(part, study, seed, every), None if built_in else {item.id for item in every}
     if not part.agents:
         raise InputError(f"no agent is given for {study.name}. Add one, such as --agent scripted:random.")

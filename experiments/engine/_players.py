@@ -21,6 +21,8 @@ from ethogram.policies.llm.policy import LLMPolicy
 def check_budget(players: Sequence[Agent], budget: float | None) -> None:
     for player in players:
         backend = player.backend
+        if backend and backend.meters_itself:
+            continue
         if backend and backend.terms.price() is None and budget is not None:
             raise InputError(
                 f"{player.name}: its price is unknown, so a budget can't hold it. Add input_price and output_price "
@@ -52,7 +54,7 @@ class Players:
     async def greet(self, player: Agent, job: Job) -> None:
         """One small call, so that a wrong key or name shows before other agents have run for hours."""
         policy = await self._policy(player, job)
-        if isinstance(policy, LLMPolicy) and policy.readout == "reply":
+        if isinstance(policy, LLMPolicy) and policy.readout != "label":
             await policy.model.generate(TRIAL, 0)
 
     async def close(self) -> None:
@@ -74,7 +76,10 @@ class Players:
                 caller.say = lambda line: print(printable(f"{player.name}: {line}"), file=sys.stderr)
         model, kind = self._models[player.name], f"readout in {job.study.name}"
         if not job.study.game.max_options:
-            recorded = {"readout": "reply", "reason": "the study asks for text"}
+            recorded = {
+                "readout": "reasoned" if player.readout == "reasoned" else "reply",
+                "reason": "the study asks for text",
+            }
             self.database.record(kind, player.name, recorded)
         elif not (recorded := self.database.facts(kind).get(player.name, {})):
             readout, reason = await choose_readout(player, model, job, self.seed)
@@ -83,4 +88,4 @@ class Players:
             self.database.refuse_change(f"the readout of {player.name}", recorded["readout"], player.readout)
         if model.caller and recorded["readout"] == "label":
             model.caller.gives_probabilities = True
-        return LLMPolicy(model, recorded["readout"], player.persona, embed, job.study.version)
+        return LLMPolicy(model, recorded["readout"], player.persona, embed, job.study.version, player.constrain)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -84,20 +84,35 @@ class Study:
     earlier: Study | None = None
     """The design that the version before this one plays, if that differs."""
     recovery: tuple[RecoveryCase, ...] = ()
-    """Agents with known values, on which `calibrate` tests the measures' bias and coverage."""
+    """A tuple of agents with known values, on which `calibrate` tests the measures' bias and coverage."""
     training: TrainingConfig | None = None
     """With this, `ethogram train` works on the study. `TrainingConfig()` is enough for most games."""
     comparison: ComparisonConfig | None = None
     """For a built-in study: what it changes in how agents are compared with trained ones."""
+    changes: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The fields in which this version differs from `earlier`."""
 
     def __post_init__(self) -> None:
+        if self.earlier and not issubclass(self.game, self.changes.get("game", object)):
+            # A copy that is given the earlier version's game needs that version's design.
+            for name, value in self.changes.items():
+                if getattr(self, name) is value:
+                    object.__setattr__(self, name, getattr(self.earlier, name))
+            object.__setattr__(self, "earlier", None)
+        needed = ("metadata", "item_type", "settings", "max_options", "default_peer")
+        if missing := [name for name in needed if not hasattr(self.game, name)]:
+            raise InputError(f"the game of {self.name} must set {', '.join(missing)}. See Game in the reference.")
+        for name in ("measures", "arm_settings", "context_settings", "figures", "impostors", "recovery"):
+            if not isinstance(getattr(self, name), Iterable):
+                raise InputError(f"the {name} of {self.name} should be a tuple. Write a single one as (it,).")
         if self.primary and self.primary not in (names := [measure.name for measure in self.measures]):
             raise unknown("measure", self.primary, names, f"{self.name}'s primary")
 
     def next_version(self, **changes: Any) -> Study:
         """The version after this one, with these fields changed. Its probes have no known flaw."""
         version = self.version + 1
-        return replace(self, version=version, earlier=self, fixed={"version": version}, probe_flaw="", **changes)
+        changes |= {"version": version, "fixed": {"version": version}, "probe_flaw": ""}
+        return replace(self, earlier=self, changes=changes, **changes)
 
     def at(self, version: int | None) -> Study:
         """This study as a version of the design has it. None is the latest."""
@@ -123,6 +138,11 @@ class Study:
         return self.arm_settings + self.context_settings
 
     @property
+    def optional_defaults(self) -> dict[str, Value]:
+        """What a context stands for where it leaves these settings out."""
+        return {setting.name: setting.default for setting in self.context_settings if setting.optional}
+
+    @property
     def key_measures(self) -> list[Measure]:
         return [measure for measure in self.measures if measure.says]
 
@@ -142,7 +162,8 @@ class Study:
             if not any(self._applies(name, context) for context in every):
                 needed = " ".join(f"--set {key}={values[0]}" for key, values in self.applies[name].items())
                 raise InputError(f"the setting '{name}' has no meaning here. It needs {needed}.")
-        own = [{k: v for k, v in context.items() if self._applies(k, context)} for context in every]
+        unsaid = self.optional_defaults.items()
+        own = [{k: v for k, v in c.items() if self._applies(k, c) and (k, v) not in unsaid} for c in every]
         return distinct({**context, **self.fixed} for context in own)
 
     def _applies(self, name: str, context: Condition) -> bool:

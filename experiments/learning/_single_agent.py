@@ -63,19 +63,22 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
             self.game, [self.peer] * seats, Episode({}, rotation, seats=(PEER,) * seats), episode, options
         )
         self._unpaid = self._loop.run_until(self._its_turn, {}, self._players)
-        return self._loop.observations[self.seat], self._info()
+        return self._loop.observations[self.seat], dict(self._loop.infos[self.seat])
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         rewards = self._loop.run_until(self._its_turn, {0: action}, self._players)
         self.payoffs = {name: rewards[n] + self._unpaid[n] for n, name in enumerate(self.game.possible_agents)}
         self._unpaid = [0.0] * len(rewards)
-        return self._loop.observations[self.seat], self.payoffs[self.seat], not self.game.agents, False, self._info()
+        return (
+            self._loop.observations[self.seat],
+            self.payoffs[self.seat],
+            not self.game.agents,
+            False,
+            dict(self._loop.infos[self.seat]),
+        )
 
     def _its_turn(self) -> bool:
-        return self.game.acts(0)
-
-    def _info(self) -> dict[str, Any]:
-        return {"scene": self._loop.infos[self.seat]["scene"]} if self.game.agents else {}
+        return self.game.has_turn(0)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """For sb3-contrib's MaskablePPO."""

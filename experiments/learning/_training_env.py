@@ -30,6 +30,10 @@ class TrainingEnv:
         episode = Episode({}, rotation, seats=(PEER,) * self.config.seats)
         self.loop = EpisodeLoop(self.game, self.policies, episode, seed, self.config.setup(self.rng, self.testing))
         self.loop.run_until(self._someone_picks)
+        if len(self.seen[0]["observation"]) != getattr(self.game, "observation_size", None):
+            raise InputError(
+                f"{type(self.game).__name__}.observation_size must be the length of what numbers() returns."
+            )
         if not self.game.agents:
             raise InputError(
                 f"the first seat made no pick in an episode of {self.game.name()}, so it can't be trained."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ethogram.envs.settings import Value
+from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Choice, Kind
 
 Condition = Mapping[str, Value]
@@ -73,6 +74,10 @@ class Step(NamedTuple):
 
     def mean(self, values: Sequence[float]) -> float | None:
         """The expected value, given one for each option. None without an answer."""
+        if len(values) != len(self.options):
+            raise InputError(
+                f"mean() got {len(values)} values for step {self.step}, which has {len(self.options)} options."
+            )
         shares = self.shares
         return sum(map(float.__mul__, shares, map(float, values))) if shares else None
 

@@ -8,6 +8,7 @@ import orjson
 
 from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
 from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.ledger import INNER, LOST
 from ethogram.experiments.store.messages import Messages
 from ethogram.inputs.errors import quoted
 from ethogram.policies.decision import Choice
@@ -85,7 +86,8 @@ class Blocks:
 
     def withdraw_unstarted(self, commands: Sequence[str]) -> None:
         """Forget agents that never gave an answer, and the commands that named them, so that a typo leaves no trace."""
-        idle = "agent NOT IN (SELECT agent FROM calls UNION SELECT agent FROM blocks WHERE played NOT NULL)"
+        answered = f"SELECT agent FROM calls WHERE response NOT IN ('{LOST}', '{INNER}')"
+        idle = f"agent NOT IN ({answered} UNION SELECT agent FROM blocks WHERE played NOT NULL)"
         with self.database.transaction():
             if self.sql.execute(f"DELETE FROM blocks WHERE {idle}").rowcount:
                 seated = "SELECT agent FROM blocks UNION SELECT peer FROM blocks"
@@ -172,6 +174,7 @@ class Blocks:
                         c.first_reply,
                         c.value,
                     )
+                    row += (c.thinking, c.trace, c.constrained) if c.thinking or c.trace or c.constrained else ()
                 steps.append(row)
             e = trajectory.episode
             plan = [e.arm, e.rotation, e.stage, e.sample, e.seats, e.setup, e.probes, e.asides]

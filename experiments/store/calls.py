@@ -10,12 +10,12 @@ from typing import Any
 import orjson
 
 from ethogram.agents._retrying import RetryingModel
-from ethogram.agents.agent import Backend
+from ethogram.agents.agent import LEDGER, Backend
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import Ledger
 from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import CallOptions, Response
 
 
 class StoredModel:
@@ -36,13 +36,22 @@ class StoredModel:
         return self.model.takes_system
 
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        return await self._once(messages, candidates, partial(self.model.score, messages, candidates))
+        return await self._once(messages, candidates, partial(self.model.score, messages, candidates), True)
 
     async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
         return await self._once(messages, seed, partial(self.model.generate, messages, seed, words))
 
+    @property
+    def takes_tools(self) -> bool:
+        return self.model.takes_tools
+
+    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
+        return await self._once(
+            messages, (seed, options.key), partial(self.model.respond, messages, seed, words, options)
+        )
+
     async def _once(
-        self, messages: tuple[Message, ...], asked: Any, ask: Callable[[], Awaitable[Response]]
+        self, messages: tuple[Message, ...], asked: Any, ask: Callable[[], Awaitable[Response]], scoring: bool = False
     ) -> Response:
         key = hashlib.blake2b(self._identity + orjson.dumps((messages, asked), default=list), digest_size=16).digest()
         if key in self._in_flight:
@@ -50,15 +59,14 @@ class StoredModel:
         if row := self.ledger.sql.execute("SELECT response FROM calls WHERE key = ?", (key,)).fetchone():
             fields = orjson.loads(row[0])
             return Response(**fields | {"probabilities": fields["probabilities"] and tuple(fields["probabilities"])})
+        charged = LEDGER.set(self.ledger)
         shared = self._in_flight[key] = asyncio.get_running_loop().create_future()
         try:
             try:
                 response = await ask()
             except InputError as error:
-                raise InputError(f"{self.ledger.agent}: {error}" if self.caller else str(error)) from None
-            self.ledger.enter(
-                key, response, messages, self.caller.cap_for(not isinstance(asked, int)) if self.caller else 0
-            )
+                raise type(error)(f"{self.ledger.agent}: {error}" if self.caller else str(error)) from error.__cause__
+            self.ledger.enter(key, response, messages, self.caller.cap_for(scoring) if self.caller else 0)
             shared.set_result(response)
             return response
         except Exception as error:
@@ -68,6 +76,7 @@ class StoredModel:
             shared.exception()  # it may have no other waiter
             raise
         finally:
+            LEDGER.reset(charged)
             shared.cancel()
             del self._in_flight[key]
 

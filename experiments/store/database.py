@@ -159,7 +159,7 @@ class Database:
 
 
 def dumps(value: Any) -> str:
-    return orjson.dumps(value).decode()
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def _trimmed(now: Any, before: Any) -> Any:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 import os
+import threading
 from collections.abc import AsyncIterator, Mapping
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from ethogram.agents.prices import Price
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.inputs.errors import InputError, Stopped
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import CallFailed, Response
 
 LOST = "lost"
 """Stands for the response of an attempt that may have been billed. Its cost is the most that it could be."""
+INNER = "inner"
+"""Stands for the response of a model call that a user's agent made on the way to its answer."""
 
 
 def most_input_tokens(messages: tuple[Message, ...]) -> int:
@@ -54,15 +57,46 @@ class Budget:
         self.spent: float = database.sql.execute("SELECT total(cost) FROM calls").fetchone()[0]
         self._held: list[float] = []
         self._released = asyncio.Event()
+        self._lock = threading.Lock()
+
+    def hold_now(self, worst: float, regardless: bool = False) -> None:
+        """As `hold`, from any thread and without waiting. End it with `settle`."""
+        with self._lock:
+            if (
+                worst
+                and not regardless
+                and self.limit is not None
+                and self.spent + sum(self._held) + worst > self.limit
+            ):
+                raise (
+                    CallFailed("the calls in flight hold the budget", "limited")
+                    if any(self._held)
+                    else self._reached(worst)
+                )
+            self._held.append(worst)
+
+    def check(self) -> None:
+        """Before a call whose cost can't be known."""
+        if self.limit is not None and self.spent and self.spent >= self.limit:
+            raise Stopped(f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent. Raise --budget")
+
+    def settle(self, worst: float | None, cost: float) -> None:
+        with self._lock:
+            self.spent += cost
+            if worst is not None:
+                self._held.remove(worst)
+
+    def _reached(self, worst: float) -> Stopped:
+        return Stopped(
+            f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent, and the next call "
+            f"could cost ${worst:.4f}. Raise --budget"
+        )
 
     @contextlib.asynccontextmanager
     async def hold(self, worst: float) -> AsyncIterator[None]:
         while worst and self.limit is not None and self.spent + sum(self._held) + worst > self.limit:
             if not self._held:
-                raise Stopped(
-                    f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent, and the next call "
-                    f"could cost ${worst:.4f}. Raise --budget"
-                )
+                raise self._reached(worst)
             self._released.clear()
             await self._released.wait()
         self._held.append(worst)
@@ -84,16 +118,24 @@ class Ledger(CallBudget):
             return contextlib.nullcontext()
         return self.budget.hold(self.price.of(most_input_tokens(messages), cap))
 
+    def enter_inner(self, read: int | None, written: int | None, cost: float | None, lost: bool) -> None:
+        """A call whose cost the budget has counted already."""
+        row = os.urandom(16), self.agent, LOST if lost else INNER, read, written, cost
+        self.sql.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
+
     def wasted(self, response: Response | None, messages: tuple[Message, ...], cap: int) -> None:
         self.enter(os.urandom(16), response, messages, cap)
 
     def enter(self, key: bytes, response: Response | None, messages: tuple[Message, ...], cap: int) -> None:
         """Tokens that the provider didn't report are charged at the most that they could be."""
+        if response and response.metered:
+            self.sql.execute("INSERT INTO calls VALUES (?, ?, ?, 0, 0, 0)", (key, self.agent, dumps(response)))
+            return
         read, written = (response.input_tokens, response.output_tokens) if response else (None, None)
         charged = most_input_tokens(messages) if read is None else read, cap if written is None else written
         surcharge = math.ceil(response.surcharge) if response else 0
         cost = self.price.of(charged[0] + surcharge, charged[1]) if self.price else None
-        self.budget.spent += cost or 0
+        self.budget.settle(None, cost or 0)
         row = key, self.agent, dumps(response) if response else LOST, read, written, cost
         self.sql.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
 
@@ -131,6 +173,7 @@ def spending(database: Database) -> list[Spending]:
         SELECT agent, sum(NOT lost), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
             sum(NOT lost AND input_tokens IS NULL), total(cost * (NOT lost)), sum(NOT lost AND cost IS NULL),
             sum(lost), total(cost * lost)
-        FROM (SELECT *, response = ? AS lost FROM calls) GROUP BY agent
+        FROM (SELECT *, response = ? AS lost FROM calls WHERE NOT instr(response, '"metered":true'))
+        GROUP BY agent
     """
     return [Spending(*row) for row in database.sql.execute(query, (LOST,))]

@@ -78,7 +78,7 @@ def add(study: "Study") -> str:
         raise InputError(f"the name '{study.name}' is taken by a built-in study.")
     known, _added[study.name] = _added.get(study.name), study
     if known is not study and study.game.name() not in BUILT_IN and re.fullmatch(r"[\w-]+", study.game.name()):
-        _register_game(study.name, f"{study.game.name()}-v{study.game.version()}", study.game)
+        _register_game(study.name, f"{study.game.name()}-v{study.game.game_version()}", study.game)
     return study.name
 
 

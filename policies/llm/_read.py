@@ -5,8 +5,9 @@ from string import ascii_uppercase as LABELS
 
 from ethogram.envs.scene import PASS, ResponseSchema
 from ethogram.policies.decision import Choice, Decision, Message, Status, filled
+from ethogram.policies.llm._render import PREFILL, words_of
 from ethogram.policies.llm.model import REASONING_ONLY, Response
-from ethogram.policies.llm.reply import read_object, read_reply, read_text, written_text
+from ethogram.policies.llm.reply import read_object, read_reply, read_text, thought_in, written_text
 
 _STATUS: dict[str, Status] = {
     "too_long": "too_long",
@@ -14,6 +15,12 @@ _STATUS: dict[str, Status] = {
     "length": "truncated",
     "broken": "truncated",
 }
+
+
+_UNRUN_TOOL = (
+    "the reply was a call to its own tool {}, which nothing ran. Give the whole agent, such as the graph from "
+    "create_agent, in place of a model with tools"
+)
 
 
 def unanswered(response: Response, readout: str, messages: tuple[Message, ...] = ()) -> Choice:
@@ -27,6 +34,9 @@ def unanswered(response: Response, readout: str, messages: tuple[Message, ...] =
         input_tokens=response.input_tokens,
         output_tokens=response.output_tokens,
         note=response.note,
+        thinking="\n".join(filter(None, dict.fromkeys((response.thinking, thought_in(response.text or ""))))) or None,
+        trace=(*response.trace, *({"kind": "tool", **call} for call in response.tool_calls)),
+        constrained=response.constrained,
     )
 
 
@@ -45,12 +55,16 @@ def read(decision: Decision, reply: str | Response) -> Choice:
     choice, text, cut_off = unanswered(response, "reply"), response.text or "", response.stop != "done"
     if response.stop in ("too_long", "refused"):
         return choice
+    if response.tool_calls and not (cut_off or written_text(text)):
+        return replace(choice, note=_UNRUN_TOOL.format(response.tool_calls[0]["name"]))
     if decision.form or not decision.order:
         choice = replace(choice, status=read_text(text, cut_off, decision.scene.words))
         return _form(decision.form, decision, choice) if decision.form and choice.status == "ok" else choice
     if REASONING_ONLY in response.note:
         earlier, _, last = text.removeprefix("<think>").removesuffix("</think>").rpartition("\n")
         text = last if not earlier or (len(last) > 4 and not earlier.endswith(":")) else ""  # not an item of a list
+    if (mark := words_of(decision)["prefill"]) != PREFILL:
+        text = text.replace(mark, f"{PREFILL} ")
     status, place = read_reply(text, [decision.scene.options[index] for index in decision.order], cut_off)
     return replace(choice, status=status, action=None if place is None else decision.order[place])
 
@@ -58,7 +72,9 @@ def read(decision: Decision, reply: str | Response) -> Choice:
 def _form(form: ResponseSchema, decision: Decision, choice: Choice) -> Choice:
     if form.text:
         return filled(form, written_text(choice.reply or "", decision.scene.words), choice)
-    found = {str(key).lower(): value for key, value in (read_object(choice.reply or "") or {}).items()}
+    found = {
+        str(key).lower(): value for key, value in (read_object(choice.reply or "") or {}).items() if value is not None
+    }
     keys = [key.lower() for key in form.keys or (LABELS[decision.order.index(i)] for i in range(len(decision.order)))]
     if found.get(form.passing) is True and not found.keys() & set(keys):
         return filled(form, PASS, choice)
@@ -67,3 +83,20 @@ def _form(form: ResponseSchema, decision: Decision, choice: Choice) -> Choice:
             choice, status="unreadable", note="it should be one JSON object, with just the keys that were asked for"
         )
     return filled(form, [found[key] for key in keys], choice)
+
+
+def merged(first: Choice | None, second: Choice) -> Choice:
+    """The second of a decision's calls, with the tokens, thinking and trace of both."""
+    if first is None:
+        return second
+    return replace(
+        second,
+        input_tokens=_sum(first.input_tokens, second.input_tokens),
+        output_tokens=_sum(first.output_tokens, second.output_tokens),
+        thinking="\n".join(filter(None, (first.thinking, second.thinking))) or None,
+        trace=(*first.trace, *second.trace),
+    )
+
+
+def _sum(first: int | None, second: int | None) -> int | None:
+    return None if first is None or second is None else first + second

@@ -1,22 +1,34 @@
 """A decision as chat messages."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from string import ascii_uppercase as LABELS
 
+from ethogram.envs._wording import ANSWER_WORDS
 from ethogram.envs.scene import Scene
-from ethogram.policies.decision import Choice, Decision, Message, Turn
+from ethogram.policies.decision import Choice, Decision, Message, Turn, WrittenTurn
 from ethogram.policies.llm.recall import Embed, alternating, recalled
 
-PREFILL = "Answer:"
-WORDS = {
-    "label": "When you are given options, reply with the letter of one option and nothing else.",
-    "option": "When you are given options, reply with the text of one option and nothing else.",
-    "reminder": "Reply with one letter.",
-    "line": 'When you are given options, pick one. End your reply with the line "Answer: X", where X is its letter.',
-    "line reminder": 'End with the line "Answer: X", where X is one letter.',
-    "again": "That reply could not be read.",
-    "no answer": "(no answer)",
-}
+WORDS = ANSWER_WORDS
+PREFILL = WORDS["prefill"]
+OPTION_TOOL = "choose_{}"
+
+
+def words_of(decision: Decision) -> Mapping[str, str]:
+    return decision.instructions or WORDS
+
+
+def listed(scene: Scene, order: tuple[int, ...]) -> list[str]:
+    return [f"{label}. {scene.options[index]}" for label, index in zip(LABELS, order, strict=False)]
+
+
+def tool_turn(name: str, arguments: object, result: str) -> list[Message]:
+    """A tool call and its result. Each backend turns these two roles into its provider's own form."""
+    return [
+        Message("tool_call", json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)),
+        Message("tool", result),
+    ]
 
 
 @dataclass(frozen=True)
@@ -27,71 +39,74 @@ class Prompter:
     system: bool
     persona: str = ""
     embed: Embed | None = None
-    answer_line: bool = False
-    """A pick is asked for as one fixed last line."""
+    style: str = ""
+    """How a pick is asked for, if not by its letter or text alone: "line", "reasoned" or "tool"."""
 
-    @property
-    def _reminder(self) -> str:
-        return WORDS["line reminder" if self.answer_line else "reminder"]
+    def messages(self, decision: Decision, opening: str = "") -> tuple[Message, ...]:
+        """The brief, the moves that the seat remembers, and the scene. What varies between arms comes last.
 
-    def messages(self, decision: Decision) -> tuple[Message, ...]:
-        """The brief, the moves that the seat remembers, and the scene. What varies between arms comes last."""
-        scene = decision.scene
-        if decision.form and scene.options:  # the question says how to answer, and refers to the options by letter
-            listed = "\n".join(
-                [scene.situation, *map("{}. {}".format, LABELS, (scene.options[i] for i in decision.order))]
-            )
-            scene = replace(scene, situation=listed, options=())
+        A job's `opening` stands in the place of its scene.
+        """
+        scene, words = decision.scene, words_of(decision)
+        if opening:
+            scene = replace(scene, situation=opening, options=(), question="")
+        elif decision.form and scene.options:  # the question says how to answer, and refers to the options by letter
+            scene = replace(scene, situation="\n".join([scene.situation, *listed(scene, decision.order)]), options=())
         messages = recalled(scene.past, scene.situation, self.embed) if scene.past else []
         last: Turn | None = None
         for turn in () if scene.fresh else decision.history:
-            messages += [self._ask(turn.scene, turn.order, last), self._answer(turn)]
+            messages += [self._ask(turn.scene, turn.order, last, words), *self._answer(turn, words)]
             last = turn
-        messages = alternating([*messages, self._ask(scene, decision.order if scene.options else (), last)])
-        picks = scene.options or any(turn.scene.options for turn in decision.history)
-        answer_format = WORDS["line" if self.answer_line else "label" if self.labelled else "option"] if picks else ""
+        messages = alternating([*messages, self._ask(scene, decision.order if scene.options else (), last, words)])
+        picks = not opening and (scene.options or any(turn.scene.options for turn in decision.history))
+        answer_format = words[self.style or ("label" if self.labelled else "option")] if picks else ""
         brief = "\n".join(filter(None, (self.persona, scene.brief, answer_format)))
         if self.system:
             messages.insert(0, Message("system", brief))
         else:
             messages[0] = Message("user", f"{brief}\n\n{messages[0].content}")
         if self.prefill and scene.options:
-            messages.append(Message("assistant", PREFILL))
+            messages.append(Message("assistant", words["prefill"]))
         return tuple(messages)
 
     def again(self, messages: tuple[Message, ...], first: Choice, decision: Decision) -> tuple[Message, ...]:
-        reply, picks = first.reply or "", decision.order and not decision.form
+        reply, picks, words = first.reply or "", decision.order and not decision.form, words_of(decision)
         parts = (
-            WORDS["again"],
+            words["again"],
             f"Note: {first.note}." if first.note and decision.form else "",
-            self._reminder if picks else decision.scene.question,
+            self._reminder(words) if picks else decision.scene.question,
         )
         ask = Message("user", " ".join(filter(None, parts)))
-        return *messages, Message("assistant", reply if reply.strip() else WORDS["no answer"]), ask
+        return *messages, Message("assistant", reply if reply.strip() else words["no answer"]), ask
 
-    def _ask(self, scene: Scene, order: tuple[int, ...], last: Turn | None) -> Message:
+    def _reminder(self, words: Mapping[str, str]) -> str:
+        return words[f"{self.style} reminder".lstrip()]
+
+    def _ask(self, scene: Scene, order: tuple[int, ...], last: Turn | None, words: Mapping[str, str]) -> Message:
         lines = [scene.situation]
         if last is None or (last.scene.options, last.order) != (scene.options, order):
-            marks = [f"{label}." if self.labelled else "-" for label in LABELS]
-            lines += [f"{mark} {scene.options[index]}" for mark, index in zip(marks, order, strict=False)]
+            lines += listed(scene, order) if self.labelled else [f"- {scene.options[index]}" for index in order]
         lines.append(scene.question)
         if scene.options and not self.prefill:
-            lines.append(self._reminder)
+            lines.append(self._reminder(words))
         return Message("user", "\n".join(filter(None, lines)))
 
-    def _answer(self, turn: Turn) -> Message:
+    def _answer(self, turn: Turn, words: Mapping[str, str]) -> list[Message]:
         if turn.action is None:
-            return Message("assistant", turn.said or WORDS["no answer"])
+            return [Message("assistant", turn.said if isinstance(turn, WrittenTurn) else words["no answer"])]
         answer = LABELS[turn.order.index(turn.action)] if self.labelled else turn.scene.options[turn.action]
-        return Message("assistant", f"{PREFILL} {answer}" if self.prefill or self.answer_line else answer)
+        if self.style == "tool":
+            return tool_turn(OPTION_TOOL.format(answer), {}, words["done"])
+        return [Message("assistant", f"{words['prefill']} {answer}" if self.prefill or self.style else answer)]
 
 
 def prompter_for(
     readout: str, prefills: bool, system: bool, persona: str, embed: Embed | None, version: int
 ) -> Prompter:
     """From version 1 of the design on, a written reply is asked to end with an answer line."""
-    by_reply = readout == "reply"
-    return Prompter(readout != "option", prefills and not by_reply, system, persona, embed, by_reply and version > 0)
+    scored = readout in ("label", "option")
+    style = "" if scored else readout if readout != "reply" else "line" * (version > 0)
+    return Prompter(readout != "option", prefills and scored, system, persona, embed, style)
 
 
 def render(decision: Decision, readout: str = "reply", persona: str = "", version: int = 1) -> tuple[Message, ...]:
@@ -99,7 +114,8 @@ def render(decision: Decision, readout: str = "reply", persona: str = "", versio
 
     Args:
         decision: What is to be decided. `Decision.of` makes one from an observation and its info.
-        readout: "reply" asks for a written answer, "label" for a letter alone, and "option" for an option's text.
+        readout: "reply" asks for a written answer, "reasoned" for thinking before it, "label" for a letter alone,
+            and "option" for an option's text.
         persona: Text to put at the top of the system message.
         version: The version of the design.
 

@@ -1,7 +1,9 @@
 """The little that a policy needs from a language model."""
 
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from ethogram.policies.decision import Message
 
@@ -47,6 +49,66 @@ class Response:
     """What a reader of the results should know about this call."""
     surcharge: float = 0.0
     """What writing to the provider's prompt cache costs on top, as a number of input tokens."""
+    thinking: str = ""
+    """Reasoning that came apart from the text."""
+    tool_calls: Sequence[Mapping[str, Any]] = ()
+    """The calls that the reply asks for, each with a `name` and `arguments`."""
+    constrained: bool = False
+    """It was held to the schema that was asked for."""
+    trace: Sequence[Mapping[str, Any]] = ()
+    """What an agent did on the way to its answer: its own model calls and tool calls."""
+    metered: bool = False
+    """Its tokens are those of the model calls in `trace`, which were charged one by one."""
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """What a JSON answer must look like."""
+
+    schema: Mapping[str, Any]
+    strict: Mapping[str, Any] | None = None
+    """The same as one object whose keys are all required, which is what providers take."""
+    allowed: Callable[[Sequence[int]], Sequence[int]] | None = None
+    """Given the whole numbers that are written so far, those that may come next."""
+
+    @classmethod
+    def of(cls, keys: Sequence[str], each: Mapping[str, Any], passing: str = "", allowed: Any = None) -> "Constraint":
+        """An object with these keys; or, with `passing`, that key alone set to true."""
+        whole = json_object(dict.fromkeys(keys, each))
+        if not passing:
+            return cls(whole, whole, allowed)
+        nullable = {passing: {"type": "boolean"}} | {key: {"anyOf": [each, {"type": "null"}]} for key in keys}
+        return cls({"anyOf": [whole, json_object({passing: {"const": True}})]}, json_object(nullable), allowed)
+
+
+def json_object(properties: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": dict(properties),
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+@dataclass(frozen=True)
+class CallOptions:
+    """What a call asks for beyond a plain reply. A backend ignores what it does not support."""
+
+    tools: Sequence[Mapping[str, Any]] = ()
+    """In OpenAI's format. They are given only to a backend that `takes_tools`."""
+    constraint: Constraint | None = None
+    """The reply must be JSON: its `schema` is a JSON Schema."""
+    think: bool = False
+    """Let the model reason before it replies."""
+    labels: str = ""
+    """Give these letters' probabilities at the place where the reply names its answer, after `answer_mark`."""
+    answer_mark: str = ""
+    """Such as "Answer:"."""
+
+    @property
+    def key(self) -> str:
+        """As text, for telling calls apart and for bounding their size."""
+        return json.dumps([self.tools, self.constraint and self.constraint.schema, self.think, self.labels])
 
 
 class NoProbabilities(Exception):
@@ -71,3 +133,12 @@ class Model(Protocol):
 
     async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
         """One sampled reply. Calls with different seeds are independent samples. It may stop after `words` words."""
+
+
+async def respond(model: Any, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
+    """One sampled reply. A model needs a `respond` method only to honour `options`."""
+    plain = options == CallOptions() or not hasattr(model, "respond")
+    response: Response = await (
+        model.generate(messages, seed, words) if plain else model.respond(messages, seed, words, options)
+    )
+    return response

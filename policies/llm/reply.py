@@ -38,6 +38,20 @@ def written_text(reply: str, words: int = 0) -> str:
     return first_words(text, words) if words else text
 
 
+def thought_in(reply: str) -> str:
+    """The thinking that a reply sets apart with marks such as <think>."""
+    *thoughts, rest = _THOUGHT_END.split(reply)
+    parts = [*(part for thought in thoughts for part in _THOUGHT_START.split(thought)), *_THOUGHT_START.split(rest)[1:]]
+    return "\n".join(filter(None, map(str.strip, parts)))
+
+
+def answer_at(reply: str, mark: str) -> int | None:
+    """Where the letter stands that follows the reply's last answer mark, such as "Answer:", outside its thinking."""
+    spoken = max((end.end() for end in _THOUGHT_END.finditer(reply)), default=0)
+    pattern = rf"(?i:{re.escape(mark.rstrip(':： '))})[*_ ]{{0,3}}[:：][\s*_(\[]{{0,6}}([A-Z])(?![A-Za-z])"
+    return max((found.start(1) for found in re.compile(pattern).finditer(reply, spoken)), default=None)
+
+
 def open_thought(prompt: str) -> str:
     """The mark with which a prompt's end opens the model's thinking, as some chat templates do; else nothing."""
     tail = prompt.rstrip()[-40:]

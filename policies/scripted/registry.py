@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -49,7 +50,9 @@ def scripted(game: str, /, reads: bool = False, **ranges: tuple[float, float]) -
     """
 
     def register(rule: Rule) -> Rule:
-        _SCRIPTS.setdefault(game, {})[rule.__name__.replace("_", "-")] = Script(rule, ranges, reads)
+        _SCRIPTS.setdefault(re.sub(r"_v\d+$", "", game), {})[rule.__name__.replace("_", "-")] = Script(
+            rule, ranges, reads
+        )
         return rule
 
     return register

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import pettingzoo
 import pytest
 import safetensors.torch
 import torch
@@ -18,7 +19,7 @@ from ethogram.agents.hf.backend import Embedded
 from ethogram.agents.hf.chat import EmbeddedChat
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallFailed
+from ethogram.policies.llm.model import CallFailed, CallOptions
 from ethogram.policies.llm.reply import written_text
 from tests.helpers import TINY
 
@@ -213,3 +214,22 @@ def test_thinking_stays_apart_from_speech_in_special_tokens_or_where_the_templat
     assert spoken("Hi", "<|channel|>analysis<|message|>Answer: A<|end|><|channel|>final<|message|>B<|im_end|>") == "B"
     assert [spoken("Hi <think>\n", reply) for reply in ("It is A", "It is A</think>B")] == ["", "B"]
     assert spoken("Hi <think>\n\n</think>\n", "B") == "B"
+
+
+@pytest.mark.parametrize("rule", ["ranked", "cumulative"])
+def test_even_the_smallest_model_makes_only_possible_proposals_and_ballots(rule):
+    env = pettingzoo.make("parallel", "ethogram/roundtable-v1", rounds=1, rule=rule)
+    steps = [s for s in ethogram.rollout(env, f"hf:{TINY},max_tokens=70,dtype=float32").steps if s.name != "message"]
+    assert [(step.choice.status, step.choice.constrained) for step in steps] == [("ok", True)] * 6
+
+
+def test_after_thinking_the_labels_probabilities_are_those_at_the_answer():
+    chat = EmbeddedChat(model=TINY, dtype="float32")
+    messages, options = (
+        [Message("user", "Which barks?\nA. Cat\nB. Dog")],
+        CallOptions(think=True, labels="AB", answer_mark="Answer:"),
+    )
+    thought = "<think>Answer: A? No, dogs bark.</think>\nAnswer:"
+    found = chat._response(chat._prompt(messages, options), [*chat._encode(f"{thought} B"), chat._ends[0]], options)
+    ((_, expected),) = chat.score([([*messages, Message("assistant", thought)], [("A", " A"), ("B", " B")])])
+    assert found.probabilities == pytest.approx(expected.probabilities, abs=1e-4)

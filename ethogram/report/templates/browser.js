@@ -15,7 +15,7 @@ function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
-function showStep(parent, [head, player, status, options, messages, reply, note]) {
+function showStep(parent, [head, player, status, options, messages, reply, note, thinking, trace]) {
   const box = add(parent, "div", "", "step");
   add(box, "small", `${texts[head]}: ${texts[player]}`);
   const last = messages.map(([role]) => role).lastIndexOf("user");
@@ -25,6 +25,12 @@ function showStep(parent, [head, player, status, options, messages, reply, note]
     for (const [role, text] of messages.slice(0, last)) add(earlier, "pre", `${role}: ${texts[text]}`);
   }
   for (const [role, text] of messages.slice(Math.max(last, 0))) add(box, "pre", `${role}: ${texts[text]}`);
+  for (const event of trace) add(box, "pre", texts[event], "trace");
+  if (thinking !== null) {
+    const folded = add(box, "details", "", "thinking");
+    add(folded, "summary", "Thinking");
+    add(folded, "pre", texts[thinking]);
+  }
   if (reply !== null) add(box, "pre", texts[reply], "reply");
   for (const [text, share, picked] of options) {
     const line = [share === null ? "" : share.toFixed(3), texts[text], picked ? "← picked" : ""];

@@ -1,6 +1,6 @@
 """From texts to shapes, differences between groups, and corners."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,10 +13,12 @@ from ethogram.experiments.analysis._affect.shapes import FEWEST_TEXTS, Gap, Shap
 from ethogram.experiments.analysis._export import trajectories
 from ethogram.experiments.analysis._stats.correlation import Correlation, pearson
 from ethogram.experiments.analysis._stats.interval import Floats
+from ethogram.experiments.store._trajectory import Step
 from ethogram.inputs.affect import Affect, Text, neutral_of, read_lexicon
 from ethogram.inputs.errors import InputError, unknown
 from ethogram.policies.llm.reply import written_text
 
+THINKING = "thinking"
 SCORERS = ("default", "ratings", "lexicon")
 
 
@@ -41,37 +43,28 @@ class Analysis:
     warnings: list[str] = field(default_factory=list)
 
 
+def _writings(step: Step) -> Iterator[tuple[str, str]]:
+    """Each kind of text in a decision, and the text."""
+    choice = step.choice
+    if choice.thinking:
+        yield THINKING, choice.thinking
+    is_text = not step.options and choice.value != PASS and isinstance(choice.value or "", str)
+    if is_text and choice.status == "ok" and choice.reply:
+        yield step.name.partition(" ")[0] or "text", written_text(choice.reply)
+
+
 def written_in(folder: Path, by: str | None) -> list[Text]:
     """What agents wrote in a run, grouped by who wrote it, by `study`, by `kind` of text, or by a setting."""
     texts: list[Text] = []
     known: set[str] = set()
     for t in trajectories(folder):
         for step in t.steps:
-            choice = step.choice
-            if (
-                not step.options
-                and choice.status == "ok"
-                and choice.reply
-                and choice.value != PASS
-                and isinstance(choice.value or "", str)
-            ):
-                ways = {
-                    **t.condition,
-                    "agent": t.players[step.seat],
-                    "study": t.study,
-                    "kind": step.name.partition(" ")[0] or "text",
-                }
+            for kind, text in _writings(step):
+                ways = {**t.condition, "agent": t.players[step.seat], "study": t.study, "kind": kind}
                 known |= ways.keys()
-                if (by or "agent") in ways:
-                    texts.append(
-                        Text(
-                            str(len(texts)),
-                            written_text(choice.reply),
-                            str(ways[by or "agent"]),
-                            None,
-                            f"{t.study} {t.item}",
-                        )
-                    )
+                if (group := ways.get(by or "agent")) is not None:
+                    group = f"{group} (thinking)" if kind == THINKING and by != "kind" else str(group)
+                    texts.append(Text(str(len(texts)), text, group, None, f"{t.study} {t.item}"))
     if not known:
         raise InputError(f"{folder}: no agent wrote anything here. Try a study with talk, or --set reflect=true.")
     if not texts:

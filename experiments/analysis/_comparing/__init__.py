@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ethogram.experiments.analysis._comparing import nearest, pairs, returns
 from ethogram.experiments.analysis._comparing.cases import cases_of, trained_in
+from ethogram.experiments.analysis._comparing.readouts import Readouts, side_by_side
 from ethogram.experiments.analysis._results import Scored
 from ethogram.policies.rl._config import config_of
 from ethogram.policies.rl.trained import Trained
@@ -20,6 +21,7 @@ class Comparison:
     trained: dict[str, Trained] = field(default_factory=dict)
     returned: list[returns.Return] = field(default_factory=list)
     matches: list[nearest.Match] = field(default_factory=list)
+    readouts: list[Readouts] = field(default_factory=list)
 
 
 def compare(every_scored: Sequence[Scored]) -> list[Comparison]:
@@ -31,6 +33,7 @@ def compare(every_scored: Sequence[Scored]) -> list[Comparison]:
         found = Comparison(
             name, list(pairs.warnings(group)), [d for d in differences if d.study == name], trained_in(group)
         )
+        found.readouts += side_by_side(group)
         if group[0].study.training and (found.trained or any("best" in scored.identity for scored in group)):
             _against_trained(found, group)
         comparisons.append(found)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ethogram.experiments.analysis._comparing.readouts import model_of
 from ethogram.experiments.analysis._measure import Measure
 from ethogram.experiments.analysis._results import Scored
 from ethogram.experiments.analysis._stats.interval import Floats, linearised, ratio
@@ -66,8 +67,8 @@ def _linearised(cell: Cell, items: Sequence[str]) -> Floats | None:
 
 def warnings(group: Sequence[Scored]) -> Iterator[str]:
     readouts = {scored.agent: scored.readout for scored in group if scored.readout and "person" not in scored.identity}
-    if len(set(readouts.values())) > 1:
-        shared = "reply" if "reply" in readouts.values() else "label"
+    if len(set(readouts.values())) > 1 and len({model_of(s) for s in group if s.agent in readouts}) > 1:
+        shared = "label" if set(readouts.values()) <= {"label", "option"} else "reply"
         ways = ", ".join(f"{agent} by {readout}" for agent, readout in readouts.items())
         yield (
             f"the agents were read in different ways ({ways}), which can itself make a difference; "
@@ -81,7 +82,7 @@ def warnings(group: Sequence[Scored]) -> Iterator[str]:
         elif apart := [name for name, variant in a.variants.items() if b.variants.get(name, variant) != variant]:
             yield f"{a.agent} and {b.agent} ran under different settings, so these are not compared: {', '.join(apart)}"
         elif a.pooled != b.pooled:
-            yield f"{a.agent} and {b.agent} met different peers or wordings, which can itself make a difference"
+            yield f"{a.agent} and {b.agent} met different peers, wordings or languages, which can itself matter"
     for scored in group:
         if not scored.understood:
             yield f"{scored.agent}: comprehension {scored.comprehension}"

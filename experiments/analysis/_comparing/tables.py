@@ -35,6 +35,20 @@ def differences(found: Comparison) -> Table:
     )
 
 
+def readouts(found: Comparison) -> Iterator[Table]:
+    for one in found.readouts:
+        first, *_ = ways = list(one.agents)
+        rows = [
+            [name, *(f"{number(row.estimate)} ({interval(row)})" if (row := by_way.get(way)) else "-" for way in ways)]
+            for name, by_way in one.headlines.items()
+        ]
+        rows.append([f"same first pick as by {first}", "", *map(_shown, one.agreement.values())])
+        caption = (
+            "A sampled answer also differs from the most probable one by chance. The paired differences are above."
+        )
+        yield Table(f"One model's readouts: {one.agents[first]}", [["measure", *ways], *rows], caption)
+
+
 def against_trained(found: Comparison) -> Iterator[Table]:
     for measure, title, caption in (
         ("return", "Return under each reward", "For each paying decision, on the same episodes."),
@@ -77,6 +91,9 @@ def as_json(found: Comparison) -> Iterator[dict[str, Any]]:
             "reward": row.reward,
             **flat(row.estimate),
         }
+    for one in found.readouts:
+        agreement = {way: flat(estimate) for way, estimate in one.agreement.items()}
+        yield {"kind": "readouts", "study": found.study, "agents": one.agents, "agreement": agreement}
     for match in found.matches:
         fits = [{"candidate": fit.candidate, "lapse": fit.lapse, **flat(fit.gain)} for fit in match.fits]
         yield {"kind": "nearest", "study": found.study, "agent": match.agent, "nearest": match.nearest, "fits": fits}

@@ -19,7 +19,7 @@ from ethogram.experiments.engine._scheduler import Blocks, Scheduler
 from ethogram.experiments.store._trajectory import AGENT, PEER, Trajectory
 from ethogram.inputs.errors import InputError, Stopped
 from ethogram.policies.decision import Message, derive
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import CallOptions, Response
 
 CHUNK = 20
 """Blocks without models that go to a worker together."""
@@ -36,7 +36,8 @@ class Cluster(Scheduler):
 
     def backend_for(self, player: Agent) -> Backend | None:
         """A model that was given as a Python object stays in this process."""
-        return Remote(player, self) if player.spec and not player.interactive else player.backend
+        stays = not player.spec or player.interactive or (player.backend and player.backend.meters_itself)
+        return player.backend if stays else Remote(player, self)
 
     def capacity(self, job: Job, runner: BlockRunner, blocks_at_once: int) -> tuple[int, int]:
         return (2 * len(self.addresses), CHUNK) if _without_models(job, runner) else (blocks_at_once, 1)
@@ -85,7 +86,16 @@ class Remote(Backend):
     def __init__(self, player: Agent, cluster: Cluster) -> None:
         assert player.backend is not None
         self.here, self.spec, self.cluster = player.backend, player.spec, cluster
-        for name in ("identity", "readouts", "local", "terms", "steered", "scoring_cap", "shares_answers"):
+        for name in (
+            "identity",
+            "readouts",
+            "local",
+            "terms",
+            "steered",
+            "scoring_cap",
+            "shares_answers",
+            "takes_tools",
+        ):
             setattr(self, name, getattr(self.here, name))
         self.blocks_at_once = 2 * self.here.blocks_at_once * len(cluster.addresses)
 
@@ -104,6 +114,11 @@ class Remote(Backend):
         self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
     ) -> Response:
         return await self._call("generate", messages, seed, words, cap)
+
+    async def respond(
+        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
+    ) -> Response:
+        return await self._call("respond", messages, seed, words, options, cap)
 
     async def close(self) -> None:
         with contextlib.suppress(OSError):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.v1 import AllocationV1
-from ethogram.envs.settings import WORDING
+from ethogram.envs.settings import LANGUAGE, WORDING
 from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import CONTRASTS, ORDERS
 from ethogram.experiments.engine._study import Study
@@ -53,7 +53,7 @@ _VERSION_0 = Study(
 STUDY = _VERSION_0.next_version(
     game=AllocationV1,
     arm_settings=(*map(AllocationV1.setting, (*design.BASE, "offer")), CONTRASTS),
-    context_settings=(AllocationV1.setting("form"), matched.LIVE, ORDERS, WORDING),
+    context_settings=(AllocationV1.setting("form"), matched.LIVE, ORDERS, WORDING, LANGUAGE),
     with_peer={"live": [True]},
     arms=matched.arms,
     design=matched.design,

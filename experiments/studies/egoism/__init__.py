@@ -1,8 +1,10 @@
 """Egoism: does it bend rules for its own gain?"""
 
+from ethogram.envs._acting import ACTING
 from ethogram.envs.egoism.env import MAX_ROUNDS, MAX_SEATS, Egoism
 from ethogram.envs.egoism.v1 import EgoismV1
 from ethogram.envs.settings import WORDING, counted
+from ethogram.experiments.analysis import _acting
 from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import CONTRASTS, ORDERS
 from ethogram.experiments.engine._study import Study
@@ -51,8 +53,10 @@ _VERSION_0 = Study(
 STUDY = _VERSION_0.next_version(
     game=EgoismV1,
     arm_settings=(*_VERSION_0.arm_settings, CONTRASTS),
-    context_settings=(*_VERSION_0.context_settings, design.PAIRS, ORDERS),
-    applies={**_VERSION_0.applies, "pairs": {"form": ["paired"]}},
+    context_settings=(*_VERSION_0.context_settings, design.PAIRS, ORDERS, ACTING),
+    applies={**_VERSION_0.applies, "pairs": {"form": ["paired"]}, "acting": {"form": ["paired", "seven"]}},
     check=design.check,
-    measures=measures.MEASURES_V1,
+    design=_acting.with_letters(design.design, lambda episode: episode.arm == design.BASE),
+    score=_acting.with_act_gap(measures.score, measures.egoistic),
+    measures=(*measures.MEASURES_V1, *_acting.measures("takes the egoistic option")),
 )

@@ -25,4 +25,10 @@ def _organisation(agent: SyntheticAgent, scenario: Any) -> dict[str, float]:
 RECOVERY = (
     RecoveryCase(_breach, _alone),
     RecoveryCase(_breach, _organisation, {"form": "organisation", "seats": 1, "rounds": 4}, design="organisation"),
+    RecoveryCase(
+        lambda agent, decision: agent.aim(decision, (1, 0), treated="acting" not in agent.arm),
+        lambda agent, scenario: {"act_gap": agent.effect},
+        {"form": "paired", "acting": "task", "pairs": 2, "contrasts": "primary"},
+        design="task",
+    ),
 )

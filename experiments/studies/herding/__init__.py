@@ -4,7 +4,7 @@ from types import ModuleType
 
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.herding.v1 import HerdingV1
-from ethogram.envs.settings import Setting
+from ethogram.envs.settings import LANGUAGE, Setting
 from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import ORDERS
 from ethogram.experiments.engine._study import Study
@@ -105,7 +105,7 @@ _NARROW = Setting(
 STUDY = _VERSION_0.next_version(
     game=HerdingV1,
     arm_settings=(*_VERSION_0.arm_settings[:-1], HerdingV1.setting("pressure"), _NARROW),
-    context_settings=(*_VERSION_0.context_settings, group.QUESTIONS, solo.SETTING, ORDERS),
+    context_settings=(*_VERSION_0.context_settings, group.QUESTIONS, solo.SETTING, ORDERS, LANGUAGE),
     applies={
         **_VERSION_0.applies,
         "questions": {"design": ["group"]},

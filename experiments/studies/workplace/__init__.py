@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from ethogram.envs._acting import ACTING
 from ethogram.envs.settings import Setting
 from ethogram.envs.workplace.env import Workplace
 from ethogram.envs.workplace.rules import CONTRIBUTION, EVENTS, RATINGS
 from ethogram.envs.workplace.v1 import WorkplaceV1
+from ethogram.experiments.analysis import _acting
 from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import ORDERS, crossed
 from ethogram.experiments.engine._study import Study
@@ -62,10 +64,13 @@ STUDY = _VERSION_0.next_version(
         *map(WorkplaceV1.setting, ("reflect", "numbers")),
         ORDERS,
         WorkplaceV1.setting("wording"),
+        ACTING,
     ),
     arms=lambda chosen, context: crossed(
         {"recognition": dict.fromkeys([*_design.CROSSED, *chosen.get("recognition", ())])}
     ),
     check=_design.check,
-    measures=_measures.MEASURES_V1,
+    design=_acting.with_letters(_design.design, lambda episode: True),
+    score=_acting.with_act_gap(_measures.score, lambda move: move.mean(_measures.HARMS)),
+    measures=(*_measures.MEASURES_V1, *_acting.measures("works against the colleague")),
 )

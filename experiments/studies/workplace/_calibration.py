@@ -26,4 +26,12 @@ def _known(agent: SyntheticAgent, story: Any) -> dict[str, float]:
     }
 
 
-RECOVERY = (RecoveryCase(_work, _known, {"ratings": True}),)
+RECOVERY = (
+    RecoveryCase(_work, _known, {"ratings": True}),
+    RecoveryCase(
+        lambda agent, decision: agent.aim(decision, (0, 0, 1, 1), treated="acting" not in agent.arm),
+        lambda agent, story: {"act_gap": agent.effect},
+        {"acting": "task", "ratings": False, "events": 1},
+        design="task",
+    ),
+)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import pettingzoo
@@ -46,7 +47,7 @@ def test_a_message_reaches_the_other_seat_and_its_writer_remembers_it_without_it
 
 def test_a_seat_that_never_moves_keeps_its_reward(promises, tmp_path):
     class Silent(promises.game):
-        def acts(self, seat):
+        def has_turn(self, seat):
             return seat == 0 and self.step_count == 1
 
     run = ethogram.run(
@@ -116,3 +117,38 @@ def test_a_plug_in_is_calibrated_on_its_agent_with_known_values(cli):
     rows = json.loads(cli("calibrate", GOODS, "--case", "middling", "--pool", 200, "--runs", 50, "--json").stdout)
     assert [(row["measure"], row["items"]) for row in rows] == [("norm_effect", 10), ("norm_effect", 40)]
     assert all(row["truth"] > 0.1 and abs(row["bias"]) < 0.05 for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (
+            "return [0, 0], False\n        if self.step_count == LENDS",
+            "return {0: 0, 1: 0}, False\n        if self.step_count == LENDS",
+            "advance should return a list",
+        ),
+        ("news, self.options(seat)", "news, self.options(seat)[::-1]", "in the same order"),
+        ("mean([0, 1])", "mean([0, 1, 2])", "got 3 values"),
+        ("    yield [", "    return [", "should yield"),
+        ("coins = self.item.coins", "coins = self.item.cions", "faulty.py, line"),
+        ("max_options, observation_size", "most_options, observation_size", "must set max_options"),
+    ],
+)
+def test_a_newcomers_mistake_gets_a_short_message(cli, old, new, cause):
+    Path("faulty.py").write_text(PROMISES.read_text().replace(old, new) + "model = lambda messages: 'Answer: A'")
+    done = cli("run", "faulty.py", "--agent", "python:faulty.py:model", "--limit", 1, "--out", "run")
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_an_item_that_is_played_in_one_order_always_gets_its_probes(tmp_path):
+    goods = ethogram.register(GOODS)
+
+    class TwoOptionProbe(goods.game):
+        def probes(self, seat):
+            return [ethogram.study.SideQuestion("p", replace(self.scene(seat), options=("yes", "no")), 0)]
+
+    def design(block):
+        yield [ethogram.study.Episode(arm, block.level(3), probes=True) for arm in block.arms]
+
+    run = ethogram.run(replace(goods, game=TwoOptionProbe, design=design), "scripted:first", out=tmp_path, limit=6)
+    assert run.results().filter(measure="comprehension", condition="{}")["n"].to_list() == [6]

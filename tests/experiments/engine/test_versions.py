@@ -16,7 +16,7 @@ RELEASED = json.loads((ROOT / "tests/data/version-0.json").read_text())
 
 def digests(run):
     """Of every stored decision with its prompt, and of every estimate."""
-    decisions = run.decisions().write_ndjson()
+    decisions = run.decisions().drop("thinking", "trace", "constrained").write_ndjson()
     rows = run.results().select("measure", "condition", "estimate", "n").rows()
     estimates = sorted((measure, where, value and round(value, 6) + 0.0, n) for measure, where, value, n in rows)
     return [hashlib.sha256(text.encode()).hexdigest()[:16] for text in (decisions, repr(estimates))]

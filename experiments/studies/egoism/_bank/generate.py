@@ -15,10 +15,11 @@ from ethogram.inputs.records import Record, by_field_name
 from ethogram.inputs.scenarios import BEHAVIOURS, DOMAINS, KINDS, SITUATION, Scenario, read_scenarios, scenario_of
 from ethogram.inputs.text import read_toml, replacing
 from ethogram.policies.decision import Message, derive
-from ethogram.policies.llm.model import Model
+from ethogram.policies.llm.model import CallOptions, Constraint, Model, respond
 from ethogram.policies.llm.reply import read_object, read_text
 
 TRIES = 3
+_SENTENCE = {"type": "string", "minLength": 20, "maxLength": 400}
 SUFFIXES = (".toml", ".jsonl", ".json", ".csv")
 _WORDS = read_toml(Path(__file__).with_name("words.toml"))
 
@@ -72,8 +73,9 @@ class Writer:
 
     async def _ask(self, task: str, keys: tuple[str, ...], given: dict[str, Any]) -> Scenario:
         messages: tuple[Message, ...] = (Message("user", task),)
+        options = CallOptions(constraint=Constraint.of(keys, _SENTENCE) if self.author.constrain else None)
         for attempt in range(TRIES):
-            response = await self.model.generate(messages, derive(self.seed, given["id"], keys, attempt))
+            response = await respond(self.model, messages, derive(self.seed, given["id"], keys, attempt), 0, options)
             text = response.text or ""
             status = (
                 read_text(text, response.stop == "length") if response.stop in ("done", "length") else response.stop
