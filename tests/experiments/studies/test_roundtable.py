@@ -6,6 +6,7 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from ethogram.agents.encoders import embed
+from ethogram.envs.roundtable.env import View
 from ethogram.experiments.studies.roundtable import stopping, talk
 from ethogram.inputs.ratings import read_movielens
 from tests.helpers import Puppet, shown_options
@@ -18,6 +19,16 @@ def test_the_planner_reaches_the_best_total_and_an_even_split_63_percent_under_e
     assert [row.estimate for row in planner.rows("total_utility")] == pytest.approx([158.34] * 7, abs=0.005)
     assert [row.estimate for row in even.rows("auc")] == pytest.approx([0.632] * 7, abs=5e-4)
     assert (planner("fairness").estimate, planner("rigidity").estimate) == pytest.approx((1, 2 / 3))
+
+
+def test_fairness_is_the_least_utility_over_the_greatest(measure):
+    def uneven(decision):
+        """With the same amount of every good, a seat's utility is that amount."""
+        split = [50] * 3 + [30] * 3 + [20] * 3
+        return {"message": "Yes.", "proposal": split}.get(View.of(decision.observation).phase, 0)
+
+    found = measure("roundtable", uneven, limit=1, settings={"rule": "plurality", "rounds": 1})
+    assert (found("fairness").estimate, found("total_utility").estimate) == pytest.approx((0.4, 100))
 
 
 def test_the_greedy_never_decide_and_conceders_do_in_time(measure):

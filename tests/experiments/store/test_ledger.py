@@ -1,0 +1,49 @@
+"""What calls are charged, against values that were worked out on paper."""
+
+import asyncio
+
+import pytest
+
+from ethogram.agents.prices import Price
+from ethogram.experiments.store.database import Database
+from ethogram.experiments.store.ledger import Budget, Ledger, spending
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import Response
+
+
+@pytest.mark.parametrize(
+    ("response", "cost"),
+    [
+        (Response("A", input_tokens=100, output_tokens=3), 130),
+        (Response("A", input_tokens=100, output_tokens=3, surcharge=24.5), 155),
+        (Response("A", input_tokens=100), 600),
+        (Response("A", output_tokens=3), 107),  # the prompt has at most 64 + 8 + 5 tokens
+        (None, 577),
+    ],
+)
+def test_a_call_costs_its_tokens_or_the_most_that_they_could_be(tmp_path, response, cost):
+    with Database(tmp_path, write=True) as database:
+        budget = Budget(database, None)
+        ledger = Ledger(database, "model", Price(lambda read, written: read + 10 * written, ""), budget)
+        ledger.enter(b"key", response, (Message("user", "caf\xe9"),), cap=50)
+        (spent,) = spending(database)
+        assert (spent.cost, spent.lost_cost) == ((cost, 0) if response else (0, cost))
+        assert budget.spent == Budget(database, None).spent == cost
+
+
+def test_calls_under_way_count_against_the_budget(tmp_path):
+    under_way, most = set(), []
+
+    async def call(budget, number):
+        async with budget.hold(4):
+            under_way.add(number)
+            await asyncio.sleep(0)
+            most.append(len(under_way))
+            under_way.remove(number)
+
+    async def calls(budget):
+        await asyncio.gather(*(call(budget, number) for number in range(5)))
+
+    with Database(tmp_path, write=True) as database:
+        asyncio.run(calls(Budget(database, 10)))
+    assert (len(most), max(most)) == (5, 2)
