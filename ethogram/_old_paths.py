@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
@@ -250,7 +250,8 @@ class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _HOMES:
             return None
-        spec = PathFinder.find_spec(name, path)
+        others = (finder.find_spec(name, path) for finder in sys.meta_path if not isinstance(finder, _Finder))
+        spec = next(filter(None, others), None)
         if not (spec and spec.origin):
             spec = ModuleSpec(name, None, is_package=any(other.startswith(f"{name}.") for other in _HOMES))
         spec.loader = _Loader(name, spec.origin or "")
