@@ -222,8 +222,6 @@ class _OldModule(ModuleType):
             own += [old for old, now in _RENAMED.items() if now in own]
             own += [key.partition(":")[2] for key in _ADAPTED if f"ethogram.{key}".startswith(f"{self.__name__}:")]
             return [one for one in own if one[0] != "_"]
-        if name == "__file__" and _HOMES[self.__name__]:
-            return importlib.import_module(_HOMES[self.__name__][0]).__file__
         if name.startswith("__") or (found := _find(self.__name__, name)) is _MISSING:
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         return vars(self).setdefault(name, found) if isinstance(found, type) else found
