@@ -242,7 +242,7 @@ def score_items(
                         scored.examples.setdefault(step.choice.status, item.id)
                     elif step.choice.constrained:
                         remarks[
-                            "some answers were held to a JSON schema, so they could not be malformed or refusals"
+                            "some answers were held to a JSON schema, which rules out malformed ones and can bend others"
                         ] = None
                     elif step.choice.note and step.choice.status == "ok":
                         remarks[step.choice.note] = None

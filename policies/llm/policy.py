@@ -78,7 +78,11 @@ class LLMPolicy:
         labels, constraint = LABELS[: len(decision.order)], None
         if self.constrain and form and form.each:
             passing = "" if form.pointless_to_pass else form.passing
-            constraint = Constraint.of(form.keys or tuple(labels), form.each, passing, form.allowed)
+            # What is written last gets only what is left, so the keys take turns at that.
+            turn = decision.seed % len(form.keys) if form.keys and form.allowed else 0
+            constraint = Constraint.of(
+                form.keys[turn:] + form.keys[:turn] or tuple(labels), form.each, passing, form.allowed
+            )
         labels *= thinks and not form
         options = CallOptions((), constraint, thinks, labels, mark * bool(labels))
         response = await respond(self.model, messages, decision.seed, decision.scene.words, options)
