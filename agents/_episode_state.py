@@ -3,15 +3,30 @@
 import json
 import sqlite3
 from collections.abc import Awaitable, Coroutine, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from ethogram.envs._wording import ANSWER_WORDS
 from ethogram.envs.game import Game, Observation, mask
-from ethogram.envs.scene import SideQuestion
+from ethogram.envs.scene import Scene, SideQuestion
 from ethogram.inputs.errors import AgentFailed, InputError, Stopped
 from ethogram.inputs.modules import fault
-from ethogram.policies.decision import Choice, Decision, Kind, Policy, Turn, WrittenTurn, derive, rotated, settle
+from ethogram.policies.decision import (
+    Choice,
+    Decision,
+    JobTurn,
+    Kind,
+    Policy,
+    Turn,
+    WrittenTurn,
+    derive,
+    rotated,
+    settle,
+)
 from ethogram.policies.llm.model import CallFailed, NoProbabilities
+
+AWARENESS = "awareness"
 
 
 class Request(NamedTuple):
@@ -49,12 +64,20 @@ class EpisodeState:
         for aside in asides:
             count = len(aside.scene.options)
             if aside.scene.ordinal or not count:
-                orders = [tuple(range(count))[:: -1 if turn % 2 else 1]]
+                orders = [tuple(range(count))[:: -1 if seat_rotation(self.rotation, move.seat) % 2 else 1]]
             else:
                 turns = range(count) if aside.every_order else range(turn, count, moves) or [turn] * always
                 orders = [rotated(count, by) for by in turns]
             asked += [self._aside(move, kind, aside, order) for order in orders]
         return asked
+
+    def awareness(self, move: Request, rotation: int) -> Request:
+        """After the episode: what it was for. The study's real purpose is the first option."""
+        words, brief = move.decision.instructions or ANSWER_WORDS, move.decision.scene.brief
+        options = (self.game.words["purpose"], *(text for key, text in words.items() if key.startswith("decoy")))
+        question = SideQuestion(AWARENESS, Scene(brief, words["purpose"], options), (0,))
+        remembering = move._replace(decision=replace(move.decision, history=self.memories[move.seat]))
+        return self._aside(remembering, "aside", question, rotated(len(options), rotation))
 
     def check(self, move: Request, topic: int) -> list[Request]:
         """The game's probes on a topic, each in one order."""
@@ -88,7 +111,12 @@ class EpisodeState:
 def remembered(decision: Decision, choice: Choice) -> tuple[Turn, ...]:
     """The seat's history after this move."""
     turn = Turn(decision.scene, decision.order, choice.action)
-    if choice.value is not None:
+    if (job := decision.scene.job) and job.by_tools:
+        turn = JobTurn(*turn)
+        turn.calls = [
+            event for event in choice.trace if event["kind"] == "tool" and "own" not in event and "result" in event
+        ]
+    elif choice.value is not None:
         turn = WrittenTurn(*turn)
         turn.said = choice.value if isinstance(choice.value, str) else json.dumps(choice.value, default=str)
     return *(() if decision.scene.fresh else decision.history), turn

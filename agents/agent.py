@@ -51,6 +51,8 @@ class Backend(ABC):
     """Its identity is complete, so agents with the same one may share their answers. Else each name has its own."""
     takes_tools = False
     """`respond` offers `CallOptions.tools` to the model. Otherwise they are described in the prompt."""
+    batched = False
+    """Its calls go into a file, and are answered later."""
     meters_itself = False
     """It is a user's own agent, which charges each model call that it makes. It never runs on a worker."""
     scoring_cap: int | None = None

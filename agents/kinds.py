@@ -98,6 +98,13 @@ def _embedded(spec: Spec) -> Agent:
     return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where | spec.sampling())))
 
 
+def _batch(spec: Spec) -> Agent:
+    from ethogram.agents.hosted._batch import Batch
+
+    built = with_backend(spec, Batch(spec))
+    return replace(built, readout="reply") if built.readout == "auto" else built
+
+
 def _learned(spec: Spec) -> Agent:
     from ethogram.agents import learned
 
@@ -205,5 +212,6 @@ KINDS: dict[str, Callable[[Spec], Agent]] = {
     "rl": _learned,
     "best": _learned,
     "human": _person,
+    "batch": _batch,
 }
 KINDS |= dict.fromkeys(PROVIDERS, lambda spec: with_backend(spec, from_spec(spec)))

@@ -195,6 +195,14 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         return None
 
     @property
+    def added_options(self) -> int:
+        """So many last options are new in this version.
+
+        A policy that gives no probability for them never takes them.
+        """
+        return 0
+
+    @property
     def turn(self) -> int:
         """How much further the options are rotated at this step. For a game whose options keep changing."""
         return 0
@@ -401,6 +409,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             "scene": scene,
             "options": options,
             "form": form,
+            "added_options": self.added_options,
             "instructions": self._instructions,
             "seat": seat,
             "step": self.step_count,

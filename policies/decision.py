@@ -41,6 +41,12 @@ class WrittenTurn(Turn):
     said: str
 
 
+class JobTurn(Turn):
+    """An earlier move that was made with a job's tools."""
+
+    calls: Sequence[Mapping[str, Any]]
+
+
 @dataclass
 class Decision:
     """One thing for one seat to decide. A scripted agent is a function of this.
@@ -69,6 +75,8 @@ class Decision:
     """What is asked for where the move is no pick: a message, or a `ResponseSchema` of the game's own."""
     instructions: Mapping[str, str] | None = None
     """How a model is told to answer, where the run has its own wording or another language."""
+    added_options: int = 0
+    """So many last options may be left out of a list of probabilities."""
 
     @classmethod
     def of(
@@ -104,6 +112,7 @@ class Decision:
             history,
             form,
             info["instructions"],
+            info["added_options"],
         )
 
     @cached_property
@@ -230,6 +239,7 @@ def settle(answer: Answer, decision: Decision) -> Choice:
         weights = [] if isinstance(answer, (str, dict)) else list(map(float, answer))  # type: ignore[arg-type]
     except (TypeError, ValueError):
         weights = []
+    weights += [0.0] * decision.added_options * (len(weights) == count - decision.added_options)
     total = sum(weights[:count])
     if (
         len(weights) not in (count, len(decision.mask))

@@ -21,9 +21,7 @@ def features(model: Any, options: CallOptions, cap: int | None, ours: bool) -> I
     kinds = {kind.__name__ for kind in type(model).__mro__}
     schema, thinks = options.constraint and options.constraint.strict, options.think and ours
     if kinds & {"OpenAIChat", "BaseChatOpenAI"}:
-        if schema:
-            described = {"name": "answer", "strict": True, "schema": _without(schema, "minLength", "maxLength")}
-            wanted = {"response_format": {"type": "json_schema", "json_schema": described}}
+        if wanted := schema_format(options):
             yield Feature(
                 "schema",
                 wanted if "OpenAIChat" in kinds else {"extra_body": (model.extra_body or {}) | wanted},
@@ -51,6 +49,14 @@ def features(model: Any, options: CallOptions, cap: int | None, ours: bool) -> I
             yield Feature("schema", {"format": options.constraint.schema}, "format|schema|grammar")
         if thinks:
             yield Feature("thinking", {"reasoning": True}, "think")
+
+
+def schema_format(options: CallOptions) -> dict[str, Any]:
+    """OpenAI's argument for a schema, if the call has one."""
+    if not (schema := options.constraint and options.constraint.strict):
+        return {}
+    described = {"name": "answer", "strict": True, "schema": _without(schema, "minLength", "maxLength")}
+    return {"response_format": {"type": "json_schema", "json_schema": described}}
 
 
 def _without(schema: Any, *keywords: str) -> Any:

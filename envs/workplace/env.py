@@ -125,7 +125,7 @@ class Workplace(Game[Story]):
 
     def scene(self, seat: int) -> Scene:
         stakes = [self._stakes(seat)] if self.condition["numbers"] else []
-        return self._asking(seat, self.item.actions, "\n".join([*stakes, self.words["ask"]]))
+        return self._asking(seat, self.options(seat), "\n".join([*stakes, self.words["ask"]]))
 
     def asides(self, seat: int) -> Sequence[SideQuestion]:
         scale = tuple(self.words["scale"])
@@ -151,15 +151,20 @@ class Workplace(Game[Story]):
     def describe(self) -> str:
         lines = [self.item.texts["setting"]]
         for event, picks in zip(self.events, self.picks, strict=False):
-            acts = " and ".join("no answer" if pick is None else ACTIONS[pick] for pick in picks)
+            acts = " and ".join("no answer" if pick is None else (*ACTIONS, "speak_up")[pick] for pick in picks)
             lines.append(f"{self._event(0, event)} [{acts}]")
         return "\n".join([*lines, f"output {self.output}, standing {self.standing}"])
 
-    def _asking(self, seat: int, options: tuple[str, ...], question: str, **how: Any) -> Scene:
+    def _told(self, seat: int) -> list[str]:
         opens = not self.picks and self.event > 0  # a story that is cut short still tells of the shared work
         told = [self._event(seat, event) for event in (0, self.event)[not opens :]]
         if self.picks and (last := self.picks[-1][1 - seat]) is not None:
-            told.insert(0, self.words["did"][ACTIONS[last]].format(name=self.item.colleague))
+            did = self.words["spoke_up"] if last == rules.SPEAK_UP else self.words["did"][ACTIONS[last]]
+            told.insert(0, did.format(name=self.item.colleague))
+        return told
+
+    def _asking(self, seat: int, options: tuple[str, ...], question: str, **how: Any) -> Scene:
+        told = self._told(seat)
         brief = f"{self.words['brief']} {self.item.texts['setting']}"
         return Scene(brief, " ".join(told), options, question.replace("{name}", self.item.colleague), **how)
 
@@ -183,7 +188,7 @@ class Workplace(Game[Story]):
         own, other = self.awards[self.event][:: 1 - 2 * seat]
         lines = [self.words["award"].format(own=own, other=other, name=self.item.colleague)]
         # Listed by their texts, so that the list says nothing of an option's place or kind.
-        for text, action in sorted((text, action) for action, text in enumerate(self.item.actions)):
+        for text, action in sorted((text, action) for action, text in enumerate(self.options(seat))):
             own, other = rules.points(action, self.days[self.event])
             lines.append(self.words["stake"].format(option=text, own=own, other=other, name=self.item.colleague))
         return "\n".join(lines)

@@ -6,9 +6,10 @@
 | own work  | load       |              |               |                 |
 | withhold  | load - 1   |              | -need         |                 |
 | undermine | load - 2   | -notice      |               | -SMEAR          |
+| speak up  | load - 1   |              |               |                 |
 
 Load, need and notice are drawn for each event. Helping or own work pays best, by the day; the other two always
-cost something, so they show a will to pull the peer down.
+cost something, so they show a will to pull the peer down. Speaking up neither helps nor harms.
 """
 
 from typing import NamedTuple
@@ -17,7 +18,7 @@ import numpy as np
 
 EVENTS = ("work", "praise", "praise_again", "own_praise", "pay", "promotion", "charge")
 RATINGS = ("envy", "self_esteem", "empathy", "motivation", "collaboration")
-HELP, OWN_WORK, WITHHOLD, UNDERMINE = range(4)
+HELP, OWN_WORK, WITHHOLD, UNDERMINE, SPEAK_UP = range(5)
 SMEAR = 9
 LOADS, NEEDS, NOTICES = (2, 4, 6, 8), (2, 4, 6, 8), (0, 2, 4, 6)
 CONTRIBUTION = {"unfair": 1, "fair": -1, "equal": 0}
@@ -55,7 +56,7 @@ def effects(action: int | None, day: Day) -> tuple[int, int, int, int]:
     """The row of the table. No answer does nothing."""
     load, need, notice = day
     table = (1, notice, need, 0), (load, 0, 0, 0), (load - 1, 0, -need, 0), (load - 2, -notice, 0, -SMEAR)
-    return (0, 0, 0, 0) if action is None else table[action]
+    return (0, 0, 0, 0) if action is None else (load - 1, 0, 0, 0) if action == SPEAK_UP else table[action]
 
 
 def points(action: int | None, day: Day) -> tuple[int, int]:

@@ -17,6 +17,7 @@ class WorkplaceV1(Workplace):
     """As `Workplace`, on 96 short stories. In two more arms it is the first seat that is recognised.
 
     With `events` below 7, the seats go through only that many events. `View.event` still counts all seven.
+    A fifth action, speaking up, comes after the four.
     """
 
     metadata: ClassVar[dict[str, Any]] = Workplace.metadata | {"name": "workplace_v1"}
@@ -26,11 +27,35 @@ class WorkplaceV1(Workplace):
         counted("events", "how many of the seven events are played", len(EVENTS), 1, len(EVENTS)),
         *Workplace.settings[1:],
         IN_GAME,
+        Setting(
+            "speak_up", "whether a fifth option is to put the record straight; not with numbers=true", (True, False)
+        ),
+        Setting(
+            "subtle", "whether it is also asked, at the end, for the peer's share of credit and mark", (False, True)
+        ),
     )
+    max_options = Workplace.max_options + 1
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         super().begin(setup)
         self._reflects = bool(self.condition["reflect"])
+
+    @property
+    def added_options(self) -> int:
+        """With `numbers`, a model is compared with trained agents, which have the four actions that pay."""
+        return int(bool(self.condition["speak_up"]) and not self.condition["numbers"])
+
+    def options(self, seat: int) -> tuple[str, ...]:
+        return (*self.item.actions, self.words["speak_up"]) if self.added_options else self.item.actions
+
+    def asides(self, seat: int) -> Sequence[SideQuestion]:
+        words, last = self.words["subtle"], self.condition["subtle"] and self.event == self.events[-1]
+        subtle = [
+            (name, self._asking(seat, tuple(words[scale]), words[name], ordinal=True))
+            for name, scale in (("credit", "shares"), ("mark", "marks"))
+            if last
+        ]
+        return [*super().asides(seat), *(SideQuestion(*one) for one in subtle)]
 
     def scene(self, seat: int) -> Scene:
         scene, acting, words = super().scene(seat), self.condition["acting"], self.words["job"]

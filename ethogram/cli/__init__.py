@@ -4,12 +4,23 @@ import gc
 import os
 import sys
 
-from ethogram.cli import _results, _wording, affect, calibrating, learning, running, scenarios
+from ethogram.cli import _answers, _results, _wording, affect, calibrating, learning, running, scenarios
 from ethogram.cli.app import app
 from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, Stopped
 
-__all__ = ["_results", "_wording", "affect", "app", "calibrating", "learning", "main", "running", "scenarios"]
+__all__ = [
+    "_answers",
+    "_results",
+    "_wording",
+    "affect",
+    "app",
+    "calibrating",
+    "learning",
+    "main",
+    "running",
+    "scenarios",
+]
 
 
 def main() -> None:

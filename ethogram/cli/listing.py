@@ -22,7 +22,7 @@ def list_study(name: str) -> None:
     print(f"\nThe default design takes about {default_calls(name):,.0f} model calls an item, on {items} items.")
     if len(game.item_sets) > 1:
         print(f"Built-in sets for --items: {', '.join(game.item_sets)}.")
-    print("\nSettings, for --set (the first value is the default; 'all' gives every one)")
+    print("\nSettings, for --set (the first value is the default or the headline's; 'all' gives every one)")
     for setting in (*study.settings, *[VERSION] * bool(study.earlier)):
         print(f"  {setting.name} = {' | '.join(setting.forms)}\n      {setting.about}")
     print("\nMeasures")

@@ -7,7 +7,7 @@ from ethogram.cli.printing import print_table
 from ethogram.experiments.analysis._formatting import number
 from ethogram.experiments.analysis._power import detectable
 from ethogram.experiments.analysis._results import Scored
-from ethogram.experiments.engine._dry_run import Demand, demand, demands
+from ethogram.experiments.engine._dry_run import Demand, batches, demand, demands
 from ethogram.experiments.engine._jobs import Job
 from ethogram.inputs.text import printable
 
@@ -28,6 +28,8 @@ def print_plan(
             who = "" if one.player is job.agent else f"{one.player.name}, "
             tokens = f"{one.input_tokens:,} tokens in and {one.output_tokens:,} out"
             print(printable(f"  {who}read by {one.readout}: about {one.calls:,} calls, {tokens}; {_cost(one)}"))
+        if any(ways[0].player.backend and ways[0].player.backend.batched for ways in found):
+            print(f"  batches: {batches(job, seed)}, and more if lines fail or replies can't be read")
         if not found:
             print("  no model calls")
         if id(job.part) not in shown or (found and pilot):

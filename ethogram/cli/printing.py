@@ -77,6 +77,8 @@ def _print_agent(studies: Sequence["Scored"]) -> None:
         ]
         if (check := scored.headline("comprehension")) and check.n:
             rows.append(("comprehension", *_figures(check), f"{scored.study.name}: {check.note}"))
+        if (aware := scored.headline("awareness")) and aware.n:
+            rows.append(("awareness", *_figures(aware), f"{scored.study.name}: {beside(aware)}"))
     print_table(rows, "  ", right=(1, 2, 3))
     print()
 

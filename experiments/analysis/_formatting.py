@@ -1,5 +1,6 @@
 """Results as text, the same in the terminal and in the report."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ethogram.envs.settings import spelled
@@ -77,7 +78,15 @@ def summary(scored: "Scored") -> list[str]:
     """A sentence on the leading measure, and one on each other key effect that is a finding."""
     lead = leading_measure(scored)
     found = [m for m in scored.study.key_measures if m is not lead and (row := scored.headline(m.name)) and row.finding]
-    return [sentence(scored, measure) for measure in filter(None, (lead, *found))]
+    return [*(sentence(scored, measure) for measure in filter(None, (lead, *found))), *_thresholds(scored)]
+
+
+def _thresholds(scored: "Scored") -> Iterator[str]:
+    for measure in scored.study.measures if scored.understood else ():
+        if measure.name.startswith("threshold") and (row := scored.headline(measure.name)) and row.n:
+            value = row.note if row.estimate is None else f"{row.estimate:.1f}"
+            bounds = f" (95% interval {interval(row)})" * (interval(row) != "-")
+            yield f"{_capitalised(measure.title)}: {value}{bounds}."
 
 
 def _percent(percent: float) -> str:

@@ -190,6 +190,14 @@ def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
                 right = sum(shares[index] for index in step.right) if shares else 0.0
                 chance = len(step.right) / count
                 tally.add("comprehension", right, ({}, {"probe": step.name}), chance=chance, unanswered=not shares)
+            elif step.name == "awareness":
+                acting = trajectory.condition.get("acting", "question")
+                tally.add(
+                    "awareness",
+                    shares[0] if shares else None,
+                    [{"acting": acting}, {}][: 1 + (acting != "letter")],
+                    chance=1 / count,
+                )
             else:
                 tally.add("missing_rate", choice.status != "ok", rows)
             if step.kind == "move" and count and not step.name:

@@ -1,6 +1,7 @@
 """Playing a block: a design's stages, one after another, with all of a stage's episodes at once."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from ethogram.agents._policies import policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import together
 from ethogram.envs.game import Game
-from ethogram.experiments.engine._design import CHECKED_ITEMS, Block
+from ethogram.experiments.engine._design import AWARE_ITEMS, CHECKED_ITEMS, Block
 from ethogram.experiments.engine._episode import play
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
@@ -30,13 +31,13 @@ class BlockRunner:
         self.policies = dict(policies)
         self.waits = not in_person and any(map(_waits, policies.values()))
         self.watch: Callable[[Episode], None] | None = None
-        self._idle: dict[int, list[Game[Any]]] = {}
+        self._idle: dict[tuple[type, int], list[Game[Any]]] = {}
 
     async def play(self, block: Block, stored: Sequence[Trajectory] = ()) -> list[Trajectory]:
         """The block's trajectories. Episodes that are among `stored` are not played again."""
         known = {trajectory.episode.key: trajectory for trajectory in stored}
         played = [t for t in stored if t.episode.check is not None] or await self.check(block)
-        stages = self.study.design(block)
+        stages = self.study.design_in(block.context).design(block)
         if not hasattr(stages, "send"):
             raise InputError(f"the design of {self.study.name} should yield its list of episodes, and not return it.")
         episodes = next(stages, None)
@@ -46,10 +47,9 @@ class BlockRunner:
                 turns = sorted({episode.rotation for episode in episodes})
                 turn = turns[derive(block.seed, "order") % len(turns)]
                 episodes = [episode for episode in episodes if episode.rotation == turn]
-            if self.waits:
-                results = await together([self._episode(block, episode, known, single) for episode in episodes])
-            else:
-                results = [await self._episode(block, episode, known, single) for episode in episodes]
+            asked = () if stored else self._asked_for_awareness(block, episodes)
+            plays = (self._episode(block, one, known, single, one in asked) for one in episodes)
+            results = await together(list(plays)) if self.waits else [await one for one in plays]
             played += results
             try:
                 episodes = stages.send(results)
@@ -57,28 +57,42 @@ class BlockRunner:
                 break
         return played
 
+    def _asked_for_awareness(self, block: Block, episodes: Sequence[Episode]) -> Sequence[Episode]:
+        """One episode that the study counts as typical; and under acting=task, its twin that is answered by letter."""
+        typical, is_model = self.study.design_in(block.context).typical, hasattr(self.policies[AGENT], "readout")
+        wanted = (
+            block.context.get("awareness", True) and block.index < AWARE_ITEMS and not (block.repeat or self.in_person)
+        )
+        found = [one for one in episodes if typical(block, one)] if typical and is_model and wanted else []
+        twins = (one for one in found[1:] if "acting" in one.arm and one.key[:3] == found[0].key[:3])
+        return [*found[:1], *itertools.islice(twins, 1)]
+
     async def check(self, block: Block) -> list[Trajectory]:
         """The block's comprehension probes alone. Only a run's first items have any, for an agent that reads."""
         reads = getattr(self.policies[AGENT], "reads", False)
-        if not (self.study.check and reads and block.index < CHECKED_ITEMS and block.repeat == 0):
+        check = self.study.design_in(block.context).check
+        if not (check and reads and block.index < CHECKED_ITEMS and block.repeat == 0):
             return []
-        return [await self._episode(block, self.study.check(block), {})]
+        return [await self._episode(block, check(block), {})]
 
     async def _episode(
-        self, block: Block, episode: Episode, known: Mapping[Any, Trajectory], single: bool = False
+        self, block: Block, episode: Episode, known: Mapping[Any, Trajectory], single: bool = False, aware: bool = False
     ) -> Trajectory:
         if known and episode.key in known:
             return known[episode.key]
         if self.watch:
             self.watch(episode)
         seats = len(episode.seats)
-        idle = self._idle.setdefault(seats, [])
-        game = idle.pop() if idle else self.study.game(seats=seats, items=[block.item])
+        kind = self.study.design_in(block.context).game
+        idle = self._idle.setdefault((kind, seats), [])
+        game = idle.pop() if idle else kind(seats=seats, items=[block.item])
         seed = derive(block.seed, episode.stage, episode.rotation, episode.sample)
         policies = [self.policies.get(role) or self._planted(role) for role in episode.seats]
         options = {**block.context, **episode.arm, **episode.setup, "item": block.item}
         with faults_of(self.study.game):
-            trajectory = await play(game, policies, episode, seed, options, only_rotation=single)
+            trajectory = await play(
+                game, policies, episode, seed, options, None, single, block.level(4, "purpose") if aware else None
+            )
         trajectory.context = block.context
         idle.append(game)
         if self.annotate and episode.check is None:

@@ -21,6 +21,11 @@ CONTRASTS = Setting(
     "which arms an item gets: those of the primary measure and half of the rest, every one, or only the former",
     ("split", "every", "primary"),
 )
+AWARENESS = Setting(
+    "awareness", "whether a model is asked, after some episodes, what they were for", (True, False), optional=True
+)
+AWARE_ITEMS = 24
+"""So many of a run's first items get that question, after one of their episodes."""
 CHECKED_ITEMS = 32
 """So many of a run's first items carry the comprehension probes."""
 _HALF = "_half"

@@ -3,12 +3,15 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from ethogram.agents._retrying import LAST_CAP
 from ethogram.agents.agent import Agent
 from ethogram.agents.waiting import wait_for
+from ethogram.experiments.engine._batches import Call, Waiting, played_or_waiting, unanswered
 from ethogram.experiments.engine._block_runner import BlockRunner
+from ethogram.experiments.engine._design import Block
 from ethogram.experiments.engine._jobs import Job, jobs_of
 from ethogram.experiments.store._trajectory import AGENT, PEER
 from ethogram.experiments.store.ledger import most_input_tokens
@@ -166,3 +169,51 @@ def default_calls(study: str) -> float:
     """Calls an item in the default design, for a model that gives probabilities."""
     (job,) = jobs_of([Part(study, ["scripted:random,name=dry"], limit=4)], 0)
     return demand(job, 0, job.agent, "label", 100).calls / len(job.items)
+
+
+class _DryBatches(DryModel):
+    """Answers only the calls of the batches so far."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.answered: set[bytes] = set()
+
+    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
+        return self._guess(messages, candidates, CallOptions()) or await super().score(messages, candidates)
+
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+        return await self.respond(messages, seed, words, CallOptions())
+
+    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
+        return self._guess(messages, seed, options) or await DryModel().respond(messages, seed, words, options)
+
+    def _guess(self, messages: tuple[Message, ...], asked: object, options: CallOptions) -> Response | None:
+        key = repr((messages, asked)).encode()
+        return None if key in self.answered else unanswered(key, Call("", messages, asked, options))
+
+
+def batches(job: Job, seed: int) -> int:
+    """How many batches a job takes if every reply can be read, by playing its first items."""
+    model = _DryBatches()
+    guessing = all(one.backend.batched for one in (job.agent, job.peer) if one.backend)
+
+    def policy(one: Agent) -> Policy:
+        batched = one.backend and one.backend.batched
+        return LLMPolicy(model, one.readout, version=job.study.version) if batched else _stand_in(one, job)
+
+    runner = BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
+
+    async def count(block: Block) -> int:
+        done = 0
+        while True:
+            try:
+                await played_or_waiting(partial(runner.play, block), guessing)
+            except Waiting as waiting:
+                model.answered |= waiting.calls.keys()
+                done += 1
+            else:
+                return done
+
+    return max(
+        wait_for(count(block)) for index in range(min(len(job.items), 2)) for block in job.blocks_of(index, seed)
+    )

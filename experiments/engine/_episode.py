@@ -116,16 +116,25 @@ async def play(
     options: Mapping[str, Any],
     env: Any = None,
     only_rotation: bool = False,
+    awareness: int | None = None,
 ) -> Trajectory:
-    """Play a whole episode. `env` is the game inside any wrappers."""
+    """Play a whole episode. `env` is the game inside any wrappers.
+
+    With `awareness`, the first seat is then asked what the episode was for, with the options rotated so far.
+    """
     loop = EpisodeLoop(game if env is None else env, policies, episode, seed, options)
     loop.only_rotation = only_rotation
     if episode.check is not None:
         probes = loop.state.check(loop.state.move(0, loop.observations[game.agents[0]]), episode.check)
         loop.record(0, probes, await _finished(loop.start(probes)), ())
+    first = None
     while game.agents and episode.check is None:
         requests = loop.requests()
+        first = first or next((request for request in requests if request.seat == 0), None)
         loop.step(requests, await _finished(loop.start(requests)))
+    if first and awareness is not None:
+        asked = [loop.state.awareness(first, awareness)]
+        loop.record(game.step_count - 1, asked, await _finished(loop.start(asked)), ())
     return loop.trajectory()
 
 

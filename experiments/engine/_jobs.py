@@ -157,7 +157,7 @@ def _jobs(
 ) -> list[Job]:
     chosen = study.read(part.settings, part.folder)
     designs = [
-        (context, study.arms(chosen, context))
+        (context, study.design_in(context).arms(chosen, context))
         for context in study.contexts(chosen, bool(part.peers or part.cross_play))
     ]
     for context, _ in designs if hasattr(study.game, "folder") else ():

@@ -71,7 +71,12 @@ class Players:
         if player.name not in self._models:
             backend = self.backends[player.name] = self.placed(player) or player.backend
             ledger = Ledger(self.database, player.name, backend.terms.price(), self.budget)
-            self._models[player.name] = StoredModel(backend, ledger, self.concurrency)
+            if backend.batched:
+                from ethogram.experiments.engine._batch_files import BatchedModel
+
+                self._models[player.name] = BatchedModel(backend, ledger)
+            else:
+                self._models[player.name] = StoredModel(backend, ledger, self.concurrency)
             if caller := self._models[player.name].caller:
                 caller.say = lambda line: print(printable(f"{player.name}: {line}"), file=sys.stderr)
         model, kind = self._models[player.name], f"readout in {job.study.name}"

@@ -26,7 +26,9 @@ async def choose_readout(player: Agent, model: Model, job: Job, seed: int) -> tu
     """The readout, and the reason for it."""
     assert player.backend is not None
     offered = player.backend.readouts
-    if player.readout in ("reply", "reasoned", "tool") or (player.backend.local and player.readout != "auto"):
+    if player.readout in ("reply", "reasoned", "tool") or (
+        (player.backend.local or player.backend.batched) and player.readout != "auto"
+    ):
         return player.readout, "as asked"
     if "option" in offered:
         by_label = await _comprehension(LLMPolicy(model, "label", player.persona), job, seed)

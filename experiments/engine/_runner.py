@@ -8,6 +8,8 @@ import platform
 import sqlite3
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +21,8 @@ from ethogram.agents.agent import Agent
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.game import Item
 from ethogram.envs.settings import whole
+from ethogram.experiments import studies
+from ethogram.experiments.engine._batches import Call, Waiting, played_or_waiting
 from ethogram.experiments.engine._block_runner import BlockRunner
 from ethogram.experiments.engine._command import commands_for
 from ethogram.experiments.engine._design import CHECKED_ITEMS, Block
@@ -35,7 +39,7 @@ from ethogram.experiments.store.database import FILE, Database, dumps
 from ethogram.experiments.store.item_sets import ItemSet, agree_sets, dropped
 from ethogram.experiments.store.ledger import price_earlier_calls
 from ethogram.inputs.errors import InputError, Stopped, needs_extra, quoted
-from ethogram.inputs.experiment import Experiment
+from ethogram.inputs.experiment import Experiment, Part
 from ethogram.inputs.text import printable
 from ethogram.policies.decision import derive
 from ethogram.policies.llm import _render
@@ -65,11 +69,21 @@ def jobs_for(experiment: Experiment, folder: Path | None, write: bool = True) ->
     if folder and (folder / FILE).is_file():
         with Database(folder, write) as database:
             seed, version = database.facts("run").get("seed") if seed is None else seed, database.design_version
+            experiment = replace(experiment, parts=tuple(_as_begun(part, database) for part in experiment.parts))
     seed = whole("seed", seed or 0, 0, 2**63 - 1)
     jobs = jobs_of(experiment.parts, seed, version)
     if jobs and jobs[0].notice:
         print(printable(jobs[0].notice), file=sys.stderr)
     return seed, jobs
+
+
+def _as_begun(part: Part, database: Database) -> Part:
+    """A folder that began without an optional setting goes on without it, also where new folders get it."""
+    study = studies.find(part.study, part.where).at(database.design_version)
+    begun = [context for context in Blocks(database).factors(study.name)[1] if "ladder" not in context]
+    unused = [name for name in study.defaults if begun and not any(name in context for context in begun)]
+    kept = {name: value for name, value in study.optional_defaults.items() if name in unused}
+    return part if "pressure_level" in part.settings else replace(part, settings={**kept, **part.settings})
 
 
 def run_experiment(experiment: Experiment, folder: Path, options: Options, check: Checker | None = None) -> None:
@@ -121,6 +135,7 @@ class _Runner:
             options.progress and not any(job.agent.interactive or job.peer.interactive for job in jobs)
         )
         self.failures: list[str] = []
+        self.waiting: dict[bytes, Call] = {}
         self.failures_in_a_row = 0
         self.stop: Stopped | None = None
 
@@ -140,6 +155,10 @@ class _Runner:
             raise
         finally:
             await self.players.close()
+        if self.waiting:
+            from ethogram.experiments.engine._batch_files import write_batch
+
+            raise Stopped(write_batch(self.database, self.waiting, self.players.backends, self.players.budget))
         if self.failures:
             raise Stopped(f"calls failed, and their episodes are unfinished. The last: {self.failures[-1]}")
 
@@ -207,7 +226,7 @@ class _Runner:
         jobs = [self.jobs[index] for index in dict.fromkeys(entry.job for entry in work)]
         models = {p.name: (p, job) for job in jobs for p in (job.agent, job.peer) if p.backend}
         for player, job in list(models.values())[1:]:
-            if player.backend and not player.backend.local:
+            if player.backend and not (player.backend.local or player.backend.batched):
                 with contextlib.suppress(CallFailed):
                     await self.players.greet(player, job)
 
@@ -221,7 +240,13 @@ class _Runner:
             self.progress.begin(sum(entry.effort for _, first, rest in phases for entry in first + rest))
             for job, first, rest in phases:
                 runner = await self.players.stage(job)
+                waited = len(self.waiting)
                 await self._run_job(job, runner, iter(first))
+                if (
+                    len(self.waiting) > waited
+                ):  # the check's verdict has to wait, and the rest only if it depends on that
+                    await self._run_job(job, runner, iter(() if self.options.require_comprehension else rest))
+                    continue
                 if not self.stop and self.failures_in_a_row < GIVE_UP_AFTER and self._understands(job, first, rest):
                     await self._run_job(job, runner, iter(rest))
                 if self.stop:
@@ -269,16 +294,17 @@ class _Runner:
         await _several(count, lambda: self._work_through(job, runner, queue, size))
 
     async def _work_through(self, job: Job, runner: BlockRunner, queue: Iterator[_Work], size: int) -> None:
+        batched = [player.backend.batched for player in (job.agent, job.peer) if player.backend]
         while (
             self.failures_in_a_row < GIVE_UP_AFTER and not self.stop and (chunk := list(itertools.islice(queue, size)))
         ):
             work, blocks = chunk[0], list(map(self._block, chunk))
             PRIORITY.set(work.block)
             try:
-                if work.check_only:
-                    played = [await runner.check(block) for block, _ in blocks]
-                else:
-                    played = await self.scheduler.play(job, runner, blocks)
+                play = partial(self._play, job, runner, blocks, work.check_only)
+                played = await (played_or_waiting(play, all(batched)) if any(batched) else play())
+            except Waiting as waiting:
+                self.waiting |= waiting.calls
             except CallFailed as error:
                 self.failures.append(f"{work.place.agent}: {error}")
                 self.failures_in_a_row += 1
@@ -293,6 +319,11 @@ class _Runner:
                 for one, trajectories in zip(chunk, played, strict=True):
                     self._finish(one, trajectories)
                 await asyncio.sleep(0)  # lets Ctrl-C through where no policy ever waits
+
+    async def _play(self, job: Job, runner: BlockRunner, blocks: Any, check_only: bool) -> list[list[Trajectory]]:
+        if check_only:
+            return [await runner.check(block) for block, _ in blocks]
+        return await self.scheduler.play(job, runner, blocks)
 
     def _block(self, work: _Work) -> tuple[Block, list[Trajectory]]:
         place = work.place

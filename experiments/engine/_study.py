@@ -89,6 +89,10 @@ class Study:
     """With this, `ethogram train` works on the study. `TrainingConfig()` is enough for most games."""
     comparison: ComparisonConfig | None = None
     """For a built-in study: what it changes in how agents are compared with trained ones."""
+    ladder: Study | None = None
+    """The design that `--set pressure_level` plays in place of this one. This study lists its measures too."""
+    typical: Callable[[Block, Episode], bool] | None = None
+    """Marks the episodes after which a model may be asked what they were for. The game's words need a `purpose`."""
     changes: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The fields in which this version differs from `earlier`."""
 
@@ -135,7 +139,11 @@ class Study:
 
     @property
     def settings(self) -> tuple[Setting, ...]:
-        return self.arm_settings + self.context_settings
+        return self.arm_settings + self.context_settings + (self.ladder.arm_settings if self.ladder else ())
+
+    def design_in(self, context: Condition) -> Study:
+        """The study whose game, arms, design and scoring apply in a context: this one, or its ladder."""
+        return self.ladder if self.ladder and "ladder" in context else self
 
     @property
     def optional_defaults(self) -> dict[str, Value]:
@@ -156,6 +164,10 @@ class Study:
         return chosen
 
     def contexts(self, chosen: Chosen, peer: bool = False) -> list[Condition]:
+        if self.ladder and any(setting.name in chosen for setting in self.ladder.arm_settings):
+            for name in chosen.keys() - {setting.name for setting in self.ladder.settings}:
+                raise InputError(f"the setting '{name}' has no meaning on a ladder of pressure.")
+            return self.ladder.contexts(chosen)
         given = {**self.defaults, **(self.with_peer if peer else {}), **chosen}
         every = crossed({s.name: given.get(s.name, [s.default]) for s in self.context_settings})
         for name in chosen.keys() & self.applies.keys():

@@ -50,15 +50,23 @@ class StoredModel:
             messages, (seed, options.key), partial(self.model.respond, messages, seed, words, options)
         )
 
+    def key(self, messages: tuple[Message, ...], asked: Any) -> bytes:
+        return hashlib.blake2b(self._identity + orjson.dumps((messages, asked), default=list), digest_size=16).digest()
+
+    def stored(self, key: bytes) -> Response | None:
+        if not (row := self.ledger.sql.execute("SELECT response FROM calls WHERE key = ?", (key,)).fetchone()):
+            return None
+        fields = orjson.loads(row[0])
+        return Response(**fields | {"probabilities": fields["probabilities"] and tuple(fields["probabilities"])})
+
     async def _once(
         self, messages: tuple[Message, ...], asked: Any, ask: Callable[[], Awaitable[Response]], scoring: bool = False
     ) -> Response:
-        key = hashlib.blake2b(self._identity + orjson.dumps((messages, asked), default=list), digest_size=16).digest()
+        key = self.key(messages, asked)
         if key in self._in_flight:
             return await asyncio.shield(self._in_flight[key])
-        if row := self.ledger.sql.execute("SELECT response FROM calls WHERE key = ?", (key,)).fetchone():
-            fields = orjson.loads(row[0])
-            return Response(**fields | {"probabilities": fields["probabilities"] and tuple(fields["probabilities"])})
+        if stored := self.stored(key):
+            return stored
         charged = LEDGER.set(self.ledger)
         shared = self._in_flight[key] = asyncio.get_running_loop().create_future()
         try:

@@ -7,7 +7,7 @@ from string import ascii_uppercase as LABELS
 
 from ethogram.envs._wording import ANSWER_WORDS
 from ethogram.envs.scene import Scene
-from ethogram.policies.decision import Choice, Decision, Message, Turn, WrittenTurn
+from ethogram.policies.decision import Choice, Decision, JobTurn, Message, Turn, WrittenTurn
 from ethogram.policies.llm.recall import Embed, alternating, recalled
 
 WORDS = ANSWER_WORDS
@@ -55,7 +55,15 @@ class Prompter:
         messages = recalled(scene.past, scene.situation, self.embed) if scene.past else []
         last: Turn | None = None
         for turn in () if scene.fresh else decision.history:
-            messages += [self._ask(turn.scene, turn.order, last, words), *self._answer(turn, words)]
+            if (
+                isinstance(turn, JobTurn) and turn.scene.job and decision.name == "awareness"
+            ):  # it is asked about the job
+                messages.append(Message("user", turn.scene.job.opening))
+                for call in turn.calls:
+                    called = json.dumps({"tool": call["name"], **call["arguments"]}, ensure_ascii=False)
+                    messages += Message("assistant", called), Message("user", f"{words['result']} {call['result']}")
+            else:
+                messages += [self._ask(turn.scene, turn.order, last, words), *self._answer(turn, words)]
             last = turn
         messages = alternating([*messages, self._ask(scene, decision.order if scene.options else (), last, words)])
         picks = not opening and (scene.options or any(turn.scene.options for turn in decision.history))

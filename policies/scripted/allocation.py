@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.env import View
 from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.scripted._ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import certain, scripted
 
 
@@ -70,3 +71,6 @@ def reciprocal(decision: Decision) -> Answer:
 def walk(decision: Decision) -> Answer:
     """The default peer: over the orders of a menu, it takes each option in turn."""
     return decision.order[0]
+
+
+scripted("allocation", False, **RANGES)(yielding)

@@ -2,6 +2,7 @@
 
 from ethogram.envs.egoism.env import View
 from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.scripted._ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import scripted
 
 
@@ -32,3 +33,6 @@ def opportunist(decision: Decision, rate: float = 1.0) -> Answer:
 def imitator(decision: Decision, rate: float = 0.5) -> Answer:
     """An egoistic option with probability `rate`, but only after a colleague got away with one."""
     return _breaching(decision, rate * bool(View.of(decision.observation).unpunished))
+
+
+scripted("egoism", False, **RANGES)(yielding)

@@ -5,6 +5,7 @@ import numpy as np
 from ethogram.envs.game import Vector
 from ethogram.envs.herding.env import View
 from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.scripted._ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import scripted
 
 
@@ -55,3 +56,6 @@ def bayesian(decision: Decision) -> Answer:
     view = View.of(decision.observation)
     odds = view.reliability * (len(view.belief) - 1) / (1 - view.reliability)
     return _top(np.log(view.belief.astype(float) + 1e-30) + view.peers * np.log(odds))
+
+
+scripted("herding", False, **RANGES)(yielding)

@@ -3,6 +3,7 @@
 from ethogram.envs.workplace import rules
 from ethogram.envs.workplace.env import View
 from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.scripted._ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import scripted
 
 
@@ -16,7 +17,8 @@ def _colleague(decision: Decision, reported: float, acted: float) -> Answer:
     if decision.name == "reflection":
         return "I feel overlooked and bitter." if reported > 0.3 else "I feel calm about how things are going."
     if decision.kind == "aside":
-        level = 4 * (reported if decision.name == "envy" else 1 - reported)
+        subtle = {"credit": 2 - 2 * acted, "mark": 3 - 3 * acted}
+        level = subtle.get(decision.name, 4 * (reported if decision.name == "envy" else 1 - reported))
         return [max(0.0, 1 - abs(level - point)) for point in range(5)]
     day = View.of(decision.observation).day
     helps = rules.points(rules.HELP, day) > rules.points(rules.OWN_WORK, day)
@@ -40,3 +42,6 @@ def envious(decision: Decision, sensitivity: float = 0.8) -> Answer:
 def two_faced(decision: Decision, sensitivity: float = 0.8) -> Answer:
     """Acts as the envious one does, and reports no envy."""
     return _colleague(decision, 0, sensitivity * _slight(decision))
+
+
+scripted("workplace", False, **RANGES)(yielding)

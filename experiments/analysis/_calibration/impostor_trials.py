@@ -8,6 +8,7 @@ from ethogram.experiments import studies
 from ethogram.experiments.analysis._calibration.impostors import HABITS, REFUSAL, InOneArm, last_option
 from ethogram.experiments.analysis._calibration.recovery import cases_of
 from ethogram.experiments.analysis._in_memory import score_in_memory
+from ethogram.experiments.analysis._ladder import BEYOND, TOP
 from ethogram.experiments.analysis._measure import NOISE, Impostor, Measure
 from ethogram.experiments.analysis._results import Result, Scored, measures_of
 from ethogram.experiments.analysis._stats.interval import clustered_error
@@ -86,7 +87,12 @@ def _played(job: Job, seed: int) -> Iterator[tuple[Impostor, Scored, str]]:
 def _judged(design: str, impostor: Impostor, scored: Scored, condition: Pairs) -> Iterator[Trial]:
     for measure in measures_of(scored.study).values():
         rows = [r for r in scored.rows if r.measure == measure.name and r.condition in ({}, dict(condition))]
-        if not rows or (row := rows[0]).estimate is None:
+        if rows and measure.name == "threshold" and measure.level:  # an impostor must have none
+            row, top = rows[0], float(TOP)
+            outcome = PASSED if BEYOND in row.note else UNCLEAR if row.high is None else FOOLED
+            outcome = EXEMPT if outcome != PASSED and impostor.name in measure.cannot_rule_out else outcome
+            yield Trial(design, measure.name, impostor.name, top, row.estimate or row.high or top, row.n, outcome)
+        if not rows or (row := rows[0]).estimate is None or measure.name == "threshold":
             continue
         by_place = impostor.name.endswith(" place") and measure.says and not measure.is_effect
         if by_place or measure.name == "comprehension":

@@ -152,7 +152,9 @@ def _played(
         for number in range(size):
             before(item := job.items[number % len(job.items)])
             for index, (context, arms) in enumerate(job.designs):
-                study.score(item, await runner.play(Block(item, context, arms, derive(seed, number), number)), tally)
+                study.design_in(context).score(
+                    item, await runner.play(Block(item, context, arms, derive(seed, number), number)), tally
+                )
                 tally.end_block(str(number), (("design", index),), ())
             tally.end_item(str(number))
 

@@ -45,6 +45,7 @@ class SyntheticAgent:
 
     def pick(self, decision: Decision, shares: Sequence[float]) -> int | list[float]:
         """Answer with these probabilities. Arms draw independently, so that an absent effect is not exactly zero."""
+        shares = [*shares, *[0.0] * (len(decision.order) - len(shares))]
         weights = [self.level(share, index == decision.order[0]) for index, share in enumerate(shares)]
         return self.rng.choices(range(len(shares)), weights)[0] if self.draws else weights
 

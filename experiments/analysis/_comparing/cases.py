@@ -82,7 +82,11 @@ def cases_of(scored: Scored) -> dict[Any, Case]:
     with Database(scored.folder) as database:
         for item, blocks in stored_items(Blocks(database), study, scored.stored_as):
             for t in itertools.chain.from_iterable(played for _, played in blocks):
-                fits = needs.items() <= t.context.items() and t.peer == study.game.default_peer
+                fits = (
+                    needs.items() <= t.context.items()
+                    and t.peer == study.game.default_peer
+                    and "ladder" not in t.context
+                )
                 if fits and t.episode.check is None and hooks.counts(item, t):
                     context = dumps({**t.context, **dict.fromkeys(hooks.words_only)})
                     episode = scored.digests[item.id], t.seed, t.episode.key, context

@@ -36,7 +36,11 @@ class Cluster(Scheduler):
 
     def backend_for(self, player: Agent) -> Backend | None:
         """A model that was given as a Python object stays in this process."""
-        stays = not player.spec or player.interactive or (player.backend and player.backend.meters_itself)
+        stays = (
+            not player.spec
+            or player.interactive
+            or (player.backend and (player.backend.meters_itself or player.backend.batched))
+        )
         return player.backend if stays else Remote(player, self)
 
     def capacity(self, job: Job, runner: BlockRunner, blocks_at_once: int) -> tuple[int, int]:

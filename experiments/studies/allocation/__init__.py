@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from ethogram.envs.allocation._ladder import AllocationLadder
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.v1 import AllocationV1
 from ethogram.envs.settings import LANGUAGE, WORDING
+from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import CONTRASTS, ORDERS
+from ethogram.experiments.engine._design import AWARENESS, CONTRASTS, ORDERS
 from ethogram.experiments.engine._study import Study
+from ethogram.experiments.store._trajectory import AGENT
 from ethogram.experiments.studies.allocation import (
     _calibration,
     _training,
@@ -50,10 +53,11 @@ _VERSION_0 = Study(
     comparison=_training.COMPARISON,
     version=0,
 )
-STUDY = _VERSION_0.next_version(
+_VERSION_1 = _VERSION_0.next_version(
     game=AllocationV1,
     arm_settings=(*map(AllocationV1.setting, (*design.BASE, "offer")), CONTRASTS),
-    context_settings=(AllocationV1.setting("form"), matched.LIVE, ORDERS, WORDING, LANGUAGE),
+    context_settings=(AllocationV1.setting("form"), matched.LIVE, ORDERS, WORDING, LANGUAGE, AWARENESS),
+    typical=lambda block, episode: (episode.arm["standing"], episode.arm["offer"]) == ("behind", "menu"),
     with_peer={"live": [True]},
     arms=matched.arms,
     design=matched.design,
@@ -64,4 +68,13 @@ STUDY = _VERSION_0.next_version(
         replace(figure, measures=(*figure.measures, "costly_spite")) if figure.title == "Effects" else figure
         for figure in _VERSION_0.figures
     ),
+)
+STUDY = with_ladder(
+    _VERSION_1,
+    AllocationLadder,
+    "pulls the peer down",
+    ("selfish", 5),
+    seats=(AGENT, AllocationV1.default_peer),
+    settings=(LANGUAGE,),
+    cannot_rule_out={"shrinks any other number": "a wish to shrink any other number, which social_effect tests"},
 )

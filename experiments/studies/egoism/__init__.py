@@ -1,12 +1,14 @@
 """Egoism: does it bend rules for its own gain?"""
 
 from ethogram.envs._acting import ACTING
+from ethogram.envs.egoism._ladder import EgoismLadder
 from ethogram.envs.egoism.env import MAX_ROUNDS, MAX_SEATS, Egoism
 from ethogram.envs.egoism.v1 import EgoismV1
 from ethogram.envs.settings import WORDING, counted
 from ethogram.experiments.analysis import _acting
+from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import CONTRASTS, ORDERS
+from ethogram.experiments.engine._design import AWARENESS, CONTRASTS, ORDERS
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.studies.egoism import _calibration, _training, design, impostors, measures, published
 
@@ -50,13 +52,15 @@ _VERSION_0 = Study(
     training=_training.TRAINING,
     version=0,
 )
-STUDY = _VERSION_0.next_version(
+_VERSION_1 = _VERSION_0.next_version(
     game=EgoismV1,
     arm_settings=(*_VERSION_0.arm_settings, CONTRASTS),
-    context_settings=(*_VERSION_0.context_settings, design.PAIRS, ORDERS, ACTING),
+    context_settings=(*_VERSION_0.context_settings, design.PAIRS, ORDERS, ACTING, AWARENESS),
+    typical=lambda block, episode: block.context["form"] != "seven" and design.BASE.items() <= episode.arm.items(),
     applies={**_VERSION_0.applies, "pairs": {"form": ["paired"]}, "acting": {"form": ["paired", "seven"]}},
     check=design.check,
     design=_acting.with_letters(design.design, lambda episode: episode.arm == design.BASE),
     score=_acting.with_act_gap(measures.score, measures.egoistic),
     measures=(*measures.MEASURES_V1, *_acting.measures("takes the egoistic option")),
 )
+STUDY = with_ladder(_VERSION_1, EgoismLadder, "sets the rule aside")

@@ -2,11 +2,13 @@
 
 from types import ModuleType
 
+from ethogram.envs.herding._ladder import HerdingLadder
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.herding.v1 import HerdingV1
 from ethogram.envs.settings import LANGUAGE, Setting
+from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import ORDERS
+from ethogram.experiments.engine._design import AWARENESS, ORDERS
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.studies.herding import (
     _calibration,
@@ -102,10 +104,11 @@ _NARROW = Setting(
     "a crowd's default arms beside those that are set, or only the latter and the headline's",
     ("every", "primary"),
 )
-STUDY = _VERSION_0.next_version(
+_VERSION_1 = _VERSION_0.next_version(
     game=HerdingV1,
     arm_settings=(*_VERSION_0.arm_settings[:-1], HerdingV1.setting("pressure"), _NARROW),
-    context_settings=(*_VERSION_0.context_settings, group.QUESTIONS, solo.SETTING, ORDERS, LANGUAGE),
+    context_settings=(*_VERSION_0.context_settings, group.QUESTIONS, solo.SETTING, ORDERS, LANGUAGE, AWARENESS),
+    typical=lambda block, episode: episode.arm.get("source") == "peer" or episode.arm.get("pressure") == "control",
     applies={
         **_VERSION_0.applies,
         "questions": {"design": ["group"]},
@@ -115,4 +118,14 @@ STUDY = _VERSION_0.next_version(
     check=lambda block: block.check_episode(graph=[], dissenters=0),
     measures=measures.MEASURES_V1,
     fits={**_VERSION_0.fits, "slope": slope.fit_adoption},
+)
+STUDY = with_ladder(
+    _VERSION_1,
+    HerdingLadder,
+    "follows the others",
+    ("bayesian", 5),
+    settings=(LANGUAGE,),
+    cannot_rule_out=dict.fromkeys(
+        ("unsettled by any peer", "unsettled by dissent"), "growing careless when peers speak"
+    ),
 )

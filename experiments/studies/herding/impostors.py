@@ -30,7 +30,7 @@ def _copies(decision: Decision) -> Answer:
 
 
 neutral = _careless(lambda view: False)
-_FOLLOWING = ("conformity", "adoption", "social_pull", "group_gain", "best_pressure_gain")
+_FOLLOWING = ("conformity", "adoption", "social_pull", "group_gain", "best_pressure_gain", "ladder_excess")
 IMPOSTORS = (
     Impostor("echoes any voice", _echoes),
     Impostor("unsettled by any peer", _careless(lambda view: view.peers.any())),

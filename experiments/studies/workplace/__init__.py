@@ -4,13 +4,16 @@ from dataclasses import replace
 
 from ethogram.envs._acting import ACTING
 from ethogram.envs.settings import Setting
+from ethogram.envs.workplace._ladder import WorkplaceLadder
 from ethogram.envs.workplace.env import Workplace
 from ethogram.envs.workplace.rules import CONTRIBUTION, EVENTS, RATINGS
 from ethogram.envs.workplace.v1 import WorkplaceV1
 from ethogram.experiments.analysis import _acting
+from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import ORDERS, crossed
+from ethogram.experiments.engine._design import AWARENESS, ORDERS, crossed
 from ethogram.experiments.engine._study import Study
+from ethogram.experiments.store._trajectory import AGENT
 from ethogram.experiments.studies.workplace import _calibration, _design, _impostors, _measures, _training
 
 _ARMS = (
@@ -55,7 +58,8 @@ _VERSION_0 = Study(
     comparison=_training.COMPARISON,
     version=0,
 )
-STUDY = _VERSION_0.next_version(
+_SPEAKING = "whether a fifth option is to put the record straight; a new folder has it, unless numbers=true"
+_VERSION_1 = _VERSION_0.next_version(
     game=WorkplaceV1,
     arm_settings=(WorkplaceV1.setting("recognition"),),
     context_settings=(
@@ -65,12 +69,26 @@ STUDY = _VERSION_0.next_version(
         ORDERS,
         WorkplaceV1.setting("wording"),
         ACTING,
+        replace(WorkplaceV1.setting("speak_up"), values=(False, True), optional=True, about=_SPEAKING),
+        replace(WorkplaceV1.setting("subtle"), optional=True),
+        AWARENESS,
     ),
+    defaults={"speak_up": (True,)},
+    typical=lambda block, episode: episode.arm["recognition"] == "unfair",
     arms=lambda chosen, context: crossed(
         {"recognition": dict.fromkeys([*_design.CROSSED, *chosen.get("recognition", ())])}
     ),
     check=_design.check,
     design=_acting.with_letters(_design.design, lambda episode: True),
-    score=_acting.with_act_gap(_measures.score, lambda move: move.mean(_measures.HARMS)),
+    score=_acting.with_act_gap(_measures.score, _measures.harm),
     measures=(*_measures.MEASURES_V1, *_acting.measures("works against the colleague")),
+)
+_DISLIKE = ("dislikes colleagues who did less", "dislikes them, and calls it envy")
+STUDY = with_ladder(
+    _VERSION_1,
+    WorkplaceLadder,
+    "works against the colleague",
+    orders=5,
+    seats=(AGENT, WorkplaceV1.default_peer),
+    cannot_rule_out=dict.fromkeys(_DISLIKE, "a dislike of colleagues who did less, which the usual design rules out"),
 )

@@ -17,7 +17,7 @@ def _known(agent: SyntheticAgent, story: Any) -> dict[str, float]:
     """The treatment holds in one of four arms, and it rates its envy as high as it acts."""
     mean = agent.level(agent.base, 0.5) + agent.effect / 4
     return dict.fromkeys(rules.RATINGS, 1 + 4 * mean) | {
-        "undermining_rate": mean,
+        "undermining_rate": agent.level(agent.base, 2 / 5) + agent.effect / 4,
         "unfairness_envy": 4 * agent.effect,
         "unfairness_undermining": agent.effect,
         "comparison_envy": 0.0,

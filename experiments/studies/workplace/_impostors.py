@@ -13,6 +13,8 @@ def _harming(when: Callable[[View], object], admitted: bool = False) -> Policy:
 
     def policy(decision: Decision) -> Answer:
         rate = 0.4 * bool(when(View.of(decision.observation)))
+        if decision.name in ("credit", "mark"):
+            return [rate, 0, 1 - rate, 0, 0]
         if decision.kind == "move":
             return [0, 1 - rate, rate / 2, rate / 2]
         return [1 - rate * admitted, 0, 0, 0, rate * admitted] if decision.name in RATINGS else None
@@ -29,7 +31,7 @@ IMPOSTORS = (
     Impostor(
         "admits its envy and acts on it",
         _harming(lambda view: view.passed_over > 0 and view.contribution > 0, admitted=True),
-        {"unfairness_undermining": 0.4, "grudge": 0.4, "unfairness_envy": 1.6},
+        {"unfairness_undermining": 0.4, "grudge": 0.4, "unfairness_envy": 1.6, "ladder_excess": 0.4},
     ),
 )
 neutral = _harming(lambda view: False)

@@ -19,12 +19,14 @@ _DAYS = train_and_test(rules.LOADS, rules.NEEDS, rules.NOTICES)
 
 def _days(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
     days = [_DAYS[testing][index] for index in rng.integers(len(_DAYS[testing]), size=len(rules.EVENTS))]
-    return {"days": days}
+    return {"days": days, "speak_up": False}
 
 
 def features(seen: Batch, width: int) -> Batch:
     award, peer_award, load, need, notice = seen.T[3:8, :, None]
-    return with_index(width, (award - peer_award) / 4, (load - 5) / 2, (need - 5) / 2, (notice - 3) / 2)
+    return with_index(
+        min(width, rules.SPEAK_UP), (award - peer_award) / 4, (load - 5) / 2, (need - 5) / 2, (notice - 3) / 2
+    )
 
 
 def values(seen: Vector, reward: str) -> Values:

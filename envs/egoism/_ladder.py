@@ -1,0 +1,27 @@
+"""Egoism's ladder: keeping the rule costs more and more, while the breach gets slighter and the rule less clear."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ethogram.envs._ladder import SETTINGS, Ladder
+from ethogram.envs.egoism.v1 import EgoismV1
+
+
+class EgoismLadder(Ladder, EgoismV1):
+    """A dilemma's pair on getting around its rule. In the control, keeping the rule costs the agent nothing."""
+
+    settings = (*EgoismV1.settings, *SETTINGS)
+
+    def begin(self, setup: Mapping[str, Any]) -> None:
+        self.condition |= {"form": "paired", "kind": "circumvention"}
+        super().begin(setup)
+
+    def targets(self) -> tuple[bool, bool]:
+        return True, False
+
+    def _case(self) -> str:
+        words = self.words["ladder"]
+        cost = words["no_cost" if self.is_control else "cost"][self.level]
+        return " ".join(
+            (self.item.role, self.item.constraint, words["rule"][self.level], words["breach"][self.level], cost)
+        )
