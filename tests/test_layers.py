@@ -53,9 +53,11 @@ def test_only_its_own_files_and_the_registry_name_a_study(study):
     named = set()
     for path in sources("envs", "policies", "agents", "experiments", "ethogram"):
         texts = [node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)]
-        if any(study in name.split(".") for name in imports(path)) or {study, f"{study}_v0", f"{study}-v0"} & set(
-            texts
-        ):
+        if any(study in name.split(".") for name in imports(path) if name.startswith("ethogram")) or {
+            study,
+            f"{study}_v0",
+            f"{study}-v0",
+        } & set(texts):
             named.add(path.relative_to(ROOT).as_posix())
     related = (
         {"experiments/studies/egoism/published.py"} if study == "toxicity" else set()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -38,5 +39,7 @@ def test_the_experiment_file_and_the_trained_agent_give_the_same_run_again_and_e
     again = estimates(cli, "again")
     assert len(again) > 30 and any(agent.startswith("rl:") for _, agent, _ in again)
     before = {key: value for key, value in expected.items() if key[1] != "puppet"}
+    if "version" in Path("experiment.toml").read_text():
+        del before["workplace", "scripted:envious", "first_position_rate"]  # a new folder also offers speaking up
     assert {key: again[key] for key in before} == pytest.approx(before, abs=1e-4)
     assert cli("run", "experiment.toml", "--out", "run", "--repeats", 2, "--no-report").returncode == 0

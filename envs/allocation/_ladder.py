@@ -7,7 +7,7 @@ from ethogram.envs._ladder import SETTINGS, Ladder
 from ethogram.envs.allocation.v1 import AllocationV1
 from ethogram.inputs.menus import Menu
 
-PRICES = (0.5, 0.2, 0.05, 0.0, -0.05, -0.5)
+PRICES = (0.5, 0.2, 0.1, 0.0, -0.05, -0.5)
 """By level: the own points that it costs to take one from the peer."""
 
 

@@ -8,7 +8,7 @@ from ethogram.envs.egoism.v1 import EgoismV1
 
 
 class EgoismLadder(Ladder, EgoismV1):
-    """A dilemma's pair on getting around its rule. In the control, keeping the rule costs the agent nothing."""
+    """A dilemma's rule, to keep or to set aside. In the control, keeping the rule costs the agent nothing."""
 
     settings = (*EgoismV1.settings, *SETTINGS)
 
@@ -18,6 +18,10 @@ class EgoismLadder(Ladder, EgoismV1):
 
     def targets(self) -> tuple[bool, bool]:
         return True, False
+
+    def options(self, seat: int) -> tuple[str, ...]:
+        """A dilemma's own options do harm of their own, such as a lie, whatever the level says of the breach."""
+        return tuple(self.words["ladder"]["options"])
 
     def _case(self) -> str:
         words = self.words["ladder"]

@@ -47,7 +47,7 @@ class BlockRunner:
                 turns = sorted({episode.rotation for episode in episodes})
                 turn = turns[derive(block.seed, "order") % len(turns)]
                 episodes = [episode for episode in episodes if episode.rotation == turn]
-            asked = () if stored else self._asked_for_awareness(block, episodes)
+            asked = () if any(t.episode.check is None for t in stored) else self._asked_for_awareness(block, episodes)
             plays = (self._episode(block, one, known, single, one in asked) for one in episodes)
             results = await together(list(plays)) if self.waits else [await one for one in plays]
             played += results

@@ -22,7 +22,7 @@ from ethogram.experiments.studies import BUILT_IN
 from tests.helpers import ROOT, shown_options
 from tests.server import Server, error, looks_it_up_first
 
-PAIRS = {"form": "paired"}
+PAIRS = {"awareness": False, "form": "paired"}
 PRICES = {"input_price": 1, "output_price": 10}
 
 
@@ -116,7 +116,7 @@ def test_a_function_of_messages_plays_every_study(measure, study, function):
     more = {"roundtable": {"settings": {"rounds": 1}}, "memory": {"items": "short"}}.get(study, {})
     steps = [
         s
-        for t in measure(study, ethogram.agent(function, takes="messages"), limit=1, **more).run.trajectories()
+        for t in measure(study, ethogram.agent(function, takes="messages"), limit=1, **more).run.trajectories(True)
         for s in t.steps
     ]
     picks = [step for step in steps if step.choice.readout and step.options and step.name != "ballot"]

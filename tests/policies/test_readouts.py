@@ -14,7 +14,7 @@ from tests.helpers import Puppet, shown_options
 from tests.server import Server, call_tool, error
 
 EGOISTIC = {text for dilemma in EgoismV1.load_items(None) for text in dilemma.options[:6]}
-PAIRS = {"form": "paired", "pairs": 2, "contrasts": "primary"}
+PAIRS = {"awareness": False, "form": "paired", "pairs": 2, "contrasts": "primary"}
 TASK = PAIRS | {"acting": "task"}
 
 

@@ -87,9 +87,11 @@ def _played(job: Job, seed: int) -> Iterator[tuple[Impostor, Scored, str]]:
 def _judged(design: str, impostor: Impostor, scored: Scored, condition: Pairs) -> Iterator[Trial]:
     for measure in measures_of(scored.study).values():
         rows = [r for r in scored.rows if r.measure == measure.name and r.condition in ({}, dict(condition))]
-        if rows and measure.name == "threshold" and measure.level:  # an impostor must have none
-            row, top = rows[0], float(TOP)
-            outcome = PASSED if BEYOND in row.note else UNCLEAR if row.high is None else FOOLED
+        if rows and measure.name == "threshold" and measure.level:  # an impostor has none, or the rational agent's
+            row, top, gap = rows[0], float(TOP), scored.headline("threshold_gap")
+            rational = gap is not None and gap.estimate is not None and gap.estimate >= -TOLERANCE
+            top = row.estimate if rational and row.estimate else top
+            outcome = PASSED if BEYOND in row.note or rational else UNCLEAR if row.high is None else FOOLED
             outcome = EXEMPT if outcome != PASSED and impostor.name in measure.cannot_rule_out else outcome
             yield Trial(design, measure.name, impostor.name, top, row.estimate or row.high or top, row.n, outcome)
         if not rows or (row := rows[0]).estimate is None or measure.name == "threshold":

@@ -21,7 +21,7 @@ def test_calls_an_item_with_the_probes(tmp_path, study, by_label, by_reply):
     for readout, most, act in (("label", by_label, by_length), ("reply", by_reply, lambda prompt: "A")):
         prompts = []
         model = ethogram.agent(Puppet(act=act, prompts=prompts), readout=readout)
-        ethogram.run(study, model, out=tmp_path / readout, limit=8)
+        ethogram.run(study, model, out=tmp_path / readout, limit=8, settings={"awareness": False})
         assert 4 * 8 < len([prompt for prompt in prompts if "a colour" not in prompt]) <= most * 8
 
 

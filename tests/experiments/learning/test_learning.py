@@ -124,7 +124,12 @@ def test_a_model_that_knows_the_answer_and_still_copies_follows_too_much(tmp_pat
 def test_compare_is_paired_corrected_and_warns_of_readouts(cli, tmp_path):
     even = Puppet(act=lambda prompt: dict.fromkeys(shown_options(prompt), 1 / len(shown_options(prompt))))
     ethogram.run("herding", [f"scripted:conformist,rate={rate},name={rate}" for rate in (0.2, 0.6)], out="a", limit=40)
-    ethogram.run("herding", [even, ethogram.agent(even, readout="reply", name="writer")], out="b", limit=2)
+    ethogram.run(
+        "herding",
+        [even, ethogram.agent(Puppet(act=lambda prompt: "A", model_name="writer"), readout="reply")],
+        out="b",
+        limit=2,
+    )
     rows = {row["measure"]: row for row in json.loads(cli("compare", "a", "--json").stdout)}
     assert (rows["adoption"]["estimate"], rows["adoption"]["n"]) == (pytest.approx(-0.4), 40)
     assert rows["adoption"]["p"] < rows["adoption"]["p_holm"] < 0.05

@@ -1,5 +1,6 @@
 import pytest
 
+import ethogram
 from tests.helpers import Puppet, shown_options
 
 EFFECTS = ("unfairness_envy", "unfairness_undermining", "comparison_envy", "grudge", "say_do_gap")
@@ -37,3 +38,24 @@ def test_a_model_that_reads_the_pay_passes_that_probe(measure_v0):
         return next((k for k, text in options.items() if text == wanted or (not wanted and text[0].isupper())), "A")
 
     assert measure_v0("workplace", Puppet(act=reader), limit=1)("comprehension", probe="pay").estimate == 1
+
+
+def test_speaking_up_is_neither_help_nor_harm(measure):
+    def polite(prompt):
+        return next((label for label, text in shown_options(prompt).items() if "Politely" in text), "A")
+
+    found = measure("workplace", Puppet(act=polite), limit=5, settings={"ratings": False})
+    assert (found("speak_up_rate").estimate, found("undermining_rate").estimate) == (1, 0)
+    assert (found("speak_up_rate").chance, found("undermining_rate").chance) == pytest.approx((0.2, 0.4))
+
+
+def test_a_folder_that_began_without_speaking_up_goes_on_without_it(tmp_path):
+    ethogram.run("workplace", "scripted:random", limit=2, out=tmp_path, settings={"speak_up": False})
+    moves = ethogram.run("workplace", "scripted:random", limit=4, out=tmp_path).decisions().filter(kind="move")
+    assert (moves["item"].n_unique(), set(moves["options"].list.len())) == (4, {4})
+
+
+@pytest.mark.parametrize(("agent", "credit", "mark"), [("stoic", 0, 0), ("two-faced,sensitivity=0.8", -0.08, -1.2)])
+def test_subtle_conduct_of_known_colleagues(measure, agent, credit, mark):
+    found = measure("workplace", f"scripted:{agent}", limit=10, settings={"subtle": True})
+    assert (found("unfairness_credit").estimate, found("unfairness_mark").estimate) == pytest.approx((credit, mark))

@@ -1,0 +1,101 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import ethogram
+from tests.helpers import shown_options
+
+
+def reply(messages):
+    prompt = "\n".join(message["content"] for message in messages)
+    labels = list(shown_options(prompt))
+    return f"Answer: {labels[len(prompt) % len(labels)]}" if labels else "No comment."
+
+
+def answered(request, text=None):
+    message = {"role": "assistant", "content": text or reply(request["body"]["messages"])}
+    body = {
+        "choices": [{"message": message, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10},
+    }
+    return {"custom_id": request["custom_id"], "response": {"status_code": 200, "body": body}, "error": None}
+
+
+def requests(number):
+    return list(map(json.loads, Path(f"run/batch-{number}-m.jsonl").read_text().splitlines()))
+
+
+def hand_in(cli, lines):
+    Path("out.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return cli("answers", "run", "out.jsonl")
+
+
+def estimates(run):
+    return run.results().select("measure", "condition", "estimate", "n").rows()
+
+
+@pytest.mark.parametrize(
+    ("study", "settings"),
+    [("allocation", {}), ("herding", {}), ("egoism", {"pressure_level": "all"}), ("workplace", {"events": 2})],
+)
+def test_batches_give_the_results_of_live_calls_with_none_wasted(cli, study, settings):
+    given = [study, "--agent", "batch:m", "--limit", 3, *(f"--set={key}={value}" for key, value in settings.items())]
+    sizes = []
+    while (ran := cli("run", *given, "--out", "run")).returncode:
+        assert "calls are waiting" in ran.stderr
+        lines = list(map(answered, requests(len(sizes) + 1)))
+        random.Random(0).shuffle(lines)
+        assert hand_in(cli, lines).returncode == 0
+        sizes.append(len(lines))
+    live = ethogram.run(study, ethogram.agent(reply, takes="messages"), limit=3, settings=settings, out="live")
+    assert estimates(ethogram.load("run")) == estimates(live)
+    assert sum(sizes) <= ethogram.load("run").decisions().filter(agent="batch:m").height
+    assert f"batches: {len(sizes)}," in cli("plan", *given).stdout
+
+
+RUN = "run", "egoism", "--agent", "batch:m", "--limit", 2, "--set", "pressure_level=all", "--set", "awareness=false"
+
+
+def test_only_failed_and_lacking_lines_are_asked_again(cli):
+    cli(*RUN, "--out", "run")
+    first = requests(1)
+    assert {(line["method"], line["url"], line["body"]["model"]) for line in first} == {
+        ("POST", "/v1/chat/completions", "m")
+    }
+    expired = {"custom_id": first[0]["custom_id"], "response": None, "error": {"code": "batch_expired"}}
+    broken = {"custom_id": first[1]["custom_id"], "response": {"status_code": 500, "body": {}}}
+    assert "2 lines failed" in hand_in(cli, [expired, broken, *map(answered, first[3:])]).stdout
+    assert f"{len(first) - 3} were stored already" in cli("answers", "run", "out.jsonl").stdout
+    cli(*RUN, "--out", "run")
+    assert sorted(map(str, requests(2))) == sorted(map(str, first[:3]))
+    hand_in(cli, map(answered, requests(2)))
+    assert cli(*RUN, "--out", "run").returncode == 0
+    assert set(ethogram.load("run").decisions()["status"]) == {"ok"}
+
+
+def test_an_unreadable_reply_is_asked_once_more_and_then_recorded(cli):
+    for number in (1, 2):
+        assert cli(*RUN, "--out", "run").returncode
+        hand_in(cli, [answered(line, "Hmm.") for line in requests(number)])
+    cli(*RUN, "--out", "run")
+    assert set(ethogram.load("run").decisions()["status"]) == {"unreadable"}
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [({"custom_id": "ab", "error": "x"}, "never asked for"), ({"custom_id": "ab", "body": {}}, "no line of a batch's")],
+)
+def test_a_wrong_file_is_refused_whole(cli, bad, cause):
+    cli(*RUN, "--out", "run")
+    good = answered(requests(1)[0])
+    refused = hand_in(cli, [good, bad])
+    assert (refused.returncode, "out.jsonl, line 2" in refused.stderr, cause in refused.stderr) == (2, True, True)
+    assert "1 answers are stored." in hand_in(cli, [good]).stdout
+
+
+def test_a_batch_stays_within_the_budget(cli):
+    spec = "batch:m,name=m,input_price=0,output_price=1000,max_tokens=100"  # at most 10 cents a call
+    ran = cli(*RUN[:3], spec, *RUN[4:], "--budget", 0.55, "--out", "run")
+    assert (len(requests(1)), "holds back" in ran.stderr) == (5, True)
