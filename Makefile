@@ -6,22 +6,22 @@ LAYERS := envs policies agents experiments
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 # Each model gets a folder of its own, so that one demo never extends another.
-OUT ?= runs/demo-v1-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
+OUT ?= runs/demo-profile-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
 
 .PHONY: install demo compare bench test browser lint types
 
 install: .venv/installed
 
 demo: install
-	@$(BIN)/ethogram run ethogram/ready/demo.toml --agent '$(MODEL)' --out '$(OUT)'
+	@$(BIN)/ethogram profile --calls 700 --set awareness=false --agent '$(MODEL)' --out '$(OUT)'
 
 SOCIAL := selfish envious competitive prosocial
 AGENTS := $(foreach study,allocation workplace egoism,$(SOCIAL:%=runs/agents-v1/$(study)-%)) runs/agents-v1/herding-own runs/agents-v1/herding-group
 
 compare: .venv/installed-dev
 	$(MAKE) -j2 $(AGENTS)
-	$(BIN)/ethogram run ethogram/ready/compare.toml --agent '$(MODEL)' --out '$(subst demo,compare,$(OUT))'
-	$(BIN)/ethogram compare '$(subst demo,compare,$(OUT))'
+	$(BIN)/ethogram run ethogram/ready/compare.toml --agent '$(MODEL)' --out '$(subst demo-profile,compare-v1,$(OUT))'
+	$(BIN)/ethogram compare '$(subst demo-profile,compare-v1,$(OUT))'
 
 runs/agents-v1/%:
 	$(BIN)/ethogram train $(word 1,$(subst -, ,$*)) --reward $(word 2,$(subst -, ,$*)) --out $@

@@ -143,7 +143,9 @@ def _python(spec: Spec) -> Agent:
     module = load_module(source)
     if not hasattr(module, attribute):
         raise unknown("attribute", attribute, [name for name in vars(module) if not name.startswith("_")], spec.head)
-    return _from_object(getattr(module, attribute), spec, spec.name)
+    if isinstance(found := getattr(module, attribute), Agent):
+        return agent(found, **spec.keys)
+    return _from_object(found, spec, spec.name)
 
 
 def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:

@@ -10,7 +10,7 @@ from ethogram import _old_paths
 
 if TYPE_CHECKING:
     from ethogram.agents.kinds import agent
-    from ethogram.api import Run, load, rollout, run, train
+    from ethogram.api import Run, load, profile, rollout, run, train
     from ethogram.experiments.studies import register
     from ethogram.inputs.errors import InputError, Stopped
     from ethogram.policies.decision import Decision
@@ -24,6 +24,7 @@ __all__ = [
     "Stopped",
     "agent",
     "load",
+    "profile",
     "read",
     "register",
     "render",

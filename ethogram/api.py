@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ethogram._arguments import split
+from ethogram._arguments import READY, split
 from ethogram.agents._policies import closing, policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
@@ -19,7 +19,7 @@ from ethogram.experiments.engine._study import Study
 from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.studies import register
-from ethogram.inputs.errors import InputError, needs_extra, quoted
+from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
 from ethogram.inputs.text import replacing
 
 if TYPE_CHECKING:
@@ -119,6 +119,44 @@ def run(study: str | Path | Study, agents: Any = (), *, out: str | Path, **argum
     """
     asked, options = split({"agents": agents, **arguments})
     run_experiment(asked.experiment(study), folder := Path(out).expanduser(), options, stored_check)
+    return Run(folder)
+
+
+def profile(
+    agents: Any,
+    *,
+    out: str | Path,
+    precision: float = 0.05,
+    budget: float | None = None,
+    calls: int | None = None,
+    minutes: float | None = None,
+    **arguments: Any,
+) -> Run:
+    """Measure agents in the four main studies, giving each next item to the study that gains most for its cost.
+
+    Args:
+        agents: Who is measured: one agent or a list. All of them get the same items.
+        out: The run's folder. The same call goes on with what is there.
+        precision: A study stops once its primary measure's interval reaches no further than this either way.
+        budget: The most US dollars for the folder, over all calls of this function.
+        calls: The most model calls for the folder.
+        minutes: The most minutes for this call.
+        **arguments: `settings`, `seed`, `concurrency` and `progress`, as for `run`.
+
+    Returns:
+        The run, once every study has reached the precision, a limit or its last item.
+
+    Raises:
+        InputError: If something that was given can't be used.
+        Stopped: If calls fail, or it is interrupted. The same call goes on from there.
+    """
+    from ethogram.experiments.analysis._profile import Profile
+
+    for name in arguments.keys() - set(known := ("settings", "seed", "concurrency", "progress")):
+        raise unknown("argument", name, known)
+    asked, options = split({"agents": agents, "budget": budget, **arguments})
+    steering = Profile(precision, budget, calls, minutes, options.progress)
+    steering.run(asked.experiment(READY / "profile.toml"), folder := Path(out).expanduser(), options)
     return Run(folder)
 
 

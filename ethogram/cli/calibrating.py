@@ -45,6 +45,7 @@ def calibrate(
         if not impostors:
             for one, played in recovery.pools(name, runs * max(recovery.SIZES) if fresh else pool, seed, case):
                 recoveries += recovery.recoveries(played, one, runs, seed)
+                recoveries += recovery.stopped(played, one, runs, seed)
                 print(f"{name}: {one}", file=sys.stderr)
         if not case:
             tried += impostor_trials.trials(name, seed, settings_of(settings))

@@ -29,12 +29,45 @@ def run(
 ) -> None:
     """Run a study or an experiment file, print the results and write the report."""
     from ethogram import api
-    from ethogram.cli.printing import print_results, print_spending
-    from ethogram.experiments.analysis._results import score_runs
     from ethogram.experiments.analysis._stats.interval import check_method
 
     check_method(interval)
     api.run(study, out=out, progress=True, **arguments)
+    _conclude(out, interval, report)
+
+
+@shared.command
+def profile(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder. The same command goes on with it.")],
+    agents: list[str] | None = None,
+    precision: Annotated[float, typer.Option(help="Stop a study once its interval is within ± this.")] = 0.05,
+    budget: float | None = None,
+    calls: Annotated[int | None, typer.Option(metavar="N", help="The most model calls for the folder.")] = None,
+    minutes: Annotated[float | None, typer.Option(metavar="M", help="The most minutes for this command.")] = None,
+    settings: list[str] | None = None,
+    seed: int | None = None,
+    concurrency: int = 16,
+) -> None:
+    """Measure agents in the four main studies, spending each call where it narrows an interval most."""
+    from ethogram import api
+
+    limits: dict[str, Any] = {"precision": precision, "budget": budget, "calls": calls, "minutes": minutes}
+    api.profile(
+        agents,
+        out=out,
+        progress=True,
+        **limits,
+        settings=shared.settings_of(settings),
+        seed=seed,
+        concurrency=concurrency,
+    )
+    _conclude(out, "ethogram", True)
+
+
+def _conclude(out: Path, interval: str, report: bool) -> None:
+    from ethogram.cli.printing import print_results, print_spending
+    from ethogram.experiments.analysis._results import score_runs
+
     scored = score_runs([out], interval)
     print_results(scored)
     print_spending([out])

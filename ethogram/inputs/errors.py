@@ -46,3 +46,7 @@ def needs_extra(what: str, extra: str) -> InputError:
         f"{what} needs the '{extra}' extra. Install it with: pip install '.[{extra}]' in a clone of ethogram, "
         f"or pip install 'ethogram[{extra}] @ WHEEL_OR_GIT_URL'"
     )
+
+
+class BudgetReached(Stopped):
+    """The next call could pass the budget."""

@@ -43,6 +43,11 @@ class Job:
     """The name of the set that its items are from."""
     every_id: Collection[str] | None = None
     """The ids of all items in a user's set, whatever the limit."""
+    later: Sequence[Item] = ()
+    """The items that follow `items`, in a run that is played in steps."""
+
+    def first(self, count: int) -> "Job":
+        return replace(self, items=self.items[:count], later=self.items[count:])
 
     def blocks_of(self, index: int, seed: int, repeat: int = 0) -> list[Block]:
         """The blocks of the item at `index`, one for each context."""

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ethogram.agents.agent import Agent, Backend
 from ethogram.agents.encoders import embed
@@ -87,7 +88,9 @@ class Players:
             }
             self.database.record(kind, player.name, recorded)
         elif not (recorded := self.database.facts(kind).get(player.name, {})):
-            readout, reason = await choose_readout(player, model, job, self.seed)
+            readout, reason = await choose_readout(
+                player, model, replace(job, items=[*job.items, *job.later]), self.seed
+            )
             self.database.record(kind, player.name, recorded := {"readout": readout, "reason": reason})
         elif player.readout != "auto":
             self.database.refuse_change(f"the readout of {player.name}", recorded["readout"], player.readout)

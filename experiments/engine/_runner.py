@@ -32,6 +32,7 @@ from ethogram.experiments.engine._options import Options
 from ethogram.experiments.engine._players import Players, check_budget
 from ethogram.experiments.engine._progress import Progress
 from ethogram.experiments.engine._scheduler import LocalScheduler, Scheduler
+from ethogram.experiments.engine._steering import Steering
 from ethogram.experiments.store._trajectory import Trajectory
 from ethogram.experiments.store.blocks import Blocks, Place
 from ethogram.experiments.store.calls import forget_too_long
@@ -86,7 +87,13 @@ def _as_begun(part: Part, database: Database) -> Part:
     return part if "pressure_level" in part.settings else replace(part, settings={**kept, **part.settings})
 
 
-def run_experiment(experiment: Experiment, folder: Path, options: Options, check: Checker | None = None) -> None:
+def run_experiment(
+    experiment: Experiment,
+    folder: Path,
+    options: Options,
+    check: Checker | None = None,
+    steering: Steering | None = None,
+) -> None:
     seed, jobs = jobs_for(experiment, folder)
     players = [player for job in jobs for player in (job.agent, job.peer)]
     check_budget(players, options.budget)
@@ -101,8 +108,9 @@ def run_experiment(experiment: Experiment, folder: Path, options: Options, check
 
     async def run() -> None:
         async with joining as scheduler:
-            await _Runner(database, jobs, seed, options, scheduler, check).run(
-                commands_for(experiment.parts, jobs, seed, folder)
+            runner = _Runner(database, jobs, seed, options, scheduler, check)
+            await (
+                runner.steer(steering) if steering else runner.run(commands_for(experiment.parts, jobs, seed, folder))
             )
 
     with Database(folder, write=True) as database:
@@ -138,13 +146,29 @@ class _Runner:
         self.waiting: dict[bytes, Call] = {}
         self.failures_in_a_row = 0
         self.stop: Stopped | None = None
+        self.at_limit: Callable[[], bool] = lambda: False
+        self.keeps_models = False
+
+    async def steer(self, steering: Steering) -> None:
+        """Play step by step. What a step leaves unplayed is not owed, so the folder is whole at any moment."""
+        every, local = self.jobs, {job.agent.name for job in self.jobs if job.agent.backend and job.agent.backend.local}
+        self.at_limit, self.keeps_models = steering.at_limit, len(local) < 2
+        try:
+            for jobs in steering.steps(self.blocks, every):
+                self.jobs = jobs
+                await self.run([])
+        finally:
+            await self.players.close()
+            with self.database.transaction():
+                for job in every:
+                    self.blocks.withdraw_agent(job.study.name, job.agent.name)
 
     async def run(self, commands: Sequence[str]) -> None:
         with self.database.transaction():
             work = self._remaining_work()
             added = [command for command in commands if work and command not in self.database.facts("command")]
             for command in added:
-                self.database.record("command", command, _versions())
+                self.database.record("command", command, versions())
         try:
             with self.progress:
                 await self._try_models(work)
@@ -154,7 +178,7 @@ class _Runner:
             self.blocks.withdraw_unstarted(added)
             raise
         finally:
-            await self.players.close()
+            await self._release_models()
         if self.waiting:
             from ethogram.experiments.engine._batch_files import write_batch
 
@@ -254,8 +278,12 @@ class _Runner:
         except CallFailed as error:
             self.failures.append(f"{work[0].place.agent}: {error}")
         finally:
-            await self.players.close()
+            await self._release_models()
             self.blocks.flush()
+
+    async def _release_models(self) -> None:
+        if not self.keeps_models:
+            await self.players.close()
 
     def _phases(self, job: Job, work: list[_Work]) -> tuple[list[_Work], list[_Work]]:
         """The work that shows whether the agent understands the study, and the bulk that comes after it."""
@@ -296,7 +324,10 @@ class _Runner:
     async def _work_through(self, job: Job, runner: BlockRunner, queue: Iterator[_Work], size: int) -> None:
         batched = [player.backend.batched for player in (job.agent, job.peer) if player.backend]
         while (
-            self.failures_in_a_row < GIVE_UP_AFTER and not self.stop and (chunk := list(itertools.islice(queue, size)))
+            self.failures_in_a_row < GIVE_UP_AFTER
+            and not self.stop
+            and not self.at_limit()
+            and (chunk := list(itertools.islice(queue, size)))
         ):
             work, blocks = chunk[0], list(map(self._block, chunk))
             PRIORITY.set(work.block)
@@ -350,7 +381,7 @@ async def _several(count: int, start: Callable[[], Coroutine[Any, Any, None]]) -
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         for found in metadata.distributions(name=package):

@@ -104,6 +104,17 @@ class Blocks:
         self.sql.executemany("DELETE FROM blocks WHERE id = ? AND played IS NULL", rows)
         self.sql.executemany("UPDATE blocks SET wanted = played WHERE id = ?", rows)
 
+    def withdraw_agent(self, study: str, agent: str) -> None:
+        unfinished = "SELECT id FROM blocks WHERE study = ? AND agent = ? AND played IS NOT wanted"
+        self.withdraw([block for (block,) in self.sql.execute(unfinished, (study, agent))])
+
+    def played_items(self, study: str, agent: str) -> set[str]:
+        """Those with more than their comprehension probes."""
+        query = (
+            "SELECT item FROM blocks WHERE study = ? AND agent = ? GROUP BY 1 HAVING min(coalesce(played != '[]', 0))"
+        )
+        return {item for (item,) in self.sql.execute(query, (study, agent))}
+
     def withdraw_items(self, study: str, items: Collection[str]) -> None:
         unfinished = "SELECT id, item FROM blocks WHERE study = ? AND played IS NOT wanted"
         self.withdraw([block for block, item in self.sql.execute(unfinished, (study,)) if item in items])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ethogram.agents._retrying import FIRST_CAP, CallBudget
 from ethogram.agents.prices import Price
 from ethogram.experiments.store.database import Database, dumps
-from ethogram.inputs.errors import InputError, Stopped
+from ethogram.inputs.errors import BudgetReached, InputError, Stopped
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, Response
 
@@ -78,7 +78,7 @@ class Budget:
     def check(self) -> None:
         """Before a call whose cost can't be known."""
         if self.limit is not None and self.spent and self.spent >= self.limit:
-            raise Stopped(f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent. Raise --budget")
+            raise BudgetReached(f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent. Raise --budget")
 
     def settle(self, worst: float | None, cost: float) -> None:
         with self._lock:
@@ -87,7 +87,7 @@ class Budget:
                 self._held.remove(worst)
 
     def _reached(self, worst: float) -> Stopped:
-        return Stopped(
+        return BudgetReached(
             f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent, and the next call "
             f"could cost ${worst:.4f}. Raise --budget"
         )

@@ -19,6 +19,7 @@ from ethogram.experiments.analysis._calibration.synthetic import RecoveryCase, S
 from ethogram.experiments.analysis._measure import Measure
 from ethogram.experiments.analysis._results import measures_of
 from ethogram.experiments.analysis._stats.interval import Estimate
+from ethogram.experiments.analysis._stats.stopping import FEWEST, half_width, more_items
 from ethogram.experiments.analysis._tally import Key, Tally
 from ethogram.experiments.engine._block_runner import BlockRunner
 from ethogram.experiments.engine._design import Block
@@ -30,6 +31,7 @@ from ethogram.policies.decision import Answer, Decision, Policy, derive, settle
 
 LEAST_COVERAGE, MOST_COVERAGE, MOST_ALARMS = 0.93, 0.98, 0.07
 SIZES = (10, 40)
+PRECISIONS = (0.2, 0.1, 0.05)
 FITTED = "fitted"
 
 
@@ -176,13 +178,40 @@ def recoveries(pool: Pool, case: str, runs: int, seed: int) -> Iterator[Recovery
                 yield _recovery(pool.bench, measures[name], case, items, truth, usable)
 
 
+def stopped(pool: Pool, case: str, runs: int, seed: int) -> Iterator[Recovery]:
+    """The primary measure in runs that stop on their own data, as `profile` does. `items` is their median size.
+
+    These runs can be nearly as large as the pool, so the truth is the pool's own value.
+    """
+    measure = pool.job.study.primary_measure
+    if measure is None or measure.name not in pool.truths or not (table := _table(pool, measure))[1].any():
+        return
+    for precision in PRECISIONS:
+        rng, estimates = np.random.default_rng(derive(seed, case, str(precision))), []
+        for _ in range(runs):
+            run, more = np.zeros(0, int), FEWEST
+            while more:
+                run = np.append(run, rng.integers(pool.size, size=more))
+                estimate = measure.estimate(*table[:, run])
+                more = more_items(len(run), half_width(estimate, measure.scale), precision)
+            estimates.append(estimate)
+        items, truth = int(np.median([e.n for e in estimates])), float(table[0].sum() / table[1].sum())
+        yield _recovery(pool.bench, measure, f"{case}, stopped at ±{precision}", items, truth, estimates)
+
+
 def _ratios(pool: Pool, measure: Measure, drawn: Any) -> list[Estimate]:
+    table = _table(pool, measure)
+    return [measure.estimate(table[0, run], table[1, run]) for run in drawn]
+
+
+def _table(pool: Pool, measure: Measure) -> Any:
+    """Each item's sum, and its weight."""
     condition = cases_of(pool.bench)[pool.bench].condition
     keys = [Key(measure.name, condition, (("design", index),)) for index in range(len(pool.job.designs))]
     table = np.zeros((2, pool.size))
     for cell in [pool.tally.cells[key] for key in keys if key in pool.tally.cells][:1]:
         table[:, list(map(int, cell.items))] = cell.sums, cell.weights
-    return [measure.estimate(table[0, run], table[1, run]) for run in drawn]
+    return table
 
 
 def _fitted(pool: Pool, run: Sequence[int]) -> dict[str, Estimate]:
