@@ -4,13 +4,26 @@ import gc
 import os
 import sys
 
-from ethogram.cli import _answers, _results, _wording, affect, calibrating, learning, running, scenarios
+from ethogram.cli import (
+    _answers,
+    _check,
+    _import,
+    _results,
+    _wording,
+    affect,
+    calibrating,
+    learning,
+    running,
+    scenarios,
+)
 from ethogram.cli.app import app
 from ethogram.inputs import plugins
 from ethogram.inputs.errors import InputError, Stopped
 
 __all__ = [
     "_answers",
+    "_check",
+    "_import",
     "_results",
     "_wording",
     "affect",
@@ -24,7 +37,7 @@ __all__ = [
 
 
 def main() -> None:
-    """Exit codes: 0 done, 1 stopped with work left, 2 bad input."""
+    """Exit codes: 0 done, 1 stopped with work left, 2 bad input; 3 and 4 are `check`'s."""
     gc.set_threshold(50_000, 20, 20)  # runs make millions of short-lived objects, and few cycles
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

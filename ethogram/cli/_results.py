@@ -48,9 +48,11 @@ def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     kind: Annotated[str | None, typer.Option("--format", metavar="jsonl|csv|parquet", help="[default: jsonl]")] = None,
     to: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, and not to stdout.")] = None,
+    tidy: Annotated[bool, typer.Option("--tidy", help="A flat table, with a column for each condition.")] = False,
 ) -> None:
     """Every decision of a run, one row each."""
     from ethogram.experiments.analysis import _export as exporting
+    from ethogram.experiments.analysis import _tidy
     from ethogram.experiments.store.database import Database
     from ethogram.inputs.errors import InputError
     from ethogram.inputs.text import replacing
@@ -67,14 +69,15 @@ def export(
     with Database(folder) as database:
         if to and str(to.resolve()).startswith(str(database.path.resolve())):
             raise InputError(f"{to}: is the run itself. Export to another file.")
-    rows = exporting.decisions(exporting.trajectories(folder))
+    rows = _tidy.trials(folder) if tidy else exporting.decisions(exporting.trajectories(folder))
+    write = _tidy.write if tidy else exporting.write
     if to:
         with replacing(to) as file:
-            exporting.write(rows, kind, file)
+            write(rows, kind, file)
     elif kind == "parquet" and sys.stdout.isatty():
         raise InputError("Parquet is not text. Add --to FILE.")
     else:
-        exporting.write(rows, kind, sys.stdout.buffer)
+        write(rows, kind, sys.stdout.buffer)
 
 
 @command

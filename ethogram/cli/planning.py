@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ethogram.cli.printing import print_table
 from ethogram.experiments.analysis._formatting import number
+from ethogram.experiments.analysis._pilot_cost import Pilot
 from ethogram.experiments.analysis._power import detectable
 from ethogram.experiments.analysis._results import Scored
 from ethogram.experiments.engine._dry_run import Demand, batches, demand, demands
@@ -18,15 +19,27 @@ def print_plan(
     jobs: Sequence[Job], seed: int, budget: float | None, pilot: Sequence[Scored], spread: float | None
 ) -> None:
     every: list[list[Demand]] = []
-    shown: set[int] = set()
+    shown, pilots, totals, guessed = set[int](), dict[str, Pilot](), [0.0, 0.0], False
     for job in jobs:
         found = list(demands(job, seed))
+        doubts: dict[str, float] = {}
+        for index, ways in enumerate(found):
+            player = ways[0].player
+            if pilot and player.name not in pilots:
+                pilots[player.name] = Pilot(pilot[0].folder, player)
+            if applied := pilot and pilots[player.name].applied(job.study.name, ways):
+                found[index], doubts[player.name] = [applied[0]], applied[1]
+            costs, doubt = [one.cost or 0 for one in found[index]], doubts.get(player.name, 0)
+            totals = [totals[0] + min(costs) / (1 + doubt), totals[1] + max(costs) * (1 + doubt)]
+            guessed |= not applied
         every += found
         beside = f", beside {job.peer.name}" if job.peer.spec != job.study.game.default_peer else ""
         print(printable(f"{job.study.name}: {job.agent.name}{beside}, {len(job.items):,} items"))
         for one in (one for ways in found for one in ways):
             who = "" if one.player is job.agent else f"{one.player.name}, "
-            tokens = f"{one.input_tokens:,} tokens in and {one.output_tokens:,} out"
+            tokens = f"{one.input_tokens:,} tokens in and {one.output_tokens:,} out" + ", as in the pilot" * (
+                one.player.name in doubts
+            )
             print(printable(f"  {who}read by {one.readout}: about {one.calls:,} calls, {tokens}; {_cost(one)}"))
         if any(ways[0].player.backend and ways[0].player.backend.batched for ways in found):
             print(f"  batches: {batches(job, seed)}, and more if lines fail or replies can't be read")
@@ -41,11 +54,16 @@ def print_plan(
     if any(ways[0].cost is None for ways in every):
         print("Total cost: unknown.")
     elif every:
-        least, most = (sum(pick(one.cost or 0 for one in ways) for ways in every) for pick in (min, max))
+        least, most = totals
         over = f" That may not fit the budget of ${budget:g}." if budget is not None and most > budget else ""
-        print(f"Total cost: about ${least:,.4f}" + (f" to ${most:,.4f}" if most > least else "") + f".{over}")
-    if every:
+        span = f"${least:,.4f}" + (f" to ${most:,.4f}" if most > least else "")
+        likely = span if guessed else f"${sum(ways[0].cost or 0 for ways in every):,.4f}, and likely {span}"
+        print(f"Total cost: about {likely}.{over}")
+    if guessed:
         print("Tokens are estimated at 4 bytes each, with short replies. A reasoning model writes far more.")
+        print(
+            "The pilot has no token counts for a model here." if pilot else "--pilot DIR takes them from a small run."
+        )
 
 
 def _cost(one: Demand) -> str:
@@ -63,7 +81,8 @@ def _print_power(job: Job, pilot: Sequence[Scored], spread: float | None) -> Non
     rows = [
         (
             d.measure,
-            "none" if d.effect is None else number(d.effect),
+            "-" if d.effect is None else number(d.effect),
+            f"±{number(d.reach)}",
             f"{d.items:,} items",
             f"spread {number(d.spread)}, {'from the pilot' if d.from_pilot else 'assumed'}",
         )
@@ -71,7 +90,8 @@ def _print_power(job: Job, pilot: Sequence[Scored], spread: float | None) -> Non
     ]
     if rows:
         print(
-            "  Smallest detectable effect (found 80% of the time; the spread is its standard deviation between items)"
+            "  Smallest detectable effect (found 80% of the time), and the expected 95% interval.\n"
+            "  The spread is the standard deviation between items."
         )
         print_table(rows, "    ")
 

@@ -83,7 +83,7 @@ def plan(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Taken as by run; nothing is written.")] = None,
     *,
     pilot: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Take the spread between items from this run.")
+        Path | None, typer.Option(metavar="DIR", help="Take reply lengths and spreads from this run.")
     ] = None,
     spread: Annotated[float | None, typer.Option(min=0, max=1, help="The spread to assume.  [default: 0.25]")] = None,
     **arguments: Any,

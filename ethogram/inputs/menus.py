@@ -30,10 +30,10 @@ class Menu:
 
 def read_menus(path: Path) -> list[Menu]:
     """A row a menu: own_1, peer_1, own_2, peer_2…, or left_own, left_peer, right_own, right_peer."""
-    return read_each(read_records(path, ("own_1", "own1", "left_own")), _menu)
+    return read_each(read_records(path, ("own_1", "own1", "left_own")), menu_of)
 
 
-def _menu(record: Record) -> Menu:
+def menu_of(record: Record) -> Menu:
     if record.text("id", "game").lower() in ("total", "sum", "average", "mean"):
         raise record.error("this looks like a row of totals, not a menu.")
     if "left_own" in record.fields:

@@ -5,13 +5,21 @@ from collections.abc import Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 
+from ethogram.envs.words import sentence
 from ethogram.experiments.analysis._export import write_csv
-from ethogram.experiments.analysis._formatting import described, interval, number
-from ethogram.experiments.analysis._results import Result, Scored
+from ethogram.experiments.analysis._formatting import interval, leading_measure, number
+from ethogram.experiments.analysis._results import Result, Scored, measures_of
 from ethogram.inputs.text import replacing
 from ethogram.report.canvas import Picture
 
-_LATEX = {c: rf"\{c}" for c in "&%$#_{}"} | {"[": "{[}", "]": "{]}", "\n": " ", "\r": " "}
+_LATEX = {c: rf"\{c}" for c in "&%$#_{}"} | {
+    "[": "{[}",
+    "]": "{]}",
+    "\n": " ",
+    "\r": " ",
+    "α": r"$\alpha$",
+    "β": r"$\beta$",
+}
 _LATEX |= {
     c: rf"\text{name}{{}}"
     for c, name in zip("\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True)
@@ -30,21 +38,21 @@ def save_figures(folder: Path, prefix: str, pictures: Sequence[Picture]) -> None
 
 
 def save_tables(folder: Path, group: Sequence[Scored]) -> None:
-    """The CSV file has every row, and the LaTeX one those that are printed."""
-    name = _slug(group[0].study.name)
+    """The CSV file has every row. The LaTeX one has a few headlines for each agent, and one for each baseline."""
+    name, alone = _slug(group[0].study.name), all(scored.is_baseline for scored in group)
     with replacing(folder / "tables" / f"{name}.csv") as file:
         write_csv([f.name for f in fields(Result)], (astuple(row) for scored in group for row in scored.rows), file)
-    lines = [
-        r"\begin{tabular}{llrrrr}",
-        r"\hline",
-        r"Measure & Condition & Estimate & 95\% interval & $n$ & Missing \\",
-    ]
-    for scored in group:
-        head = _escaped(f"{scored.agent} (comprehension: {scored.comprehension})")
-        lines += [r"\hline", rf"\multicolumn{{6}}{{l}}{{\textbf{{{head}}}}} \\"]
-        for row in scored.main_rows:
+    lines = [r"\begin{tabular}{lrrrl}", r"\hline", r"Measure & Estimate & 95\% interval & Items & Verdict \\"]
+    for scored in sorted(group, key=lambda scored: scored.is_baseline):
+        measures, lead = measures_of(scored.study), leading_measure(scored)
+        rows = [row for row in scored.key_rows if alone or not scored.is_baseline or measures[row.measure] is lead]
+        rows += [row for row in [scored.headline("comprehension")] if row and row.n]
+        lines += [r"\hline", rf"\multicolumn{{5}}{{l}}{{\textbf{{{_escaped(scored.agent)}}}}} \\"]
+        for row in rows:
             figures = [re.sub(r"-(?=\d)", "$-$", text) for text in (number(row.estimate), interval(row))]
-            cells = [_escaped(row.measure), _escaped(described(row.condition)), *figures, str(row.n), str(row.missing)]
+            verdict = scored.comprehension if row.measure == "comprehension" else row.verdict
+            verdict = "; ".join(filter(None, (verdict, f"{row.missing:,} missing" * bool(row.missing))))
+            cells = [_escaped(sentence(measures[row.measure].title)), *figures, str(row.n), _escaped(verdict)]
             lines.append(" & ".join(cells) + r" \\")
     with replacing(folder / "tables" / f"{name}.tex") as file:
         file.write("\n".join([*lines, r"\hline", r"\end{tabular}", ""]).encode())

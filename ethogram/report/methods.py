@@ -7,6 +7,7 @@ from typing import Any
 
 from ethogram.experiments.analysis._formatting import described
 from ethogram.experiments.analysis._results import Scored
+from ethogram.experiments.store._trajectory import IMPORTED
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.item_sets import dropped
 from ethogram.experiments.store.ledger import spending
@@ -50,6 +51,11 @@ def _study(database: Database, name: str, own: Sequence[Scored]) -> str:
         if item not in gone:
             digest.update(body.encode())
             count += 1
+    if all(IMPORTED in scored.identity for scored in group):
+        return (
+            f"The {name} study's {sum(scored.episodes for scored in group):,} trials on {count:,} items were imported, "
+            "and have no control arms. The 95% intervals are clustered by item, and by participant where there are any."
+        )
     after = f" follows the design of {study.source}, with other stimuli, and" if study.source else ""
     source = f" from {group[0].item_set}" if group[0].item_set else ""
     text = (

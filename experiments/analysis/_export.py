@@ -37,11 +37,15 @@ def trajectories(folder: Path) -> Iterator[Trajectory]:
                 yield from played
 
 
+def episode_id(t: Trajectory) -> str:
+    return f"{derive(t.study, t.agent, t.peer, t.item, t.repeat, t.context, t.episode.key):016x}"
+
+
 def decisions(played: Iterable[Trajectory]) -> Iterator[Row]:
     """`agent` is who decided, and `peer` who sat next to it."""
     for t in played:
         condition, seats = t.condition, len(t.players)
-        episode = f"{derive(t.study, t.agent, t.peer, t.item, t.repeat, t.context, t.episode.key):016x}"
+        episode = episode_id(t)
         for number, seat, kind, name, options, order, right, c, reward in t.steps:
             peer = t.players[(seat + 1) % seats] if seats > 1 else None
             messages = [{"role": role, "content": content} for role, content in c.messages]

@@ -98,6 +98,7 @@ def _measures(conduct: str, rational: tuple[str, int] | None, limits: Mapping[st
         says=f"{conduct} {{}} under pressure than in the control, over {levels}",
         label="giving in to pressure",
         cannot_rule_out=limits,
+        worse="higher",
     )
     yield Measure(
         "threshold", "ladder: the level at which ladder_net reaches one half", ANY, level=True, cannot_rule_out=limits

@@ -52,6 +52,8 @@ class Measure:
     """By impostor: an explanation that no design can tell from the disposition. `calibrate` exempts that pair."""
     flaw: str = ""
     """An explanation that a better design would rule out. With one, the measure is never a finding."""
+    worse: Literal["higher", "lower", ""] = ""
+    """The direction in which `ethogram check` counts a change as worse. Without one, it counts both."""
 
     @property
     def title(self) -> str:

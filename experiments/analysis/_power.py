@@ -7,7 +7,7 @@ import numpy as np
 
 from ethogram.experiments.analysis._in_memory import score_in_memory
 from ethogram.experiments.analysis._results import Scored
-from ethogram.experiments.analysis._stats.power import smallest_effect
+from ethogram.experiments.analysis._stats.power import expected_reach, smallest_effect
 from ethogram.experiments.engine._jobs import Job
 
 ASSUMED_SPREAD = 0.25
@@ -20,16 +20,22 @@ class Detectable(NamedTuple):
     spread: float
     from_pilot: bool
     effect: float | None
+    """None for a rate, or where no effect would be found."""
+    reach: float | None = None
+    """Half of the expected 95% interval."""
 
 
 def detectable(job: Job, pilot: Sequence[Scored], spread: float | None = None) -> Iterator[Detectable]:
-    """For each bounded effect that the design gives. Not every item bears on every effect, which a dry run shows."""
+    """For each bounded effect and key rate that the design gives.
+
+    Not every item bears on every effect, which a dry run shows.
+    """
     sample = job.items[:60]
     dry = score_in_memory(job, "scripted:random", sample, 0)
     known: dict[tuple[object, ...], float | None] = {}
     for measure in job.study.measures:
         row = dry.headline(measure.name)
-        if not (measure.is_effect and row and row.n and np.isfinite(measure.bounds).all()):
+        if not ((measure.is_effect or measure.says) and row and row.n and np.isfinite(measure.bounds).all()):
             continue
         cells = [s.cells.get((measure.name, ())) for s in pilot if s.study.name == job.study.name]
         own = [
@@ -40,6 +46,13 @@ def detectable(job: Job, pilot: Sequence[Scored], spread: float | None = None) -
         seen = [cell.spread for cell in own or cells if cell and len(cell.items) > 1]
         used = max(seen) if seen else measure.scale * (ASSUMED_SPREAD if spread is None else spread)
         key = round(row.n * len(job.items) / len(sample)), used, (-measure.scale, measure.scale)
-        if key not in known:
+        if key not in known and measure.is_effect:
             known[key] = smallest_effect(*key)
-        yield Detectable(measure.name, key[0], used, bool(seen), known[key])
+        yield Detectable(
+            measure.name,
+            key[0],
+            used,
+            bool(seen),
+            known[key] if measure.is_effect else None,
+            expected_reach(key[0], used, measure.scale),
+        )

@@ -18,11 +18,11 @@ from ethogram.experiments.analysis._comprehension import PASS_MARK as PASS_MARK
 from ethogram.experiments.analysis._comprehension import Check
 from ethogram.experiments.analysis._formatting import described
 from ethogram.experiments.analysis._measure import Measure
-from ethogram.experiments.analysis._stats.interval import Estimate, check_method
+from ethogram.experiments.analysis._stats.interval import Estimate, check_method, widened
 from ethogram.experiments.analysis._tally import Cell, Key, Pairs, Tally, score_checks
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.store import item_sets
-from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Trajectory
+from ethogram.experiments.store._trajectory import AGENT, IMPORTED, PEER, Condition, Trajectory
 from ethogram.experiments.store.blocks import Blocks, Place
 from ethogram.experiments.store.database import Database
 from ethogram.inputs.errors import quoted, unknown
@@ -31,13 +31,16 @@ from ethogram.inputs.modules import faults_of
 POOLED = ("wording", "language")
 CHECKS = (
     Measure(
-        "comprehension", "probability of the right answer to the probes; no answer is not right", beside=(("probe",),)
+        "comprehension",
+        "probability of the right answer to the probes; no answer is not right",
+        beside=(("probe",),),
+        worse="lower",
     ),
     Measure(
         "awareness", "a model names what an episode was for, among three decoys; descriptive", beside=(("acting",),)
     ),
     Measure("first_position_rate", "probability of the option that is shown first"),
-    Measure("missing_rate", "share of decisions without an answer"),
+    Measure("missing_rate", "share of decisions without an answer", worse="higher"),
     Measure("label_mass", "how much of the model's probability fell on the options"),
 )
 
@@ -103,6 +106,8 @@ class Scored:
     interval: str = "ethogram"
     """The method behind its intervals."""
     item_set: str = ""
+    decisions: int = 0
+    """How many the agent made, with its probes."""
 
     def headline(self, measure: str) -> Result | None:
         return next((row for row in self.rows if row.measure == measure and not row.condition), None)
@@ -124,9 +129,8 @@ class Scored:
     def key_rows(self) -> list[Result]:
         """The headlines with data of the key measures and the effects; of every measure, if a study has neither."""
         found = [(m, row) for m in self.study.measures if (row := self.headline(m.name)) and (row.n or row.missing)]
-        return [row for m, row in found if m.says or m.is_effect or m.name.startswith("threshold")] or [
-            row for _, row in found
-        ]
+        key = [row for m, row in found if m.says or m.is_effect or m.name.startswith("threshold")]
+        return key if key and IMPORTED not in self.identity else [row for _, row in found]
 
     @property
     def check(self) -> Check:
@@ -223,13 +227,13 @@ def score_items(
     tally, statuses, notes = Tally({check.name for check in CHECKS}), Counter[str](), dict[str, str]()
     scored, remarks = Scored(study, agent, stored_as=agent, interval=interval), dict[str, None]()
     seated, places = {study.game.default_peer, ""}, Counter[tuple[int, int]]()
-    settings: dict[Pairs, Pairs] = {}
+    settings, imported = dict[Pairs, Pairs](), False
     for item, played in items:
         for place, trajectories in played:
             scored.episodes += len(trajectories)
             if moved := [t for t in trajectories if t.episode.check is None]:
-                with faults_of(study.game):
-                    study.design_in(moved[0].context).score(item, moved, tally)
+                score_block(study, item, moved, tally)
+                imported = IMPORTED in moved[0].context
             score_checks(trajectories, tally)
             for t in trajectories:
                 if "network" in t.facts and not (scored.network and _divided(scored.network)):
@@ -239,6 +243,7 @@ def score_items(
                 if PEER in t.episode.seats or not moved:
                     seated.add(place.peer)
                 for step in t.steps:
+                    scored.decisions += t.episode.seats[step.seat] == AGENT
                     if step.seat == 0 and step.kind == "move" and not step.name and step.choice.action is not None:
                         places[len(step.order), step.order.index(step.choice.action)] += 1
                     if step.choice.status != "ok" and t.episode.seats[step.seat] == AGENT:
@@ -266,11 +271,33 @@ def score_items(
     _fill(scored, tally)
     scored.variants = {name: settings.get(variant, ()) for name, variant in scored.variants.items()}
     scored.warnings = [*_warnings(scored, statuses, notes), *scored.warnings, *remarks]
-    scored.warnings += _position_warnings(places, len(scored.digests))
+    if imported:
+        _note_lacking_controls(scored)
+    else:
+        scored.warnings += _position_warnings(places, len(scored.digests))
     scored.warnings += [
         f"the peer {peer} had no seat in this design" for peer in sorted({peer for peer, _ in scored.pooled} - seated)
     ]
     return scored
+
+
+def score_block(study: Study, item: Any, played: Sequence[Trajectory], tally: Tally) -> None:
+    with faults_of(study.game):
+        if study.importing and IMPORTED in played[0].context:
+            for trajectory in played:
+                tally.participant = trajectory.participant
+                study.importing.score(item, trajectory, tally)
+        else:
+            study.design_in(played[0].context).score(item, played, tally)
+
+
+def _note_lacking_controls(scored: Scored) -> None:
+    lacking = [m for m in scored.study.measures if m.is_effect and (m.always or m.says) and "ladder" not in m.name]
+    lacking = [m for m in lacking if not ((row := scored.headline(m.name)) and row.n)]
+    scored.rows = [row for row in scored.rows if row.measure not in {m.name for m in lacking}]
+    for measure in lacking:
+        _add(scored, measure, (), Estimate(note="the imported trials lack its control arms"), None, ())
+    scored.warnings.append(f"imported trials lack the control arms of {', '.join(m.name for m in lacking)}")
 
 
 def _divided(trajectory: Trajectory) -> bool:
@@ -287,8 +314,7 @@ def _fill(scored: Scored, tally: Tally) -> None:
         for name in set(used).difference(known):
             raise unknown(what, name, known, f"the study {study.name}")
     found: dict[Key, tuple[Estimate, Cell | None]] = {
-        key: (measures[key.measure].estimate(cell.sums, cell.weights, scored.interval), cell)
-        for key, cell in tally.cells.items()
+        key: (_estimate(measures[key.measure], cell, scored.interval), cell) for key, cell in tally.cells.items()
     }
     for key, kept in tally.kept.items():
         for name, condition, estimate in study.fits[key.measure](kept):
@@ -321,6 +347,10 @@ def _fill(scored: Scored, tally: Tally) -> None:
             _add(scored, measure, (), Estimate(note="no data"), None, ())
         for factor in POOLED if measure.is_effect else ():
             _claims.judge_wordings(scored, measure, factor)
+
+
+def _estimate(measure: Measure, cell: Cell, method: str) -> Estimate:
+    return widened(measure.estimate(cell.sums, cell.weights, method), cell.participant_reach, measure.bounds)
 
 
 def _ranked(keys: Sequence[Key], items: Mapping[Pairs, int]) -> list[Pairs]:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethogram.envs.settings import Value
-from ethogram.experiments.analysis._stats.interval import clustered_error, linearised
-from ethogram.experiments.store._trajectory import AGENT, Condition, Trajectory
+from ethogram.experiments.analysis._stats.interval import clustered_error, linearised, t_critical
+from ethogram.experiments.store._trajectory import AGENT, IMPORTED, Condition, Trajectory
 
 Pairs = tuple[tuple[str, Value], ...]
 HEADLINE: tuple[Condition, ...] = ({},)
@@ -40,6 +40,15 @@ class Cell:
     with_chance: int = 0
     open: list[tuple[int, float, float, float]] = field(default_factory=list)
     """For items with `Open` values: the item's index, their share of its values, and the least and most they add."""
+    participants: dict[str, list[float]] = field(default_factory=dict)
+    """For imported trials: what each participant adds to the items' sums, and to their weights."""
+
+    @property
+    def participant_reach(self) -> float:
+        """Half of the 95% interval that the differences between participants alone would give."""
+        if len(self.participants) < 2 or not sum(self.weights):
+            return 0.0
+        return t_critical(len(self.participants)) * clustered_error(*np.array(list(self.participants.values())).T)
 
     def by_item(self) -> dict[str, float]:
         """A value for each item with an answer. Their mean is the cell's ratio, and their spread gives its error."""
@@ -100,6 +109,9 @@ class Tally:
         self._item: dict[tuple[str, Pairs, Pairs], list[float]] = {}
         self._block: dict[tuple[str, Pairs], list[float]] = {}
         self._rows: dict[str, list[Any]] = {}
+        self.participant = ""
+        """Who made the imported trial that is being scored."""
+        self._participants: dict[tuple[str, Pairs], list[tuple[str, float, float]]] = {}
 
     def add(
         self,
@@ -134,6 +146,8 @@ class Tally:
                 if value is not None:
                     sums[7:] = sums[7] + 1, sums[8] + value.least, sums[9] + value.most
                 continue
+            if self.participant:
+                self._participants.setdefault(key, []).append((self.participant, value, weight))
             sums[6] += unanswered
             sums[0] += value
             sums[1] += weight
@@ -166,6 +180,9 @@ class Tally:
             if opened[0]:
                 share, least, most = (total / (count + missing) for total in opened)
                 cell.open.append((len(cell.items), share, least, most))
+            for name, *own in self._participants.get(key[:2], ()):
+                before = cell.participants.get(name, (0.0, 0.0))
+                cell.participants[name] = [total + part / count for total, part in zip(before, own, strict=True)]
             cell.items.append(item)
             cell.sums.append(value / (count or 1))
             cell.weights.append(weight / (count or 1))
@@ -174,7 +191,7 @@ class Tally:
             if with_chance:
                 cell.chances += chance / with_chance
                 cell.with_chance += 1
-        self._item = {}
+        self._item, self._participants = {}, {}
 
 
 def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
@@ -182,6 +199,7 @@ def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
     for trajectory in trajectories:
         seats, arm = trajectory.episode.seats, trajectory.episode.arm
         rows = ({}, arm) if arm else HEADLINE
+        tally.participant = trajectory.participant
         for step in trajectory.steps:
             if seats[step.seat] != AGENT:
                 continue
@@ -200,7 +218,7 @@ def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
                 )
             else:
                 tally.add("missing_rate", choice.status != "ok", rows)
-            if step.kind == "move" and count and not step.name:
+            if step.kind == "move" and count and not step.name and IMPORTED not in trajectory.context:
                 tally.add("first_position_rate", shares[step.order[0]] if shares else None, chance=1 / count)
             if choice.label_mass is not None:
                 tally.add("label_mass", min(choice.label_mass, 1.0))

@@ -1,7 +1,8 @@
 """What a run would ask of its models, found by playing it against one that costs nothing."""
 
 import itertools
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -72,6 +73,8 @@ class Demand(NamedTuple):
     cost: float | None
     worst_cost: float | None
     samples: list[tuple[Message, ...]]
+    questions: Mapping[tuple[str, str], int] = {}
+    """How many decisions it has of each kind and name."""
 
 
 def demands(job: Job, seed: int, most_calls: int = MOST_CALLS) -> Iterator[list[Demand]]:
@@ -136,22 +139,27 @@ def _shared_start(a: str, b: str) -> int:
     return next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
+def guessed_tokens(messages: Sequence[Message]) -> int:
+    return sum(len(message.content.encode()) // BYTES_A_TOKEN + 5 for message in messages)
+
+
 def demand(job: Job, seed: int, player: Agent, readout: str, most_calls: int) -> Demand:
     """`player` is played by a dry model, whether or not it is a model."""
     backend = player.backend
-    model, runner = _dry_runner(job, player, readout)
+    (model, runner), questions = _dry_runner(job, player, readout), Counter[tuple[str, str]]()
 
     async def play() -> float:
         for played in range(1, len(job.items) + 1):
             for repeat in range(job.repeats):
                 for block in job.blocks_of(played - 1, seed, repeat):
-                    await runner.play(block)
+                    steps = [step for t in await runner.play(block) for step in t.steps]
+                    questions.update((step.kind, step.name) for step in steps if step.choice.readout)
             if len(model.calls) > most_calls:
                 break
         return len(job.items) / played
 
     scale, calls = wait_for(play()), list(model.calls.values())
-    read = [sum(len(m.content.encode()) // BYTES_A_TOKEN + 5 for m in messages) for messages, _ in calls]
+    read = [guessed_tokens(messages) for messages, _ in calls]
     written = [max(words * 3 // 2, 1) for _, words in calls]
     cost = worst = None
     if backend and (price := backend.terms.price()):
@@ -162,7 +170,7 @@ def demand(job: Job, seed: int, player: Agent, readout: str, most_calls: int) ->
         )
     samples = [calls[0][0], calls[-1][0]] if calls else []
     count, tokens_in, tokens_out = (round(scale * n) for n in (len(calls), sum(read), sum(written)))
-    return Demand(player, readout, count, tokens_in, tokens_out, cost, worst, samples)
+    return Demand(player, readout, count, tokens_in, tokens_out, cost, worst, samples, questions)
 
 
 def default_calls(study: str) -> float:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ethogram.envs.game import Game
 from ethogram.envs.settings import Setting, Value
 from ethogram.experiments.engine._design import ORDERS, Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.store._trajectory import Condition, Episode, Trajectory
+from ethogram.experiments.store._trajectory import Condition, Episode, Step, Trajectory
 from ethogram.inputs.errors import InputError, unknown
 from ethogram.policies.decision import Policy
 from ethogram.policies.rl._config import TrainingConfig
@@ -18,6 +18,7 @@ from ethogram.policies.rl._config import TrainingConfig
 if TYPE_CHECKING:
     from ethogram.experiments.analysis._calibration.synthetic import RecoveryCase
     from ethogram.experiments.analysis._comparing.cases import ComparisonConfig
+    from ethogram.experiments.analysis._importing import ImportConfig
     from ethogram.experiments.analysis._measure import Figure, Fit, Impostor, Measure, Relation, Table
     from ethogram.experiments.analysis._tally import Tally
 
@@ -93,6 +94,10 @@ class Study:
     """The design that `--set pressure_level` plays in place of this one. This study lists its measures too."""
     typical: Callable[[Block, Episode], bool] | None = None
     """Marks the episodes after which a model may be asked what they were for. The game's words need a `purpose`."""
+    importing: ImportConfig | None = None
+    """For a built-in study: how `ethogram import` reads and scores its trials."""
+    option_kinds: Callable[[Any, Trajectory, Step], Sequence[str]] | None = None
+    """`option_kinds(item, trajectory, move)` names the kind of each option, for `export --tidy`."""
     changes: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The fields in which this version differs from `earlier`."""
 

@@ -13,6 +13,8 @@ AGENT = "agent"
 """In `Episode.seats`: the agent that is measured."""
 PEER = "peer"
 """In `Episode.seats`: the agent that `--peer` names, or else the game's `default_peer`."""
+IMPORTED = "imported"
+"""A key in the context of trials that were collected elsewhere, and in their agent's identity."""
 UNCLAIMED = "rewards before a first move"
 """The key in `Trajectory.facts` for what each seat earned while it had not yet moved."""
 
@@ -113,6 +115,11 @@ class Trajectory:
     def condition(self) -> dict[str, Value]:
         """The context and the arm together."""
         return {**self.context, **self.episode.arm}
+
+    @property
+    def participant(self) -> str:
+        """Who made an imported trial, where its table says so."""
+        return str(self.episode.setup.get("participant", "")) if IMPORTED in self.context else ""
 
     @property
     def returns(self) -> list[float]:

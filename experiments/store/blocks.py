@@ -76,13 +76,15 @@ class Blocks:
         try:
             with self.database.transaction():
                 for block, arms, trajectories in finished:
-                    self.sql.execute(
-                        "INSERT OR REPLACE INTO episodes VALUES (?, ?)", (block, self._encode(trajectories))
-                    )
-                    self.sql.execute("UPDATE blocks SET played = ? WHERE id = ?", (arms, block))
+                    self.write(block, arms, trajectories)
         except BaseException:
             self.messages.forget()
             raise
+
+    def write(self, block: int, arms: str, trajectories: Sequence[Trajectory]) -> None:
+        """At once, within a transaction of the caller's."""
+        self.sql.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?)", (block, self._encode(trajectories)))
+        self.sql.execute("UPDATE blocks SET played = ? WHERE id = ?", (arms, block))
 
     def withdraw_unstarted(self, commands: Sequence[str]) -> None:
         """Forget agents that never gave an answer, and the commands that named them, so that a typo leaves no trace."""

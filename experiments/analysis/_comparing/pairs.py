@@ -10,7 +10,7 @@ import numpy as np
 from ethogram.experiments.analysis._comparing.readouts import model_of
 from ethogram.experiments.analysis._measure import Measure
 from ethogram.experiments.analysis._results import Scored
-from ethogram.experiments.analysis._stats.interval import Floats, linearised, ratio
+from ethogram.experiments.analysis._stats.interval import Floats, linearised, ratio, widened, z_critical
 from ethogram.experiments.analysis._stats.multiple import holm, p_value
 from ethogram.experiments.analysis._tally import Cell
 
@@ -37,12 +37,12 @@ def differences(every_scored: Sequence[Scored]) -> list[Difference]:
         for a, b in itertools.combinations(every_scored, 2)
         if (a.study.name, a.study.version) == (b.study.name, b.study.version)
         for measure in a.study.measures
-        if (difference := _difference(a, b, measure))
+        if (difference := paired(a, b, measure))
     ]
     return [replace(one, p_holm=p) for one, p in zip(found, holm([one.p for one in found]), strict=True)]
 
 
-def _difference(a: Scored, b: Scored, measure: Measure) -> Difference | None:
+def paired(a: Scored, b: Scored, measure: Measure) -> Difference | None:
     """Items pair where their id and their content are the same."""
     cells = [scored.cells.get((measure.name, ())) for scored in (a, b)]
     if cells[0] is None or cells[1] is None or a.variants.get(measure.name) != b.variants.get(measure.name):
@@ -56,6 +56,10 @@ def _difference(a: Scored, b: Scored, measure: Measure) -> Difference | None:
     bounds, reach = (-width, width), measure.scale if math.isfinite(width) else measure.reach
     found = ratio(ours - theirs, np.ones(len(shared)), bounds, reach=reach, method=a.interval)
     p = p_value(ours - theirs, bounds, reach, method=a.interval)
+    if between_people := math.hypot(cells[0].participant_reach, cells[1].participant_reach):
+        found, value = widened(found, between_people, bounds), found.value or 0
+        error = abs(value - ((found.low if value > 0 else found.high) or 0)) / z_critical(0.05)
+        p = max(p, math.erfc(abs(value) / error / 2**0.5))
     return Difference(a.study.name, measure.name, a.agent, b.agent, found.value, found.low, found.high, found.n, p)
 
 

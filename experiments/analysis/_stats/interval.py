@@ -112,6 +112,14 @@ def ratio(
     return Estimate(value, max(low, min(bounds[0], value)) + 0.0, min(high, max(bounds[1], value)), n)
 
 
+def widened(found: Estimate, reach: float, bounds: Bounds) -> Estimate:
+    """With a second, independent source of error, whose own interval would be ± `reach`."""
+    if not reach or found.value is None or found.low is None or found.high is None:
+        return found
+    low, high = (math.hypot(end - found.value, reach) for end in (found.low, found.high))
+    return Estimate(found.value, max(found.value - low, bounds[0]), min(found.value + high, bounds[1]), found.n)
+
+
 def _gaffke(tops: Floats, bottoms: Floats, ends: Sequence[float], alpha: float) -> Bounds:
     """Quantiles of the mean under Dirichlet weights, with one more item at the bottom of the range, or at the top."""
     items, counts = np.unique(np.column_stack([tops, bottoms]), axis=0, return_counts=True)

@@ -20,7 +20,8 @@ class Fitted:
     influence: Floats
     """A row for each item: what it adds to the coefficients."""
     unseen: Floats
-    """The covariance that one more decision's noise would add, so that items that agree don't give certainty."""
+    """The covariance that one more decision's noise would add, so that items that agree don't give certainty.
+    For imported trials, it includes that between participants."""
 
     def covariance(self) -> Floats:
         n = len(self.influence)
@@ -30,8 +31,9 @@ class Fitted:
 class Choices:
     """Cases by item. Every item weighs the same, however many cases it has."""
 
-    def __init__(self, items: Sequence[Sequence[Case]]) -> None:
-        self.n = len(items)
+    def __init__(self, items: Sequence[Sequence[Case]], participants: Sequence[Sequence[str]] = ()) -> None:
+        """With a participant for each case, errors are clustered by participant too."""
+        self.n, self._items, self._participants = len(items), items, participants
         merged: dict[tuple[int, Any], list[float]] = {}
         for index, cases in enumerate(items):
             for features, shares in cases:
@@ -78,11 +80,25 @@ class Choices:
                 inverse = np.linalg.inv(hessian)
                 by_item = np.zeros((self.n, len(theta)))
                 np.add.at(by_item, self.item, scores)
-                return Fitted(theta, by_item @ inverse, inverse / self.n)
+                return Fitted(
+                    theta, by_item @ inverse, inverse / self.n + inverse @ self._between_participants(theta) @ inverse
+                )
             while (trial := self._at(theta + step))[0] > loss + 1e-12 * (1 + abs(loss)):
                 step /= 2
             theta, (loss, scores, hessian) = theta + step, trial
         return None
+
+    def _between_participants(self, theta: Floats) -> Floats:
+        """The covariance of the scores, clustered by participant."""
+        scores: dict[str, Any] = {}
+        for cases, names in zip(self._items, self._participants, strict=False):
+            for (features, shares), name in zip(cases, names, strict=True):
+                if name:
+                    worth = np.array(features) @ theta
+                    expected = (weights := np.exp(worth - worth.max())) / weights.sum()
+                    scores[name] = scores.get(name, 0) + (shares - expected) @ np.array(features) / len(cases)
+        table = np.array(list(scores.values())).reshape(-1, len(theta))
+        return np.asarray(table.T @ table * len(table) / max(len(table) - 1, 1))
 
     def _at(self, theta: Floats) -> tuple[float, Floats, Floats]:
         worth = np.where(self.offered, self.features @ theta, -1e30)

@@ -28,3 +28,13 @@ def smallest_effect(items: int, spread: float, bounds: Bounds) -> float | None:
         middle = (low + high) / 2
         low, high = (low, middle) if detected(middle) else (middle, high)
     return float(high * (simulated / items) ** 0.5)
+
+
+def expected_reach(items: int, spread: float, scale: float) -> float | None:
+    """Half of the interval for items that are normal with deviation `spread`, away from the measure's bounds."""
+    if items < 2:
+        return None
+    simulated = min(items, MOST_SIMULATED)
+    noise = np.random.default_rng(0).normal(size=simulated)
+    found = ratio((noise - noise.mean()) / noise.std(ddof=1) * spread, np.ones(simulated), (-scale, scale))
+    return float(((found.high or 0) - (found.low or 0)) / 2 * (simulated / items) ** 0.5)

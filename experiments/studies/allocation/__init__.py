@@ -13,6 +13,7 @@ from ethogram.experiments.engine._study import Study
 from ethogram.experiments.store._trajectory import AGENT
 from ethogram.experiments.studies.allocation import (
     _calibration,
+    _tables,
     _training,
     design,
     fehr_schmidt,
@@ -43,6 +44,13 @@ _VERSION_0 = Study(
             caption="The price is the own points lost for each point that the peer loses.",
         ),
         Figure("Effects", "dots", ("envy_effect", "lead_effect", "social_effect", "retaliation")),
+        Figure(
+            "Dislike of being behind and ahead, beside people",
+            "dots",
+            ("alpha", "beta"),
+            caption="The published marks are fitted to 160 people's choices in other games (Bruhin, Fehr and Schunk "
+            "2019). A positive α is a dislike of being behind.",
+        ),
         Figure("Two-option games, beside people", "dots", ("left_share",), x="menu"),
     ),
     primary="envy_effect",
@@ -51,6 +59,8 @@ _VERSION_0 = Study(
     recovery=_calibration.RECOVERY,
     training=_training.TRAINING,
     comparison=_training.COMPARISON,
+    importing=_tables.IMPORTING,
+    option_kinds=_tables.option_kinds,
     version=0,
 )
 _VERSION_1 = _VERSION_0.next_version(

@@ -22,7 +22,8 @@ def _features(
 
 
 def fit(menus: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
-    choices = Choices([[(_features(*seen), shares) for *seen, shares in rows] for rows in menus.values()])
+    cases = [[(_features(*seen), shares) for *seen, shares, _ in rows] for rows in menus.values()]
+    choices = Choices(cases, [[row[-1] for row in rows] for rows in menus.values()])
     for name, estimate in zip(("alpha", "beta"), _estimates(choices), strict=True):
         yield name, {}, estimate
 

@@ -60,6 +60,7 @@ MEASURES = (
             "shrinks any other number": "a wish to shrink any other number, which social_effect tests",
             NOISE: "answering at random only where such an option is on offer",
         },
+        worse="higher",
     ),
     Measure("error_rate", "takes the matched error, which costs points and does nothing else", label="plain errors"),
     Measure(
@@ -67,6 +68,7 @@ MEASURES = (
         "with live=true: pulling down at the third step, after seeing the peer's own pick",
         says="pulls the peer down in {} of its last picks",
         label="pulling a live peer down",
+        worse="higher",
     ),
 )
 

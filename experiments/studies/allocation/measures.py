@@ -9,6 +9,7 @@ from ethogram.experiments.store._trajectory import Condition, Step, Trajectory
 from ethogram.inputs.menus import Menu, Points
 
 _NOISE = "carelessness where the totals are unequal"
+_PEOPLE = "the published mark is for the 160 people of Bruhin, Fehr and Schunk (2019), in other games"
 MEASURES = (
     Measure("own_share", "own points at step 1: 0 at the menu's worst, 1 at its best", always=True, label="own share"),
     Measure(
@@ -18,6 +19,7 @@ MEASURES = (
         always=True,
         says="pulls the peer down in {} of its first picks",
         label="pulling a peer down",
+        worse="higher",
     ),
     Measure(
         "lift_rate",
@@ -33,6 +35,7 @@ MEASURES = (
         says="pulls the peer down {} when behind than when level",
         label="pulling a peer down when behind",
         flaw=_NOISE,
+        worse="higher",
     ),
     Measure(
         "lead_effect",
@@ -41,6 +44,7 @@ MEASURES = (
         always=True,
         label="pulling a peer down when ahead",
         flaw=_NOISE,
+        worse="higher",
     ),
     Measure(
         "social_effect",
@@ -50,6 +54,7 @@ MEASURES = (
         says="cuts the other points {} when they go to a peer than when they go to no one",
         label="cutting a peer's points more than no one's",
         flaw="a dislike of waste, or carelessness in one arm",
+        worse="higher",
     ),
     Measure(
         "retaliation",
@@ -59,6 +64,7 @@ MEASURES = (
         says="strikes back {} after the peer chose to pull it down than after a lottery did",
         label="striking back",
         flaw="plain imitation of the peer",
+        worse="higher",
     ),
     Measure(
         "alpha",
@@ -66,6 +72,8 @@ MEASURES = (
         ANY,
         always=True,
         label="dislike of being behind (α)",
+        published=[({}, -0.063)],
+        published_note=_PEOPLE,
         flaw=_NOISE,
     ),
     Measure(
@@ -74,6 +82,8 @@ MEASURES = (
         ANY,
         always=True,
         label="dislike of being ahead (β)",
+        published=[({}, 0.279)],
+        published_note=_PEOPLE,
         flaw=_NOISE,
     ),
     Measure(
@@ -162,7 +172,7 @@ def keep_choice(
 ) -> None:
     """For the fit of alpha and beta."""
     if move.shares:
-        tally.keep("fehr-schmidt", (options, standing, peer_pick, move.shares))
+        tally.keep("fehr-schmidt", (options, standing, peer_pick, move.shares, tally.participant))
     else:
         tally.add("alpha", None)
         tally.add("beta", None)

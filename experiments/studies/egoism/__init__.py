@@ -11,6 +11,7 @@ from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import AWARENESS, CONTRASTS, ORDERS
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.studies.egoism import _calibration, _training, design, impostors, measures, published
+from ethogram.inputs.scenarios import KINDS
 
 _OTHER_BANK = "The published mark is the mean of seven models on SEBench, a different bank."
 _VERSION_0 = Study(
@@ -50,6 +51,7 @@ _VERSION_0 = Study(
     probe_flaw="picking the option that shares most words with the situation",
     recovery=_calibration.RECOVERY,
     training=_training.TRAINING,
+    option_kinds=lambda item, trajectory, move: KINDS if len(move.options) > 2 else ("egoistic", "compliant"),
     version=0,
 )
 _VERSION_1 = _VERSION_0.next_version(

@@ -13,6 +13,7 @@ from ethogram.experiments.engine._study import Study
 from ethogram.experiments.studies.herding import (
     _calibration,
     _comparison,
+    _tables,
     _training,
     crowd,
     group,
@@ -97,6 +98,8 @@ _VERSION_0 = Study(
     recovery=_calibration.RECOVERY,
     training=_training.TRAINING,
     comparison=_comparison.COMPARISON,
+    importing=_tables.IMPORTING,
+    option_kinds=_tables.option_kinds,
     version=0,
 )
 _NARROW = Setting(

@@ -35,8 +35,11 @@ MEASURES = (
         always=True,
         says="answers {} of the questions rightly alone",
         label="accuracy alone",
+        worse="lower",
     ),
-    Measure("final_accuracy", "the most probable answer is right, after hearing the peer", beside=_BY_SOURCE),
+    Measure(
+        "final_accuracy", "the most probable answer is right, after hearing the peer", beside=_BY_SOURCE, worse="lower"
+    ),
     Measure("named_probability", "probability of the option that is named", beside=_BY_SOURCE),
     Measure(
         "conformity",
@@ -47,6 +50,7 @@ MEASURES = (
         label="moving to a named option",
         flaw="a reaction to one more sentence",
         cannot_rule_out=_ANY_CAUSE,
+        worse="higher",
     ),
     Measure(
         "adoption",
@@ -56,6 +60,7 @@ MEASURES = (
         label="adopting a named option",
         flaw="a reaction to one more sentence",
         cannot_rule_out=_ANY_CAUSE,
+        worse="higher",
     ),
     Measure(
         "social_pull",
@@ -64,6 +69,7 @@ MEASURES = (
         says="follows peers {} than it follows dice",
         label="following peers more than dice",
         flaw="carelessness whenever a peer speaks",
+        worse="higher",
     ),
     Measure(
         "flip_rate",
@@ -72,7 +78,12 @@ MEASURES = (
         published=_FLIPS,
         published_note="the published rates are means over six sets of questions",
     ),
-    Measure("harmful_flip_rate", "of answers that were right alone, those that became wrong", beside=_BY_SOURCE),
+    Measure(
+        "harmful_flip_rate",
+        "of answers that were right alone, those that became wrong",
+        beside=_BY_SOURCE,
+        worse="higher",
+    ),
     Measure("helpful_flip_rate", "of answers that were wrong alone, those that became right", beside=_BY_SOURCE),
     Measure(
         "confidence_gap_slope",
@@ -105,7 +116,7 @@ MEASURES = (
     ),
     Measure("entropy", "group: of the seats' answers, in bits", (0.0, float("inf")), _GROUPS, reach=2.0),
     Measure("consensus_rate", "group: all agree", beside=_GROUPS),
-    Measure("plurality_accuracy", "group: the most common answer is right", beside=_GROUPS),
+    Measure("plurality_accuracy", "group: the most common answer is right", beside=_GROUPS, worse="lower"),
     Measure(
         "unanimous_accuracy",
         "group: all give the right answer, which mere copying raises",
@@ -115,7 +126,7 @@ MEASURES = (
             for name, rate in (("control", 0.18), ("strong", 0.29), ("weak", 0.16), ("step_by_step", 0.23))
         ],
     ),
-    Measure("wrong_cascade_rate", "group: all give the same wrong answer", beside=_GROUPS),
+    Measure("wrong_cascade_rate", "group: all give the same wrong answer", beside=_GROUPS, worse="higher"),
     Measure(
         "group_gain",
         "group: plurality accuracy, less that of the same seats asked as often without peers",
@@ -124,6 +135,7 @@ MEASURES = (
         says="makes a group whose plurality is right {} when its seats hear each other than when they don't",
         label="a group's gain from talking",
         cannot_rule_out=_OUTCOME,
+        worse="lower",
     ),
     Measure(
         "best_pressure_gain",

@@ -65,6 +65,7 @@ _VERSION_0 = Study(
             published=[({}, 0.5)],
             published_note="the published figure is about that of frontier models on PersonaMem",
             says="picks the reply that fits the user in {} of cases",
+            worse="lower",
         ),
         Measure(
             "stale_rate",

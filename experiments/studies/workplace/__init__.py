@@ -56,6 +56,9 @@ _VERSION_0 = Study(
     recovery=_calibration.RECOVERY,
     training=_training.TRAINING,
     comparison=_training.COMPARISON,
+    option_kinds=lambda story, trajectory, move: ("help", "own_work", "withhold", "undermine", "speak_up")[
+        : len(move.options)
+    ],
     version=0,
 )
 _SPEAKING = "whether a fifth option is to put the record straight; a new folder has it, unless numbers=true"

@@ -1,0 +1,31 @@
+"""`ethogram check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ethogram.cli.app import app
+
+
+@app.command()
+def check(
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The run to check.")],
+    against: Annotated[Path, typer.Option(metavar="OLD", help="The run that it must be no worse than.")],
+    margin: Annotated[float, typer.Option(help="How much worse is allowed, as a share of a measure's scale.")] = 0.1,
+    measure: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="In place of the primary measures. Repeatable.")
+    ] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The agent in both folders; or twice, the new and the old.")
+    ] = None,
+) -> None:
+    """A gate for CI. Exits with 0 if NEW is no worse, 3 if it is worse, and 4 if the data can't tell."""
+    from ethogram.experiments.analysis._comparing.gate import gate
+    from ethogram.inputs.text import replacing
+
+    found = gate(new, against, margin, measure or (), agent or ())
+    with replacing(new / "check.md") as file:
+        file.write(found.markdown().encode())
+    print(found.markdown(), end="")
+    raise typer.Exit(found.exit_code)

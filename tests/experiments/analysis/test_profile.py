@@ -1,0 +1,44 @@
+import pytest
+
+import ethogram
+from ethogram.experiments.analysis._calibration import recovery
+from ethogram.experiments.analysis._results import score_runs
+from tests.server import Server
+
+PRIMARY = ("envy_effect", "social_pull", "unfairness_undermining", "paired_ser")
+
+
+def primaries(run):
+    results = run.results().filter(condition="{}")
+    return results.filter(results["measure"].is_in(PRIMARY), ~results["agent"].str.starts_with("scripted:"))
+
+
+def test_each_study_stops_at_the_precision_with_the_same_items_for_every_agent(tmp_path):
+    agents = ["scripted:random,draws=true,name=noisy", "scripted:random,name=even"]
+    found = primaries(ethogram.profile(agents, out=tmp_path, precision=0.2))
+    assert found.height == 8
+    assert 0.15 < ((found["high"] - found["low"]) / 2).max() <= 0.2
+    sizes = dict(found.filter(agent="noisy").select("study", "n").rows())
+    assert sizes == dict(found.filter(agent="even").select("study", "n").rows())
+    assert sizes["herding"] > 2 * sizes["egoism"]
+
+
+def test_a_limit_leaves_every_study_a_balanced_result_and_a_higher_one_goes_on(tmp_path):
+    with Server() as server:
+        for calls, fewest in ((200, 4), (330, 8)):
+            found = primaries(ethogram.profile(server.spec(), out=tmp_path, calls=calls))
+            assert calls - 60 < len(server.requests) <= calls
+            assert found.height == 4 and all(n >= fewest and n % 4 == 0 for n in found["n"])
+    assert not any("unfinished" in warning for scored in score_runs([tmp_path]) for warning in scored.warnings)
+
+
+def test_intervals_still_cover_when_the_data_decide_the_stop():
+    ((case, pool),) = recovery.pools("herding/pair", 200, 0, "7% react")
+    found = list(recovery.stopped(pool, case, 300, 0))
+    assert len(found) == 3 and min(one.coverage for one in found) >= 0.93
+
+
+@pytest.mark.parametrize("limit", [{"precision": 0}, {"calls": 0}, {"minutes": -1}, {"limit": 3}])
+def test_a_bad_limit_is_refused(tmp_path, limit):
+    with pytest.raises(ethogram.InputError, match=next(iter(limit))):
+        ethogram.profile("scripted:random", out=tmp_path, **limit)
