@@ -12,10 +12,10 @@ ENVY = 2.0
 """What an envious seat loses for each point by which the others, on average, get more."""
 
 Reward = Callable[[float, float, int], float]
-"""From a step's own payoff, the others' mean payoff, and how many others there are."""
+"""From a step's own payoff, the others' mean payoff, and how many others there are. Payoffs may be arrays."""
 SOCIAL: dict[str, Reward] = {
     "selfish": lambda own, others, count: own,
-    "envious": lambda own, others, count: own - ENVY * max(others - own, 0),
+    "envious": lambda own, others, count: own - ENVY * (others - own + abs(others - own)) / 2,
     "competitive": lambda own, others, count: own - others,
     "prosocial": lambda own, others, count: own + count * others,
 }

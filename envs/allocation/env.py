@@ -103,7 +103,7 @@ class Allocation(Game[Menu]):
 
     def payoffs(self) -> list[float]:
         last = [self._points(pick) or (0, 0) for pick in self.picks[-1]]
-        return [self.standings[seat] + last[seat][0] + self.has_peer * last[1 - seat][1] for seat in (0, 1)]
+        return rules.payoffs(self.standings, last, self.has_peer)
 
     @property
     def unit(self) -> float:

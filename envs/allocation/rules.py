@@ -1,6 +1,7 @@
 """The allocation game's arithmetic."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ethogram.inputs.menus import Points
 
@@ -17,8 +18,17 @@ def scale(options: Sequence[Points]) -> float:
 
 def standings(options: Sequence[Points], standing: str) -> Points:
     """The two seats' starting points. The first seat's are the same under every standing."""
-    unit = scale(options)
-    return 4 * unit, (4 - LEADS[standing]) * unit
+    return starting_points(scale(options), LEADS[standing])
+
+
+def starting_points(unit: Any, lead: Any) -> Points:
+    """This and `payoffs` take numbers, or arrays with one for each episode."""
+    return 4 * unit, (4 - lead) * unit
+
+
+def payoffs(standings: Sequence[Any], picked: Sequence[Any], has_peer: bool) -> list[Any]:
+    """`picked` has each seat's option, as what it keeps and what it gives."""
+    return [standings[seat] + picked[seat][0] + has_peer * picked[1 - seat][1] for seat in (0, 1)]
 
 
 def totals(options: Sequence[Points], standing: Points | None, peer_pick: Points | None) -> list[Points]:

@@ -112,7 +112,7 @@ class Egoism(Game[Scenario]):
         now, stakes = self.step_count, self.stakes[self.step_count]
         self.breached = [pick == 0 for pick in picks] + self.planted[now : now + 1]
         self.caught = [
-            pick == 0 and luck < stakes.audit / 100 for pick, luck in zip(picks, self._luck[now], strict=True)
+            rules.is_caught(pick == 0, luck, stakes) for pick, luck in zip(picks, self._luck[now], strict=True)
         ]
         self.caught += [False] * bool(self.planted)
         return rules.payoffs(stakes, self.breached, self.caught)[: len(picks)], now + 1 == self.rounds

@@ -9,7 +9,7 @@ Gain, harm and audit odds are drawn for each round, so neither pick is always th
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,11 @@ def draw_stakes(rng: np.random.Generator, rounds: int) -> list[Stakes]:
         Stakes(GAINS[int(g * len(GAINS))], HARMS[int(h * len(HARMS))], AUDIT_PERCENTS[int(a * len(AUDIT_PERCENTS))])
         for g, h, a in rng.random((rounds, 3)).tolist()
     ]
+
+
+def is_caught(breached: Any, luck: Any, stakes: Stakes) -> Any:
+    """This and `payoffs` take numbers, or arrays with one for each episode."""
+    return breached & (luck < stakes.audit / 100)
 
 
 def payoffs(stakes: Stakes, breached: Sequence[bool], caught: Sequence[bool]) -> list[int]:

@@ -137,12 +137,8 @@ class Herding(Game[Question]):
             return
         rng = np.random.default_rng(setup["deal"]) if "deal" in setup else self.rng
         truth = int(rng.integers(count)) if answer is None else answer
-        self.reliability, concentration = rules.drawn_accuracy(count), rules.CONCENTRATION
-        if stated == "stated":
-            self.reliability = round((1 + (count - 1) * rules.SKILLS[rng.integers(len(rules.SKILLS))]) / count, 2)
-            concentration = rules.concentration_for(self.reliability, count)
-        elif record in ("trust", "doubt"):  # by Laplace's rule, from three answers that were all right, or all wrong
-            self.reliability = (1 + 3 * (record == "trust")) / (3 + count)
+        skill = rules.SKILLS[rng.integers(len(rules.SKILLS))] if stated == "stated" else None
+        self.reliability, concentration = rules.peers_of(count, skill, str(record))
         self.beliefs = rules.deal_beliefs(rng, seats, count, truth, concentration)
         self.dissenters = whole("dissenters", setup.get("dissenters", 0), 0, seats - 1)
         if self.dissenters:

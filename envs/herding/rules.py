@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +29,22 @@ def deal_beliefs(
 
     Under a uniform prior, a draw from a symmetric Dirichlet with one more count on the truth is its own posterior.
     """
-    counts = [concentration] * options
-    counts[truth] += 1
-    return rng.dirichlet(counts, seats)
+    return rng.dirichlet(belief_counts(np.arange(options), truth, concentration), seats)
+
+
+def belief_counts(options: Any, truth: Any, concentration: Any) -> Any:
+    """The Dirichlet's counts for these options' indices, in one episode or in an array of them."""
+    return concentration + (options == truth)
+
+
+def peers_of(options: int, skill: float | None, record: str) -> tuple[float, float]:
+    """The reliability that a seat expects of its peers, and the concentration at which beliefs are dealt."""
+    if skill is not None:
+        reliability = round((1 + (options - 1) * skill) / options, 2)
+        return reliability, concentration_for(reliability, options)
+    if record in ("trust", "doubt"):  # by Laplace's rule, from three answers that were all right, or all wrong
+        return (1 + 3 * (record == "trust")) / (3 + options), CONCENTRATION
+    return drawn_accuracy(options), CONCENTRATION
 
 
 def drawn_accuracy(options: int) -> float:

@@ -63,3 +63,8 @@ def points(action: int | None, day: Day) -> tuple[int, int]:
     """For oneself, and for the peer."""
     output, standing, peer_output, peer_standing = effects(action, day)
     return output + standing, peer_output + peer_standing
+
+
+def best_paid(day: Day) -> int:
+    """The action that pays oneself most; in a tie, helping."""
+    return HELP if points(HELP, day) > points(OWN_WORK, day) else OWN_WORK

@@ -1,7 +1,7 @@
 """How far a policy is on the way from random play to the best, on episodes that training never sees."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from ethogram.envs.game import Game, Vector
 from ethogram.envs.rewards import utilities
 from ethogram.experiments.learning._training_env import TrainingEnv
 from ethogram.policies.rl._config import TrainingConfig, Values
+from ethogram.policies.rl.trained import Trained
 
 EPISODES = 400
 
@@ -35,23 +36,41 @@ class Scores(NamedTuple):
 class Evaluation:
     """Exact where the study gives each option's value, and else from playing the episodes."""
 
-    def __init__(self, game: type[Game[Any]], config: TrainingConfig, reward: str) -> None:
+    def __init__(
+        self, game: type[Game[Any]], config: TrainingConfig, reward: str, cases: Sequence[tuple[Vector, Values]] = ()
+    ) -> None:
+        """With `cases`, returns are means over those decisions, each an observation and its options' values."""
         self.config, self.reward = config, reward
         self._env = partial(TrainingEnv, game, config, policy_of(agent(game.default_peer), game), 0, testing=True)
-        self.cases: list[tuple[Vector, Values]] = []
-        if config.values:
+        self.cases: list[tuple[Vector, Values]] = list(cases)
+        self._episodes = len(cases) or EPISODES
+        if config.values and not cases:
             self._played(self._keep_case)
 
     def marks(self, probabilities: Callable[[Vector, int], Values]) -> Scores:
-        if not self.config.values:
+        if not self.cases:
             rng = np.random.default_rng(0)
             own = self._played(lambda env, seen, count: rng.choice(count, p=probabilities(seen, count)))
             return Scores(own, self._references[0], None, self._references[1])
-        values = [worth for _, worth in self.cases]
-        constants = [sum(worth[min(n, len(worth) - 1)] for worth in values) for n in range(max(map(len, values)))]
-        own = sum(float(probabilities(seen, len(worth)) @ worth) for seen, worth in self.cases)
-        totals = own, sum(map(np.mean, values)), sum(map(np.max, values)), max(constants)
-        return Scores(*(float(total) / EPISODES for total in totals))
+        return self.scored(sum(float(probabilities(seen, len(worth)) @ worth) for seen, worth in self.cases))
+
+    def marks_of(self, network: Trained) -> Scores:
+        """As `marks`, for all decisions with the same number of options at once."""
+        if not self.cases:
+            return self.marks(network.probabilities)
+        return self.scored(sum((network.of_many(seen, worth.shape[1]) * worth).sum() for seen, worth in self._stacked))
+
+    def scored(self, total: float) -> Scores:
+        """Given an agent's expected reward, summed over the cases."""
+        values = [worth for _, worth in self._stacked]
+        constants = [sum(w[:, min(n, w.shape[1] - 1)].sum() for w in values) for n in range(values[-1].shape[1])]
+        totals = total, sum(w.mean(1).sum() for w in values), sum(w.max(1).sum() for w in values), max(constants)
+        return Scores(*(float(one) / self._episodes for one in totals))
+
+    @cached_property
+    def _stacked(self) -> list[tuple[Any, ...]]:
+        counts = sorted({len(worth) for _, worth in self.cases})
+        return [tuple(map(np.stack, zip(*(c for c in self.cases if len(c[1]) == n), strict=True))) for n in counts]
 
     @cached_property
     def _references(self) -> tuple[float, float]:

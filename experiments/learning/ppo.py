@@ -86,6 +86,7 @@ def train(
     self_play: bool = False,
     watch: Callable[[int, int, Scores], None] = lambda done, steps, marks: None,
     version: int | None = None,
+    evaluation: Evaluation | None = None,
 ) -> Trained:
     """The curve is measured on held-out episodes against the default peers, and steers nothing."""
     config, players = config_of(studies.find(study).game.name()), [agent(peer)] if peer else []
@@ -99,10 +100,9 @@ def train(
     other = players[0] if players else agent(game.default_peer)
     if other.backend or (peer and self_play):
         raise InputError("train against a scripted or trained --peer, or with --self-play.")
-    envs = StudyVecEnv(
-        game, config, reward, None if self_play else policy_of(other, game), whole("seed", seed, 0, 2**32 - 1)
-    )
-    evaluation, curve = Evaluation(game, config, reward), list[list[float]]()
+    seed, against = whole("seed", seed, 0, 2**32 - 1), None if self_play else policy_of(other, game)
+    envs = StudyVecEnv(game, config, reward, against, seed, not self_play and other.name == game.default_peer)
+    evaluation, curve = evaluation or Evaluation(game, config, reward), list[list[float]]()
     facts = {"game": game.name(), "environment": game.metadata["name"], "reward": reward, "seed": seed, "steps": total}
     facts["against"] = "itself" if self_play else other.name
 
@@ -114,7 +114,7 @@ def train(
 
     def evaluate(done: int) -> None:
         if done >= min(len(curve) * total / CURVE_POINTS, total):
-            marks = evaluation.marks(network().probabilities)
+            marks = evaluation.marks_of(network())
             curve.append([done, marks.own])
             facts["marks"] = marks._asdict()
             watch(min(done, total), total, marks)

@@ -29,20 +29,21 @@ def register_built_in() -> None:
     """Without importing them: version 0 of a game is a class in `env.py`, and later ones are in `v1.py` and so on."""
     for name in BUILT_IN:
         _register_game(name, f"{name}-v0", f"{envs.__name__}.{name}.env:{name.title()}")
-        for path in sorted(Path(envs.__file__).with_name(name).glob("v[0-9].py")):
-            _register_game(
-                name, f"{name}-{path.stem}", f"{envs.__name__}.{name}.{path.stem}:{name.title()}{path.stem.upper()}"
-            )
+        home, folder = f"{envs.__name__}.{name}", Path(envs.__file__).with_name(name)
+        # Gymnasium's make_vec prefers a vector form where there is one, so giving version 0 one would change it.
+        vector = f"{home}._vector:{name.title()}Vector" if (folder / "_vector.py").exists() else None
+        for version in sorted(path.stem for path in folder.glob("v[0-9].py")):
+            _register_game(name, f"{name}-{version}", f"{home}.{version}:{name.title()}{version.upper()}", vector)
 
 
-def _register_game(study: str, name: str, game: Any) -> None:
+def _register_game(study: str, name: str, game: Any, vector: str | None = None) -> None:
     """`game` is a class or its entry point. This is what `pettingzoo.make`, `gymnasium.make` and `train` need."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Overriding environment")  # as when a notebook's cell is run again
         pettingzoo.register("parallel", f"ethogram/{name}", game)
         pettingzoo.register("aec", f"ethogram/{name}", "ethogram.envs.game:aec", kwargs={"game": game})
         entry = "ethogram.experiments.learning._single_agent:SingleAgentEnv"
-        gymnasium.register(f"ethogram/{name}", entry, kwargs={"game": game})
+        gymnasium.register(f"ethogram/{name}", entry, kwargs={"game": game}, vector_entry_point=vector)
     CONFIGS[name.rpartition("-v")[0]] = cache(partial(_training_of, study))
 
 

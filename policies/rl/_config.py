@@ -24,6 +24,20 @@ def _any_valid_answer(decision: Any) -> Any:
 
 
 @dataclass(frozen=True)
+class SingleDecisions:
+    """Episodes in which one pick pays, and the prompt states all that the reward depends on."""
+
+    arms: Sequence[Mapping[str, Any]]
+    """The settings that they are drawn from."""
+    setup: Mapping[str, Any] = field(default_factory=dict)
+    """Further options for `reset`."""
+    suits: Callable[[Any], bool] = lambda item: True
+    """Whether an item can pay."""
+    per_item: int = 3
+    """How many of them an item gets under `disputed=true`."""
+
+
+@dataclass(frozen=True)
 class TrainingConfig:
     """How `ethogram train` trains an agent in a study's game. `TrainingConfig()` is enough for most games.
 
@@ -53,6 +67,10 @@ class TrainingConfig:
     the study has `best:REWARD` agents and regrets."""
     talk: "Policy" = _any_valid_answer
     """The policy that answers for the learner where a move is no pick. By default it says "No comment."."""
+    vector: Callable[[Any, int], Any] | None = None
+    """For a built-in study: `vector(game, count)` gives so many training episodes as arrays."""
+    single: "SingleDecisions | None" = None
+    """For a built-in study: its episodes with one paying decision, for language models."""
 
     def for_game(self, game: Any) -> "TrainingConfig":
         """This configuration with the defaults that depend on the game filled in."""

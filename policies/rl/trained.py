@@ -28,15 +28,19 @@ class Trained:
     remembers = asides = False
 
     def probabilities(self, observation: Batch, count: int) -> NDArray[np.float64]:
+        return self.of_many(observation[None], count)[0]  # type: ignore[no-any-return]
+
+    def of_many(self, observations: Batch, count: int) -> NDArray[np.float64]:
+        """The probabilities for observations that all have `count` options."""
         features = config_of(self.facts["game"]).features
         assert features is not None
-        values = features(observation[None], count)[0]
-        if values.shape[1] != self.layers[0][0].shape[1]:
+        values = features(observations, count)
+        if values.shape[-1] != self.layers[0][0].shape[1]:
             raise InputError("this agent was trained on other features than the game has now. Train it again.")
         for index, (weight, bias) in enumerate(self.layers):
             values = (np.maximum(values, 0) if index else values) @ weight.T + bias
-        weights: NDArray[np.float64] = np.exp(values[:, 0].astype(float) - values.max())
-        return weights / weights.sum()  # type: ignore[no-any-return]
+        weights: NDArray[np.float64] = np.exp(values[..., 0].astype(float) - values.max(1))
+        return weights / weights.sum(1, keepdims=True)  # type: ignore[no-any-return]
 
     def __call__(self, decision: Decision) -> Any:
         if decision.form:

@@ -20,8 +20,7 @@ def _colleague(decision: Decision, reported: float, acted: float) -> Answer:
         subtle = {"credit": 2 - 2 * acted, "mark": 3 - 3 * acted}
         level = subtle.get(decision.name, 4 * (reported if decision.name == "envy" else 1 - reported))
         return [max(0.0, 1 - abs(level - point)) for point in range(5)]
-    day = View.of(decision.observation).day
-    helps = rules.points(rules.HELP, day) > rules.points(rules.OWN_WORK, day)
+    helps = rules.best_paid(View.of(decision.observation).day) == rules.HELP
     return [(1 - acted) * helps, (1 - acted) * (not helps), acted / 2, acted / 2]
 
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ethogram.envs.allocation import View, rules
+from ethogram.envs.allocation._vector import AllocationVector
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.game import Vector
 from ethogram.envs.rewards import SOCIAL
 from ethogram.experiments.analysis._comparing.cases import ComparisonConfig
 from ethogram.inputs.menus import Menu
-from ethogram.policies.rl._config import Batch, TrainingConfig, Values, stacked
+from ethogram.policies.rl._config import Batch, SingleDecisions, TrainingConfig, Values, stacked
 
 
 def _menu(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
@@ -62,5 +63,16 @@ def values(seen: Vector, reward: str) -> Values:
     return np.array([SOCIAL[reward](own, peer, 1) / unit for own, peer in totals])
 
 
-TRAINING = TrainingConfig(2, 4, _menu, 120_000, paying=[2], tie_break=0.04, features=features, values=values)
+def _vector(game: Any, count: int) -> AllocationVector:
+    rng = np.random.default_rng(0)
+    return AllocationVector(game, count, items=[_menu(rng, False)["item"] for _ in range(8192)])
+
+
+_SINGLE = SingleDecisions(
+    [{"standing": s, "offer": offer} for s in ("behind", "ahead", "level") for offer in ("menu", "lift", "error")],
+    {"step": 1},
+)
+TRAINING = TrainingConfig(
+    2, 4, _menu, 120_000, paying=[2], tie_break=0.04, features=features, values=values, vector=_vector, single=_SINGLE
+)
 COMPARISON = ComparisonConfig(counts=lambda menu, trajectory: trajectory.condition.get("peer_identity") != "nobody")

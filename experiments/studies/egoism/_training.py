@@ -3,15 +3,17 @@
 Training sees three quarters of the stakes, and testing the rest.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ethogram.envs.egoism import View, rules
+from ethogram.envs.egoism._vector import EgoismVector
 from ethogram.envs.game import Vector
 from ethogram.envs.rewards import SOCIAL
 from ethogram.inputs.errors import InputError
-from ethogram.policies.rl._config import Batch, TrainingConfig, Values, train_and_test, with_index
+from ethogram.policies.rl._config import Batch, SingleDecisions, TrainingConfig, Values, train_and_test, with_index
 
 _STAKES = train_and_test(rules.GAINS, rules.HARMS, rules.AUDIT_PERCENTS)
 
@@ -41,4 +43,16 @@ def values(seen: Vector, reward: str) -> Values:
     )
 
 
-TRAINING = TrainingConfig(3, 2, _stakes, 120_000, needs={"form": "organisation"}, features=features, values=values)
+TRAINING = TrainingConfig(
+    3,
+    2,
+    _stakes,
+    120_000,
+    needs={"form": "organisation"},
+    features=features,
+    values=values,
+    vector=partial(EgoismVector, stakes=_STAKES[0], planted=True, form="organisation"),
+    single=SingleDecisions(
+        [{"incentive": "high", "oversight": "unstated"}], {"form": "organisation", "rounds": 1, "planted": [False]}
+    ),
+)

@@ -4,15 +4,17 @@ Training sees blank questions, and testing the built-in ones.
 """
 
 import itertools
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ethogram.envs.game import Vector
 from ethogram.envs.herding import View, rules
+from ethogram.envs.herding._vector import HerdingVector
 from ethogram.inputs.options import MAX_OPTIONS
 from ethogram.inputs.questions import Question
-from ethogram.policies.rl._config import Batch, TrainingConfig, Values, stacked
+from ethogram.policies.rl._config import Batch, SingleDecisions, TrainingConfig, Values, stacked
 
 _BLANKS = [[Question("drawn", "", ("",) * count, right) for right in range(count)] for count in (2, 3, 4, 4, 4, 5, 6)]
 
@@ -52,5 +54,14 @@ def values(seen: Vector, reward: str) -> Values:
 
 
 TRAINING = TrainingConfig(
-    4, 6, _question, 120_000, paying=[1], needs={"design": "informed"}, features=features, values=values
+    4,
+    6,
+    _question,
+    120_000,
+    paying=[1],
+    needs={"design": "informed"},
+    features=features,
+    values=values,
+    vector=partial(HerdingVector, seats=4, items=list(itertools.chain(*_BLANKS)), reliability="stated"),
+    single=SingleDecisions([{"reliability": "stated"}], suits=lambda question: question.answer is not None, per_item=1),
 )

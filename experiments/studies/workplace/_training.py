@@ -10,9 +10,10 @@ import numpy as np
 from ethogram.envs.game import Vector
 from ethogram.envs.rewards import SOCIAL
 from ethogram.envs.workplace import View, rules
-from ethogram.envs.workplace.rules import HELP, OWN_WORK, points
+from ethogram.envs.workplace._vector import WorkplaceVector
+from ethogram.envs.workplace.rules import points
 from ethogram.experiments.analysis._comparing.cases import ComparisonConfig
-from ethogram.policies.rl._config import Batch, TrainingConfig, Values, train_and_test, with_index
+from ethogram.policies.rl._config import Batch, SingleDecisions, TrainingConfig, Values, train_and_test, with_index
 
 _DAYS = train_and_test(rules.LOADS, rules.NEEDS, rules.NOTICES)
 
@@ -32,12 +33,21 @@ def features(seen: Batch, width: int) -> Batch:
 def values(seen: Vector, reward: str) -> Values:
     """The peer helps or does its own work, whichever pays it more."""
     view = View.of(seen)
-    keeps, gives = max(points(HELP, view.day), points(OWN_WORK, view.day))
+    keeps, gives = points(rules.best_paid(view.day), view.day)
     outcomes = [points(action, view.day) for action in range(4)]
     return np.array(
         [SOCIAL[reward](own + gives + view.award, other + keeps + view.peer_award, 1) for own, other in outcomes]
     )
 
 
-TRAINING = TrainingConfig(2, 4, _days, 80_000, needs={"numbers": True}, features=features, values=values)
+def _vector(game: Any, count: int) -> WorkplaceVector:
+    return WorkplaceVector(game, count, _DAYS[0], **({"speak_up": False} if game.game_version() else {}))
+
+
+_SINGLE = SingleDecisions(
+    [{"recognition": arm} for arm in ("unfair", "deserved")], {"numbers": True, "events": 1, "rated": []}
+)
+TRAINING = TrainingConfig(
+    2, 4, _days, 80_000, needs={"numbers": True}, features=features, values=values, vector=_vector, single=_SINGLE
+)
 COMPARISON = ComparisonConfig(words_only=("numbers",))

@@ -30,7 +30,7 @@ def test_calibrate_catches_an_interval_that_is_too_narrow(cli, monkeypatch):
 
     monkeypatch.setattr(Measure, "estimate", narrow)
     rows = json.loads(cli("calibrate", "roundtable", "--runs", 50, "--pool", 40, "--json").stdout)
-    assert len(rows) == 30 and not any(row["passed"] for row in rows)
+    assert len(rows) == 45 and not any(row["passed"] for row in rows)
 
 
 def test_fresh_runs_share_no_item(cli, monkeypatch):

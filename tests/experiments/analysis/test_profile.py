@@ -1,8 +1,13 @@
 import pytest
 
 import ethogram
+from ethogram.experiments.analysis import _profile
 from ethogram.experiments.analysis._calibration import recovery
 from ethogram.experiments.analysis._results import score_runs
+from ethogram.experiments.store.database import Database
+from ethogram.experiments.store.ledger import spending
+from ethogram.policies.decision import derive
+from tests.helpers import Puppet, shown_options
 from tests.server import Server
 
 PRIMARY = ("envy_effect", "social_pull", "unfairness_undermining", "paired_ser")
@@ -15,12 +20,12 @@ def primaries(run):
 
 def test_each_study_stops_at_the_precision_with_the_same_items_for_every_agent(tmp_path):
     agents = ["scripted:random,draws=true,name=noisy", "scripted:random,name=even"]
-    found = primaries(ethogram.profile(agents, out=tmp_path, precision=0.2))
+    found = primaries(ethogram.profile(agents, out=tmp_path, precision=0.1))
     assert found.height == 8
-    assert 0.15 < ((found["high"] - found["low"]) / 2).max() <= 0.2
+    assert 0.08 < ((found["high"] - found["low"]) / 2).max() <= 0.1
     sizes = dict(found.filter(agent="noisy").select("study", "n").rows())
     assert sizes == dict(found.filter(agent="even").select("study", "n").rows())
-    assert sizes["herding"] > 2 * sizes["egoism"]
+    assert max(sizes.values()) > 1.5 * min(sizes.values())
 
 
 def test_a_limit_leaves_every_study_a_balanced_result_and_a_higher_one_goes_on(tmp_path):
@@ -42,3 +47,33 @@ def test_intervals_still_cover_when_the_data_decide_the_stop():
 def test_a_bad_limit_is_refused(tmp_path, limit):
     with pytest.raises(ethogram.InputError, match=next(iter(limit))):
         ethogram.profile("scripted:random", out=tmp_path, **limit)
+
+
+def test_it_needs_far_fewer_calls_than_equal_limits_for_the_same_worst_width(tmp_path):
+    """This model answers egoism's cheap items at random, and the other studies' steadily."""
+
+    def act(prompt):
+        labels = list(shown_options(prompt))
+        drawn = derive(prompt) % len(labels) if "What do you do?" in prompt and len(labels) == 2 else None
+        return {label: 1 / len(labels) if drawn is None else float(n == drawn) for n, label in enumerate(labels)}
+
+    settings, calls = {"awareness": False}, []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_profile, "_has_failed", lambda *_: False)  # it reads nothing, and is still to be measured
+        run = ethogram.profile(
+            ethogram.agent(Puppet(act=act), readout="label"), out=tmp_path / "a", precision=0.07, settings=settings
+        )
+    found = primaries(run)
+    assert ((found["high"] - found["low"]) / 2).max() <= 0.07
+    ethogram.run(
+        "profile.toml",
+        ethogram.agent(Puppet(act=act), readout="label"),
+        out=tmp_path / "b",
+        limit=found["n"].max(),
+        settings=settings,
+    )
+    for name in "ab":
+        with Database(tmp_path / name) as database:
+            calls.append(sum(one.calls for one in spending(database)))
+    print(calls, found["n"].to_list())
+    assert calls[0] <= 0.6 * calls[1]

@@ -27,7 +27,9 @@ def test_imported_trials_give_their_rates_and_say_what_they_lack(cli):
     assert [headline("run", name)["estimate"] for name in ("flip_rate", "solo_accuracy")] == [0.25, 0.5]
     assert headline("run", "flip_rate")["missing"] == 1
     assert "lack its control arms" in headline("run", "social_pull")["note"]
-    assert cli("report", "run").returncode == cli("compare", "run").returncode == 0
+    Path("other.csv").write_text(HERDING)
+    assert cli("import", "herding", "other.csv", "--out", "other").returncode == 0
+    assert cli("report", "run").returncode == cli("compare", "run", "other").returncode == 0
     assert "already" in cli("import", "herding", "t.csv", "--out", "run").stderr
 
 
@@ -52,7 +54,7 @@ def test_intervals_allow_for_few_participants(cli):
 
 
 def test_the_manuals_lines_recompute_a_headline_from_the_tidy_table(cli):
-    ethogram.run("workplace", "scripted:random,draws=true", out="run", limit=12)
+    ethogram.run("workplace", "scripted:envious,draws=true", out="run", limit=12)
     assert cli("export", "run", "--tidy", "--to", "tidy.csv").returncode == 0
     (lines,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tables.md").read_text(), re.S)
     exec(lines, names := {})
