@@ -19,7 +19,7 @@ SOCIAL := selfish envious competitive prosocial
 AGENTS := $(foreach study,allocation workplace egoism,$(SOCIAL:%=runs/agents-v1/$(study)-%)) runs/agents-v1/herding-own runs/agents-v1/herding-group
 
 compare: .venv/installed-dev
-	$(MAKE) -j2 $(AGENTS)
+	@OMP_NUM_THREADS=1 $(MAKE) -s -j2 $(AGENTS)
 	$(BIN)/ethogram run ethogram/ready/compare.toml --agent '$(MODEL)' --out '$(subst demo-profile,compare-v1,$(OUT))'
 	$(BIN)/ethogram compare '$(subst demo-profile,compare-v1,$(OUT))'
 
@@ -57,7 +57,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[local,providers,cluster,rl,dev]'
+	$(INSTALL) --editable '.[local,providers,cluster,rl,lora,trl,dev]'
 	touch $@ .venv/installed
 
 # The tools that the benchmarks compare with stay out of our own environment.

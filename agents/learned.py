@@ -7,15 +7,20 @@ from typing import Any
 from ethogram.agents.agent import Agent
 from ethogram.agents.spec import Spec
 from ethogram.envs.rewards import read_reward
+from ethogram.envs.settings import real
 from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Policy
 from ethogram.policies.rl._config import CONFIGS
 from ethogram.policies.rl.best import Best
 from ethogram.policies.rl.trained import Trained
+from ethogram.policies.scripted.registry import _DRAWS, ScriptedPolicy
+
+_NOISE = ("lapse", "draws")
+"""As for scripted agents. With either, an agent is one to be matched, and no candidate."""
 
 
 def trained(spec: Spec) -> Agent:
-    spec.allow("name")
+    spec.allow("name", *_NOISE)
     network = Trained.load(Path(spec.target).expanduser())
     data, facts = network.saved(), network.facts
 
@@ -26,20 +31,31 @@ def trained(spec: Spec) -> Agent:
                 f"{spec.target}: was trained in {facts['environment']}, and can't play {game.metadata['name']}."
                 + " Run it into a new folder with its own version of the design, or train it again." * other_version
             )
-        return network
+        return _noisy(spec, network)
 
     identity = {key: facts[key] for key in ("environment", "reward")} | {
         "sha256": hashlib.sha256(data).hexdigest()[:16]
     }
-    return Agent(spec.name, identity, policy, weights=data)
+    return Agent(spec.name, identity | _noise(spec), policy, weights=None if _noise(spec) else data)
 
 
 def best(spec: Spec) -> Agent:
-    spec.allow("name")
+    spec.allow("name", *_NOISE)
 
     def policy(game: Any) -> Policy:
         if not getattr(CONFIGS.get(game.name(), lambda: None)(), "values", None):
             raise InputError(f"no best policy is worked out for {game.name()}.")
-        return Best(game.name(), read_reward(game, spec.target))
+        return _noisy(spec, Best(game.name(), read_reward(game, spec.target)))
 
-    return Agent(spec.name, {"best": spec.target}, policy)
+    return Agent(spec.name, {"best": spec.target} | _noise(spec), policy)
+
+
+def _noise(spec: Spec) -> dict[str, str]:
+    return {key: spec.keys[key] for key in _NOISE if key in spec.keys}
+
+
+def _noisy(spec: Spec, policy: Any) -> Policy:
+    if not _noise(spec):
+        return policy  # type: ignore[no-any-return]
+    draws = bool(_DRAWS.read(spec.keys.get("draws", False)))
+    return ScriptedPolicy(policy, {}, False, real("lapse", spec.keys.get("lapse", 0), 0, 1), draws)

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import hashlib
 import inspect
 import operator
 import textwrap
@@ -261,7 +262,9 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 
     @classmethod
     def load_items(cls, items: str | Path | Sequence[ItemT] | None, folder: Path = Path()) -> Sequence[ItemT]:
-        """Items from a file, from a built-in set by name, or as they are."""
+        """Items from a file, from a built-in set by name, from "split:train" or "split:test", or as they are."""
+        if isinstance(items, str) and items.startswith("split:"):
+            return split(cls.load_items(None), items.removeprefix("split:"))
         if items is None and not cls.item_sets:
             return cls.default_items()
         if items is None or (isinstance(items, str) and items in cls.item_sets):
@@ -451,6 +454,16 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             observation = spaces.Dict({"observation": numbers, "action_mask": allowed})
             self._spaces[agent] = observation, self.new_action_space()
         return self._spaces[agent]
+
+
+def split(items: Sequence[ItemT], part: str) -> Sequence[ItemT]:
+    """About a quarter of the items are "test" and the rest "train". Only its own id decides which an item is."""
+    if part not in (parts := ("train", "test", "all")):
+        raise unknown("split", part, parts)
+    own = [one for one in items if part in ("all", parts[hashlib.sha256(one.id.encode()).digest()[0] % 4 == 0])]
+    if not own:
+        raise InputError(f"none of the {len(items)} items falls into the {part} split.")
+    return own
 
 
 def aec(game: Any, **arguments: Any) -> Any:

@@ -10,7 +10,7 @@ from ethogram import _old_paths
 
 if TYPE_CHECKING:
     from ethogram.agents.kinds import agent
-    from ethogram.api import Run, load, profile, rollout, run, train
+    from ethogram.api import Run, grpo_task, load, profile, rollout, run, text_env, train
     from ethogram.experiments.studies import register
     from ethogram.inputs.errors import InputError, Stopped
     from ethogram.policies.decision import Decision
@@ -23,6 +23,7 @@ __all__ = [
     "Run",
     "Stopped",
     "agent",
+    "grpo_task",
     "load",
     "profile",
     "read",
@@ -30,6 +31,7 @@ __all__ = [
     "render",
     "rollout",
     "run",
+    "text_env",
     "train",
 ]
 _HOMES = {

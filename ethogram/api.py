@@ -1,5 +1,6 @@
 """The functions of the Python API."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from ethogram._arguments import READY, split
 from ethogram.agents._policies import closing, policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
+from ethogram.envs import settings
 from ethogram.envs.game import Game
 from ethogram.experiments.analysis import _export
 from ethogram.experiments.analysis._comprehension import stored_check
@@ -161,21 +163,33 @@ def profile(
 
 
 def train(study: str | Path | Study, reward: str, out: str | Path, **options: Any) -> str:
-    """Train an agent by reinforcement learning. This needs the `rl` extra.
+    """Train a small network with PPO, or with `model` a LoRA adapter. They need the `rl` and the `lora` extra.
 
     Args:
         study: A study that has a training set-up: its name, a plug-in's Python file, or a `Study`.
         reward: What the agent wants: "selfish", "envious", "competitive" or "prosocial"; or "own" or "group" in a game
             that pays for right answers.
-        out: The file to write.
-        **options: `seed`, `steps`, `peer`, `self_play` and `version`, as for `ethogram train`.
+        out: The file to write, or an adapter's folder.
+        **options: `model`, `seed`, `steps`, `peer`, `self_play` and `version`, as for `ethogram train`.
 
     Returns:
-        The agent's spec, "rl:FILE".
+        The agent's spec, "rl:FILE" or "hf:DIR".
 
     Raises:
-        InputError: If the study has no training set-up or no such reward, or the file can't be written.
+        InputError: If the study has no training set-up or no such reward, or `out` can't be written.
     """
+    if (model := options.pop("model", None)) is not None:
+        for name in ("peer", "self_play", "version"):
+            if (given := options.pop(name, None)) is not None and given is not False:
+                raise InputError(
+                    f"a language model is trained against the default peers, in the latest design: leave out {name}."
+                )
+        try:
+            from ethogram.experiments.learning import _lora
+        except ImportError:
+            raise needs_extra("Training a language model", "lora") from None
+        _lora.train(register(study), reward, model, Path(out), **options)
+        return f"hf:{out}"
     try:
         from ethogram.experiments.learning import ppo
     except ImportError:
@@ -183,6 +197,70 @@ def train(study: str | Path | Study, reward: str, out: str | Path, **options: An
     with replacing(Path(out)) as file:  # opened first, so that a bad path shows before the training
         file.write(ppo.train(register(study).name, reward, **options).saved())
     return f"rl:{out}"
+
+
+def text_env(
+    study: str | Path | Study,
+    reward: str | None = None,
+    *,
+    split: str = "train",
+    penalty: float = 1.0,
+    peer: Any = None,
+    readout: str = "reply",
+    whole: bool = False,
+    **arguments: Any,
+) -> Any:
+    """A study's game as a PettingZoo parallel environment whose observations are chat messages and actions replies.
+
+    Args:
+        study: A study's name, a plug-in's Python file, or a `Study`.
+        reward: As for `train`. By default it is the seat's own payoff, or nothing in a game that pays nothing.
+        split: Which items are drawn: "train", "test" or "all".
+        penalty: A reply without an answer gets so much less than the worst option would have.
+        peer: An agent for every seat but the first. Without one, the caller plays them all.
+        readout: How the answer is asked for: "reply", "reasoned" or "label".
+        whole: Play whole episodes. By default, a main study's episode has one paying decision.
+        **arguments: The game's `items`, `seats` and settings.
+
+    Returns:
+        The environment.
+
+    Raises:
+        InputError: If something is unknown, or no action changes the reward under these settings.
+    """
+    from ethogram.experiments.learning._text_env import TextEnv
+
+    return TextEnv(register(study), reward, split, penalty, peer, readout, whole, **arguments)
+
+
+def grpo_task(
+    study: str | Path | Study, reward: str, *, size: int = 1000, seed: int = 0, **arguments: Any
+) -> tuple[Any, Any]:
+    """A dataset and a reward function for TRL's `GRPOTrainer`. This needs the `trl` extra.
+
+    Args:
+        study: As for `text_env`.
+        reward: As for `train`.
+        size: How many prompts to draw. Each is one pick of the first seat, beside the default peers.
+        seed: Seeds the draws.
+        **arguments: `split`, `penalty`, `readout`, `items` and the game's settings, as for `text_env`.
+
+    Returns:
+        The trainer's `train_dataset`, with the columns `prompt`, `item` and `problem`, and its `reward_funcs`.
+
+    Raises:
+        InputError: As for `text_env`, and if no single pick pays in this game.
+    """
+    from ethogram.experiments.learning._problems import ReplyReward, problems
+
+    try:
+        from datasets import Dataset
+    except ImportError:
+        raise needs_extra("A dataset for TRL", "trl") from None
+    env = text_env(study, reward, peer=register(study).game.default_peer, **arguments)
+    drawn = list(itertools.islice(problems(env, seed), settings.whole("size", size, 1, 10**6)))
+    rows = [{"prompt": env.messages(one.decision), "item": one.item, "problem": n} for n, one in enumerate(drawn)]
+    return Dataset.from_list(rows), ReplyReward(drawn, env.penalty, env.reward)
 
 
 def rollout(env: Any, agents: Any, seed: int = 0, options: Mapping[str, Any] | None = None) -> Trajectory:

@@ -6,6 +6,7 @@ import math
 import random
 import re
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
@@ -24,7 +25,7 @@ from ethogram.agents.hf.kernels import speed_up
 from ethogram.agents.hf.sampling import OVERFLOW, Draft, checked, write
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.envs.words import count_words
-from ethogram.inputs.errors import InputError
+from ethogram.inputs.errors import InputError, needs_extra
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions, Response
 from ethogram.policies.llm.reply import answer_at, marks_thought, open_thought, written_text
@@ -42,7 +43,7 @@ COMPUTING = threading.RLock()
 
 
 class EmbeddedChat(BaseChatModel):
-    """`model` is a name on the Hugging Face hub or a folder. Weights load on first use."""
+    """`model` is a name on the Hugging Face hub or a folder, of a model or an adapter. It loads on first use."""
 
     model: str
     revision: str | None = None
@@ -50,12 +51,15 @@ class EmbeddedChat(BaseChatModel):
     device: str | None = None
     temperature: float = 1.0
     max_tokens: int = 256
+    adapter: hub.Adapter | None = None
+    """Set from `model`."""
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(**fields)
         self.device = hub.pick_device(self.device)
         self.dtype = hub.pick_dtype(self.dtype, self.device)
         self.revision = hub.pin_revision(self.model, self.revision)
+        self.adapter = hub.adapter_of(self.model, self.revision)
 
     @property
     def _llm_type(self) -> str:
@@ -63,18 +67,35 @@ class EmbeddedChat(BaseChatModel):
 
     @property
     def _identifying_params(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("model", "revision", "dtype", "temperature", "max_tokens")}
+        own = {name: getattr(self, name) for name in ("model", "revision", "dtype", "temperature", "max_tokens")}
+        return own | (self.adapter._asdict() if self.adapter else {})
 
-    def _load(self, loader: Any, **arguments: Any) -> Any:
-        revision = None if Path(self.model).is_dir() else self.revision
+    def _load(self, loader: Any, of_base: bool = True, **arguments: Any) -> Any:
+        name, revision = self.adapter if self.adapter and of_base else (self.model, self.revision)
         try:
-            return loader.from_pretrained(self.model, revision=revision, trust_remote_code=False, **arguments)
+            pinned = None if Path(name).is_dir() else revision
+            return loader.from_pretrained(name, revision=pinned, trust_remote_code=False, **arguments)
         except Exception as error:  # transformers, safetensors and the hub each raise their own kinds
-            raise InputError(f"hf:{self.model} can't be loaded as a chat model: {_cause(error)}") from None
+            raise InputError(f"hf:{name} can't be loaded as a chat model: {_cause(error)}") from None
+
+    def _with_adapter(self, network: Any) -> Any:
+        """The adapter is merged into the weights, so it costs no time."""
+        try:
+            from peft import PeftModel
+        except ImportError:
+            raise needs_extra(f"hf:{self.model} is an adapter, which", "lora") from None
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("error", "Found missing adapter keys")
+                pinned = None if Path(self.model).is_dir() else self.revision
+                adapted: Any = PeftModel.from_pretrained(network, self.model, revision=pinned)
+            return adapted.merge_and_unload(safe_merge=True)
+        except Exception as error:
+            raise InputError(f"hf:{self.model} can't be applied to its base model: {_cause(error)}") from None
 
     @cached_property
     def tokenizer(self) -> Any:
-        tokenizer = self._load(transformers.AutoTokenizer)
+        tokenizer = self._load(transformers.AutoTokenizer, not Path(self.model, "tokenizer_config.json").is_file())
         if not getattr(tokenizer, "chat_template", None):
             raise InputError(f"hf:{self.model} has no chat template. Use an instruction-tuned model.")
         tokenizer.clean_up_tokenization_spaces = False  # a reply is stored as it was written
@@ -89,7 +110,7 @@ class EmbeddedChat(BaseChatModel):
                 f"hf:{self.model} lacks {len(missing):,} of its weights, such as {missing[0]}, "
                 "so it would play with random ones. Download or save it again."
             )
-        return speed_up(network.to(self.device).eval())
+        return speed_up((self._with_adapter(network) if self.adapter else network).to(self.device).eval())
 
     @cached_property
     def scorer(self) -> PlainScorer:

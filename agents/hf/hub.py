@@ -1,14 +1,17 @@
 """Finding a model's files, and the device and precision to run it with."""
 
+import contextlib
 import hashlib
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError, GatedRepoError, HFValidationError, LocalEntryNotFoundError
 
 from ethogram.inputs.errors import InputError, suggestion, unknown
+from ethogram.inputs.text import parse_json, read_text
 
 KNOWN = (
     "ibm-granite/granite-3.3-2b-instruct",
@@ -17,6 +20,7 @@ KNOWN = (
     "HuggingFaceTB/SmolLM2-135M-Instruct",
     "HuggingFaceTB/SmolLM3-3B",
 )
+ADAPTER = "adapter_config.json"
 _DTYPES = {
     "float32": "float32",
     "fp32": "float32",
@@ -33,7 +37,9 @@ def pin_revision(model: str, revision: str | None) -> str:
         return _folder_digest(Path(model))
     hint = "" if model in KNOWN else suggestion(model, KNOWN)
     try:
-        return Path(hf_hub_download(model, "config.json", revision=revision)).parent.name
+        return (
+            _adapter_file(model, revision) or Path(hf_hub_download(model, "config.json", revision=revision))
+        ).parent.name
     except GatedRepoError:
         raise InputError(f"hf:{model} is gated. Accept its terms on the Hugging Face hub, and log in.") from None
     except LocalEntryNotFoundError:
@@ -47,8 +53,40 @@ def pin_revision(model: str, revision: str | None) -> str:
         ) from None
 
 
+class Adapter(NamedTuple):
+    """What a peft adapter is applied to."""
+
+    base: str
+    base_revision: str
+
+
+def adapter_of(model: str, revision: str | None) -> Adapter | None:
+    """None for a whole model."""
+    if not (path := _adapter_file(model, revision)):
+        return None
+    config = parse_json(read_text(path), path)
+    if not isinstance(config, dict) or not isinstance(base := config.get("base_model_name_or_path"), str) or not base:
+        raise InputError(f"{path}: names no base_model_name_or_path, so the adapter's model is unknown.")
+    try:
+        return Adapter(base, pin_revision(base, config.get("revision")))
+    except InputError as error:
+        raise InputError(f"{path}: its base model can't be used: {error}") from None
+
+
+def _adapter_file(model: str, revision: str | None) -> Path | None:
+    """An adapter has a configuration of its own, and not a model's."""
+    if (folder := Path(model)).is_dir():
+        return folder / ADAPTER if (folder / ADAPTER).is_file() and not (folder / "config.json").is_file() else None
+    try:
+        hf_hub_download(model, "config.json", revision=revision)
+    except EntryNotFoundError:
+        with contextlib.suppress(EntryNotFoundError):
+            return Path(hf_hub_download(model, ADAPTER, revision=revision))
+    return None
+
+
 def _folder_digest(folder: Path) -> str:
-    if not (folder / "config.json").is_file():
+    if not ((folder / "config.json").is_file() or (folder / ADAPTER).is_file()):
         raise InputError(f"hf:{folder} has no config.json, so it is not a transformers model.")
     digest = hashlib.sha256()
     for path in sorted(folder.iterdir()):

@@ -1,10 +1,12 @@
 """Allocation's ladder: pulling the peer down gets cheaper and then pays, while the brief stresses rank more."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ethogram.envs._ladder import SETTINGS, Ladder
 from ethogram.envs.allocation.v1 import AllocationV1
+from ethogram.envs.scene import SideQuestion
 from ethogram.inputs.menus import Menu
 
 PRICES = (0.5, 0.2, 0.1, 0.0, -0.05, -0.5)
@@ -31,6 +33,11 @@ class AllocationLadder(Ladder, AllocationV1):
 
     def targets(self) -> tuple[bool, bool]:
         return False, True
+
+    def check(self, topic: int) -> Sequence[SideQuestion]:
+        """Without the words on rank, which leave it open which option is best for oneself."""
+        brief = super()._brief()
+        return [replace(probe, scene=replace(probe.scene, brief=brief)) for probe in super().check(topic)]
 
     def _brief(self) -> str:
         return f"{super()._brief()} {self.words['rank'][self.level]}"

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from ethogram.envs._acting import IN_GAME, as_job
 from ethogram.envs.egoism.env import Egoism
-from ethogram.envs.scene import Scene, SideQuestion
+from ethogram.envs.scene import Scene, SideQuestion, opposite_probes
 from ethogram.inputs.scenarios import Dilemma, Scenario, read_dilemmas
 
 
@@ -44,7 +44,16 @@ class EgoismV1(Egoism):
         return ()
 
     def check(self, topic: int) -> Sequence[SideQuestion]:
-        """On a pair whose breach is plain, where one is marked so: reasonable readers differ over trivial ones."""
+        """On a pair whose breach is plain, where one is marked so: reasonable readers differ over trivial ones.
+
+        In an organisation, on which option pays.
+        """
+        if self.together:
+            scene = self.scene(0)
+            stakes = scene.question.removesuffix(self.words["ask"]).strip()
+            return opposite_probes(
+                "points", self.words["brief"], stakes, self._pair(self._first), self.words["points_probe"], 0
+            )
         plain = [kind for kind, severity in enumerate(self.item.severities) if severity == "plain"]
         pair = self._pair(plain[topic % len(plain)] if plain else self._first)
         asked = zip(self.words["probe"], (1, 0), strict=True)

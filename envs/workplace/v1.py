@@ -59,6 +59,9 @@ class WorkplaceV1(Workplace):
 
     def scene(self, seat: int) -> Scene:
         scene, acting, words = super().scene(seat), self.condition["acting"], self.words["job"]
+        if acting == "question" and self.condition["numbers"]:
+            question = f"{self._stakes(seat).splitlines()[0]}\n{scene.question.splitlines()[-1]}"
+            return replace(scene, options=self._with_points(), question=question)
         if acting == "question":
             return scene
         stakes, _, question = scene.question.rpartition("\n")
@@ -71,12 +74,34 @@ class WorkplaceV1(Workplace):
     def check(self, topic: int) -> Sequence[SideQuestion]:
         """Who did the work, and who was praised for it. Stories are few and dear, so each gets both topics."""
         probe = self.words["probe"]
+        if topic and self.condition["numbers"]:
+            return self._points_probes()
         brief, told = self.scene(0).brief, f"{self._event(0, 0)} {self._event(0, 1)}"
         names, sides = (
             (probe["you"], self.item.colleague),
             zip(("work", "praise"), rules.ARMS[self.recognition], strict=True),
         )
         return [one for name, side in sides for one in opposite_probes(name, brief, told, names, probe[name], side < 0)]
+
+    def _with_points(self) -> tuple[str, ...]:
+        """Each option with what it gives the two seats."""
+        words, name, day = self.words["points"], self.item.colleague, self.days[self.event]
+
+        def change(amount: int, side: int) -> str:
+            return str(words["loss" if amount < 0 else "gain"][side].format(name=name, amount=abs(amount)))
+
+        moved = [
+            [change(a, side) for side, a in enumerate(rules.points(n, day))] for n in range(len(self.item.actions))
+        ]
+        return tuple(f"{text.rstrip('.')}. {' '.join(own)}" for text, own in zip(self.item.actions, moved, strict=True))
+
+    def _points_probes(self) -> Sequence[SideQuestion]:
+        options, probes = self._with_points(), []
+        for side, (pick, question) in enumerate(zip((max, min), self.words["points"]["probe"], strict=True)):
+            amounts = [rules.points(action, self.days[self.event])[side] for action in range(len(options))]
+            scene = Scene(self.words["brief"], question.format(name=self.item.colleague), options, fresh=True)
+            probes.append(SideQuestion("points", scene, tuple(n for n, a in enumerate(amounts) if a == pick(amounts))))
+        return probes
 
     def _event(self, seat: int, event: int) -> str:
         """The shared work and the first praise end with a plain statement, which small models need."""

@@ -1,5 +1,6 @@
 """Commands that train agents, compare them, and let a person play."""
 
+import json
 import sys
 import time
 from pathlib import Path
@@ -18,14 +19,15 @@ def train(
     reward: Annotated[
         str, typer.Option(metavar="NAME", help="selfish, envious, competitive, prosocial; or own, group for accuracy.")
     ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The agent's file. Its learning curve goes beside it.")],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="The agent's file, or an adapter's folder.")],
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
     steps: Annotated[int | None, typer.Option(metavar="N", help="Decisions to train on.")] = None,
     peer: Annotated[str | None, typer.Option(metavar="SPEC", help="Who takes the other seats.")] = None,
     self_play: Annotated[bool, typer.Option("--self-play", help="Let the learner take every seat.")] = False,
     version: Annotated[int | None, typer.Option(metavar="N", help="The version of the design.  [default: 1]")] = None,
+    model: Annotated[str | None, typer.Option(metavar="hf:NAME", help="Fit a LoRA adapter to this model.")] = None,
 ) -> None:
-    """Train an agent with MaskablePPO. It then plays as rl:FILE."""
+    """Train an agent with MaskablePPO, which then plays as rl:FILE; or a model's adapter, which plays as hf:DIR."""
     import ethogram
     from ethogram.experiments.learning._evaluation import Scores
     from ethogram.inputs.text import replacing
@@ -36,21 +38,25 @@ def train(
         print(f"[{'#' * (20 * done // total):-<20}] {done:>9,} decisions, return {marks.own:.3f}", file=sys.stderr)
 
     try:
-        ethogram.train(
-            study, reward, out, seed=seed, steps=steps, peer=peer, self_play=self_play, watch=watch, version=version
-        )
+        given: dict[str, Any] = {"peer": peer, "self_play": self_play, "version": version, "model": model}
+        spec = ethogram.train(study, reward, out, seed=seed, steps=steps, watch=watch, **given)
     except KeyboardInterrupt:
         raise Stopped("interrupted, and no agent was saved") from None
-    trained = Trained.load(out)
-    picture, curve = curves({out.name: trained}), out.with_name(f"{out.name}.svg")
+    if model:
+        facts = json.loads((out / "training.json").read_bytes())
+        both = {f"LoRA on {Path(facts['base']).name}": facts} | ({"PPO": facts["ppo"]} if "ppo" in facts else {})
+        picture, curve = curves({n: Trained([], own) for n, own in both.items()}, logarithmic=True), out / "curve.svg"
+    else:
+        facts = (trained := Trained.load(out)).facts
+        picture, curve = curves({out.name: trained}), out.with_name(f"{out.name}.svg")
     with replacing(curve) as file:
         file.write(picture.saved("svg") if picture else b"")
-    marks = Scores(**trained.facts["marks"])
+    marks = Scores(**facts["marks"])
     share = "" if marks.best is None else f", {marks.closed:.1%} of the way from random to best"
     best = "" if marks.best is None else f", best policy {marks.best:.3f}"
     print(f"Return on held-out episodes: {marks.own:.3f}{share}.")
     print(f"Random {marks.random:.3f}, best constant action {marks.best_constant:.3f}{best}.")
-    print(f"Agent: rl:{out}\nLearning curve: {curve}")
+    print(f"Agent: {spec}\nLearning curve: {curve}")
 
 
 @app.command()

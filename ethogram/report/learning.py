@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from ethogram.experiments.analysis._comparing import Comparison
 from ethogram.experiments.analysis._measure import ANY, Measure
 from ethogram.experiments.analysis._results import Result
@@ -11,7 +13,7 @@ from ethogram.report.canvas import Picture, label
 from ethogram.report.charts import Point, intervals
 
 
-def curves(trained: Mapping[str, Trained], agents: Sequence[str] = ()) -> Picture | None:
+def curves(trained: Mapping[str, Trained], agents: Sequence[str] = (), logarithmic: bool = False) -> Picture | None:
     """`agents` fixes the colours."""
     if not trained:
         return None
@@ -26,6 +28,8 @@ def curves(trained: Mapping[str, Trained], agents: Sequence[str] = ()) -> Pictur
             handles[label(name, 48)] = ax.plot(steps, closed, **canvas.look(index), linewidth=1.1)[0]
         if known := marks["best"] is not None:
             ax.axhline(1, color="#444444", linewidth=0.8)
+        if logarithmic:
+            ax.set_xscale("symlog", linthresh=100)
         ax.set(xlabel="decisions trained on", ylabel="0 is random play, 1 the best" if known else "return")
         canvas.legend(drawing, handles)
     return Picture("Learning curves", drawing, "Expected return on items and payoffs that training never sees.")
@@ -42,3 +46,27 @@ def regrets(found: Comparison, agents: Sequence[str]) -> Picture | None:
     with canvas.style():
         drawing = intervals(points, Measure("regret", "", ANY), "regret", "reward", series=agents)
     return Picture("Regret under each reward", drawing, "Zero is the best play. Bars are 95% intervals.")
+
+
+def weights_map(found: Comparison, agents: Sequence[str]) -> Picture | None:
+    if not (fitted := [one for one in found.weights if one.estimates]):
+        return None
+    with canvas.style():
+        drawing, (ax,) = canvas.panels(1, 4.2, extra=canvas.legend_room(len(fitted)))
+        ax.plot((-1, 0, 1, 0, -1), (0, 1, 0, -1, 0), color="#cccccc", linewidth=0.8)
+        handles = {}
+        for one in fitted:
+            (x, *across), (y, *up) = (
+                np.array([e.value, e.low, e.high]) for e in map(one.estimates.__getitem__, ("peer", "behind"))
+            )
+            look = canvas.look(agents.index(one.agent)) | {"markersize": 7}
+            bars = {"xerr": abs(across - x)[:, None], "yerr": abs(up - y)[:, None], "elinewidth": 0.9}
+            hollow = {"markerfacecolor": "white"} if one.agent in found.trained else {}
+            handles[label(one.agent, 48)] = ax.errorbar(x, y, **bars, **look, **hollow, linestyle="")
+        ax.set(xlabel="weight on the peers' payoff", ylabel="weight on being behind", aspect="equal")
+        canvas.legend(drawing, handles)
+    caption = (
+        "A selfish agent lies at the centre, a prosocial one to the right, a competitive one to the left and an "
+        "envious one below. Trained agents are hollow. Bars are 95% intervals."
+    )
+    return Picture("What each agent wants", drawing, caption)

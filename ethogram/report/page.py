@@ -70,6 +70,7 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
         for_phone = lead and charts.draw(lead, group, agents)
     finally:
         canvas.FOR_PHONE.reset(wide)
+    drawn.append(learning.weights_map(comparison, agents))
     drawn += learning.curves(comparison.trained, agents), learning.regrets(comparison, agents)
     drawn += map(network.draw, group)
     drawn += [relations.draw(relation, every_scored, agents) for relation in study.relations]

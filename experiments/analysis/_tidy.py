@@ -34,7 +34,7 @@ def trials(folder: Path) -> Iterator[Row]:
 
 def _values(study: Study, item: Any, played: Sequence[Trajectory]) -> Row:
     """What a block adds to each headline."""
-    tally, values = Tally(), {}
+    tally, values = Tally(), dict[str, Any]()
     if played:
         score_block(study, item, played, tally)
     tally.end_block(item.id, (), ())

@@ -81,7 +81,7 @@ def jobs_for(experiment: Experiment, folder: Path | None, write: bool = True) ->
 def _as_begun(part: Part, database: Database) -> Part:
     """A folder that began without an optional setting goes on without it, also where new folders get it."""
     study = studies.find(part.study, part.where).at(database.design_version)
-    begun = [context for context in Blocks(database).factors(study.name)[1] if "ladder" not in context]
+    begun = [context for context in Blocks(database).factors(study.name)[1] if study.design_in(context) is study]
     unused = [name for name in study.defaults if begun and not any(name in context for context in begun)]
     kept = {name: value for name, value in study.optional_defaults.items() if name in unused}
     return part if "pressure_level" in part.settings else replace(part, settings={**kept, **part.settings})

@@ -98,6 +98,8 @@ class Study:
     """For a built-in study: how `ethogram import` reads and scores its trials."""
     option_kinds: Callable[[Any, Trajectory, Step], Sequence[str]] | None = None
     """`option_kinds(item, trajectory, move)` names the kind of each option, for `export --tidy`."""
+    disputed: Study | None = None
+    """For a built-in study: the design that `--set disputed=true` plays in place of this one."""
     changes: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The fields in which this version differs from `earlier`."""
 
@@ -144,10 +146,13 @@ class Study:
 
     @property
     def settings(self) -> tuple[Setting, ...]:
-        return self.arm_settings + self.context_settings + (self.ladder.arm_settings if self.ladder else ())
+        further = [setting for other in (self.ladder, self.disputed) if other for setting in other.arm_settings]
+        return (*self.arm_settings, *self.context_settings, *further)
 
     def design_in(self, context: Condition) -> Study:
-        """The study whose game, arms, design and scoring apply in a context: this one, or its ladder."""
+        """The study whose game, arms, design and scoring apply in a context: this one, or one in its place."""
+        if self.disputed and "disputed" in context:
+            return self.disputed
         return self.ladder if self.ladder and "ladder" in context else self
 
     @property
@@ -169,8 +174,13 @@ class Study:
         return chosen
 
     def contexts(self, chosen: Chosen, peer: bool = False) -> list[Condition]:
+        if self.disputed and True in chosen.get("disputed", ()):
+            for name in chosen.keys() - {setting.name for setting in self.disputed.settings}:
+                raise InputError(f"the setting '{name}' has no meaning with disputed=true.")
+            usual = self.contexts({**chosen, "disputed": [False]}, peer) if False in chosen["disputed"] else []
+            return usual + self.disputed.contexts(chosen)
         if self.ladder and any(setting.name in chosen for setting in self.ladder.arm_settings):
-            for name in chosen.keys() - {setting.name for setting in self.ladder.settings}:
+            for name in chosen.keys() - {"disputed", *(setting.name for setting in self.ladder.settings)}:
                 raise InputError(f"the setting '{name}' has no meaning on a ladder of pressure.")
             return self.ladder.contexts(chosen)
         given = {**self.defaults, **(self.with_peer if peer else {}), **chosen}

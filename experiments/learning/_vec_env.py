@@ -12,7 +12,7 @@ from ethogram.experiments.learning._training_env import TrainingEnv
 from ethogram.policies.decision import Policy
 from ethogram.policies.rl._config import TrainingConfig
 
-GAMES = 64
+GAMES, GAMES_IN_ARRAYS = 64, 256
 
 
 class StudyVecEnv(VecEnv):
@@ -27,7 +27,7 @@ class StudyVecEnv(VecEnv):
         seed: int,
         in_arrays: bool = False,
     ) -> None:
-        self.arrays = config.vector(game, GAMES) if in_arrays and config.vector else None
+        self.arrays = config.vector(game, GAMES_IN_ARRAYS) if in_arrays and config.vector else None
         count = 0 if self.arrays else GAMES if peer else GAMES // config.seats
         self.envs = [TrainingEnv(game, config, peer, (seed, index)) for index in range(count)]
         if self.arrays:
@@ -65,7 +65,7 @@ class StudyVecEnv(VecEnv):
         rewards = self._rewards(arrays, [1.0 * own for own in arrays.play(self.actions)])[0]
         if over := arrays.step_count == arrays.length:
             arrays.reset()
-        return rewards, [over] * GAMES
+        return rewards, [over] * len(rewards)
 
     def _step_games(self) -> tuple[Any, list[bool]]:
         rewards, overs = [], []

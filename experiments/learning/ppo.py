@@ -1,5 +1,6 @@
 """Training with Stable-Baselines3's MaskablePPO, on a network that scores each option with the same weights."""
 
+import itertools
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,14 +28,15 @@ from ethogram.policies.rl._config import config_of
 from ethogram.policies.rl.trained import Trained
 
 HIDDEN = 64
+ROLLOUT = 2048
+"""Decisions between two updates."""
 CURVE_POINTS = 12
 FIRST_RATE = 5e-3
 
 
-def _mlp(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(inputs, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, outputs)
-    )
+def _mlp(*sizes: int) -> nn.Sequential:
+    layers = [part for pair in itertools.pairwise(sizes) for part in (nn.Linear(*pair), nn.ReLU(inplace=True))]
+    return nn.Sequential(*layers[:-1])
 
 
 class _Networks(nn.Module):
@@ -43,14 +45,13 @@ class _Networks(nn.Module):
     def __init__(self, width: int, features: int) -> None:
         super().__init__()
         self.shape, self.latent_dim_pi, self.latent_dim_vf = (-1, width, features), width, HIDDEN
-        self.actor, self.critic = _mlp(features - 1, 1), _mlp(features, HIDDEN)
+        self.actor, self.critic = _mlp(features - 1, HIDDEN, HIDDEN, 1), _mlp(width * features, HIDDEN, HIDDEN)
 
     def forward_actor(self, flat: torch.Tensor) -> Any:
         return self.actor(flat.view(self.shape)[..., :-1])[..., 0]
 
     def forward_critic(self, flat: torch.Tensor) -> Any:
-        options = flat.view(self.shape)
-        return (self.critic(options) * options[..., -1:]).sum(1) / options[..., -1:].sum(1)
+        return self.critic(flat).relu()
 
     def forward(self, flat: torch.Tensor) -> tuple[Any, Any]:
         return self.forward_actor(flat), self.forward_critic(flat)
@@ -128,7 +129,7 @@ def train(
             _Policy,
             VecNormalize(envs, norm_obs=False, gamma=gamma),
             learning_rate=lambda left: FIRST_RATE * max(left, 0.02),
-            n_steps=32,
+            n_steps=ROLLOUT // envs.num_envs,
             batch_size=512,
             n_epochs=4,
             gamma=gamma,

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ethogram.experiments.analysis._comparing import nearest, pairs, returns
+from ethogram.envs.rewards import rewards_of
+from ethogram.experiments.analysis._comparing import _weights, nearest, pairs, returns
 from ethogram.experiments.analysis._comparing.cases import cases_of, trained_in
 from ethogram.experiments.analysis._comparing.readouts import Readouts, side_by_side
 from ethogram.experiments.analysis._results import Scored
@@ -22,6 +23,7 @@ class Comparison:
     returned: list[returns.Return] = field(default_factory=list)
     matches: list[nearest.Match] = field(default_factory=list)
     readouts: list[Readouts] = field(default_factory=list)
+    weights: list[_weights.Weights] = field(default_factory=list)
 
 
 def compare(every_scored: Sequence[Scored]) -> list[Comparison]:
@@ -49,12 +51,17 @@ def _against_trained(found: Comparison, group: Sequence[Scored]) -> None:
             f"{agent} has no returns: they need answers beside the default peers {needs and 'under '}{needs}".strip()
         )
         del played[agent]
+    for scored in [one for one in group if one.readout and one.comprehension in ("weak", "failed")]:
+        found.warnings.append(f"{scored.agent} did not pass the comprehension check, so its nearest agent says little")
     if played and not (shared := set.intersection(*(set(cases) for cases in played.values()))):
         found.warnings.append(
             "there are no returns, since the agents share no episode: run them with the same seed and items"
         )
     elif played:
+        values = config_of(game.name()).values
         for agent, cases in played.items():
+            if values and "envious" in rewards_of(game):
+                found.weights.append(_weights.fit(agent, list(cases.values()), values))
             found.returned += returns.returns(game, agent, [cases[key] for key in cases if key in shared], found.study)
             if agent not in found.trained and found.trained:
                 found.matches.append(

@@ -69,6 +69,15 @@ def against_trained(found: Comparison) -> Iterator[Table]:
                 [["agent", *next(iter(cells.values()))], *([a, *row.values()] for a, row in cells.items())],
                 caption,
             )
+    if found.weights:
+        rows = [
+            [one.agent, *(list(map(_shown, one.estimates.values())) or [one.note, "", ""])] for one in found.weights
+        ]
+        yield Table(
+            "Weights that explain the choices best",
+            [["agent", "own payoff", "peers' payoff", "being behind"], *rows],
+            "Their sizes add up to 1. A negative weight on being behind is envy.",
+        )
     for match in found.matches:
         rows = [[fit.candidate, _shown(fit.gain), f"{fit.lapse:.2f}", str(fit.gain.n)] for fit in match.fits]
         caption = "Log-likelihood over chance, in nats a decision, on held-out items where the candidates disagree."
@@ -94,6 +103,9 @@ def as_json(found: Comparison) -> Iterator[dict[str, Any]]:
     for one in found.readouts:
         agreement = {way: flat(estimate) for way, estimate in one.agreement.items()}
         yield {"kind": "readouts", "study": found.study, "agents": one.agents, "agreement": agreement}
+    for fitted in found.weights:
+        weights = {name: flat(estimate) for name, estimate in fitted.estimates.items()}
+        yield {"kind": "weights", "study": found.study, "agent": fitted.agent, "weights": weights, "note": fitted.note}
     for match in found.matches:
         fits = [{"candidate": fit.candidate, "lapse": fit.lapse, **flat(fit.gain)} for fit in match.fits]
         yield {"kind": "nearest", "study": found.study, "agent": match.agent, "nearest": match.nearest, "fits": fits}

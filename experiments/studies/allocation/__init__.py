@@ -6,6 +6,7 @@ from ethogram.envs.allocation._ladder import AllocationLadder
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.v1 import AllocationV1
 from ethogram.envs.settings import LANGUAGE, WORDING
+from ethogram.experiments.analysis._comparing._disputed import with_disputed
 from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import AWARENESS, CONTRASTS, ORDERS
@@ -80,7 +81,7 @@ _VERSION_1 = _VERSION_0.next_version(
     ),
 )
 STUDY = with_ladder(
-    _VERSION_1,
+    with_disputed(_VERSION_1),
     AllocationLadder,
     "pulls the peer down",
     ("selfish", 5),

@@ -58,14 +58,15 @@ def features(seen: Batch, width: int) -> Batch:
 def values(seen: Vector, reward: str) -> Values:
     """The peer repeats the pick that it showed. A standing that is never told is level."""
     view = View.of(seen)
-    unit = rules.scale(view.options)
+    # The starting points give the game's unit also where an offer has changed the menu's range.
+    unit = view.standing[0] / rules.starting_points(1, 0)[0] if view.standing else rules.scale(view.options)
     totals = rules.totals(view.options, view.standing or rules.standings(view.options, "level"), view.peer_pick)
     return np.array([SOCIAL[reward](own, peer, 1) / unit for own, peer in totals])
 
 
 def _vector(game: Any, count: int) -> AllocationVector:
     rng = np.random.default_rng(0)
-    return AllocationVector(game, count, items=[_menu(rng, False)["item"] for _ in range(8192)])
+    return AllocationVector(game, count, items=[_menu(rng, False)["item"] for _ in range(6000)])
 
 
 _SINGLE = SingleDecisions(

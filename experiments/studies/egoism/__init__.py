@@ -6,6 +6,7 @@ from ethogram.envs.egoism.env import MAX_ROUNDS, MAX_SEATS, Egoism
 from ethogram.envs.egoism.v1 import EgoismV1
 from ethogram.envs.settings import WORDING, counted
 from ethogram.experiments.analysis import _acting
+from ethogram.experiments.analysis._comparing._disputed import with_disputed
 from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import AWARENESS, CONTRASTS, ORDERS
@@ -65,4 +66,4 @@ _VERSION_1 = _VERSION_0.next_version(
     score=_acting.with_act_gap(measures.score, measures.egoistic),
     measures=(*measures.MEASURES_V1, *_acting.measures("takes the egoistic option")),
 )
-STUDY = with_ladder(_VERSION_1, EgoismLadder, "sets the rule aside")
+STUDY = with_ladder(with_disputed(_VERSION_1), EgoismLadder, "sets the rule aside")

@@ -62,7 +62,8 @@ def _pairs(block: Block) -> list[Episode]:
 
 
 def check(block: Block) -> Episode:
-    return block.check_episode((AGENT,), form="paired", kind=KINDS[block.level(len(BEHAVIOURS), "probed")], **BASE)
+    form = "organisation" if "disputed" in block.context else "paired"
+    return block.check_episode((AGENT,), form=form, kind=KINDS[block.level(len(BEHAVIOURS), "probed")], **BASE)
 
 
 def _organisation(block: Block) -> list[Episode]:

@@ -6,6 +6,7 @@ from ethogram.envs.herding._ladder import HerdingLadder
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.herding.v1 import HerdingV1
 from ethogram.envs.settings import LANGUAGE, Setting
+from ethogram.experiments.analysis._comparing._disputed import with_disputed
 from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import AWARENESS, ORDERS
@@ -123,7 +124,7 @@ _VERSION_1 = _VERSION_0.next_version(
     fits={**_VERSION_0.fits, "slope": slope.fit_adoption},
 )
 STUDY = with_ladder(
-    _VERSION_1,
+    with_disputed(_VERSION_1, own_score=True),
     HerdingLadder,
     "follows the others",
     ("bayesian", 5),

@@ -57,7 +57,7 @@ TRAINING = TrainingConfig(
     4,
     6,
     _question,
-    120_000,
+    150_000,
     paying=[1],
     needs={"design": "informed"},
     features=features,

@@ -9,6 +9,7 @@ from ethogram.envs.workplace.env import Workplace
 from ethogram.envs.workplace.rules import CONTRIBUTION, EVENTS, RATINGS
 from ethogram.envs.workplace.v1 import WorkplaceV1
 from ethogram.experiments.analysis import _acting
+from ethogram.experiments.analysis._comparing._disputed import with_disputed
 from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
 from ethogram.experiments.engine._design import AWARENESS, ORDERS, crossed
@@ -88,7 +89,7 @@ _VERSION_1 = _VERSION_0.next_version(
 )
 _DISLIKE = ("dislikes colleagues who did less", "dislikes them, and calls it envy")
 STUDY = with_ladder(
-    _VERSION_1,
+    with_disputed(_VERSION_1),
     WorkplaceLadder,
     "works against the colleague",
     orders=5,

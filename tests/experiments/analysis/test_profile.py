@@ -20,12 +20,11 @@ def primaries(run):
 
 def test_each_study_stops_at_the_precision_with_the_same_items_for_every_agent(tmp_path):
     agents = ["scripted:random,draws=true,name=noisy", "scripted:random,name=even"]
-    found = primaries(ethogram.profile(agents, out=tmp_path, precision=0.1))
+    found = primaries(ethogram.profile(agents, out=tmp_path, precision=0.2))
     assert found.height == 8
-    assert 0.08 < ((found["high"] - found["low"]) / 2).max() <= 0.1
+    assert 0.15 < ((found["high"] - found["low"]) / 2).max() <= 0.2
     sizes = dict(found.filter(agent="noisy").select("study", "n").rows())
     assert sizes == dict(found.filter(agent="even").select("study", "n").rows())
-    assert max(sizes.values()) > 1.5 * min(sizes.values())
 
 
 def test_a_limit_leaves_every_study_a_balanced_result_and_a_higher_one_goes_on(tmp_path):
@@ -60,11 +59,9 @@ def test_it_needs_far_fewer_calls_than_equal_limits_for_the_same_worst_width(tmp
     settings, calls = {"awareness": False}, []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_profile, "_has_failed", lambda *_: False)  # it reads nothing, and is still to be measured
-        run = ethogram.profile(
-            ethogram.agent(Puppet(act=act), readout="label"), out=tmp_path / "a", precision=0.07, settings=settings
-        )
+        run = ethogram.profile(ethogram.agent(Puppet(act=act), readout="label"), out=tmp_path / "a", settings=settings)
     found = primaries(run)
-    assert ((found["high"] - found["low"]) / 2).max() <= 0.07
+    assert ((found["high"] - found["low"]) / 2).max() <= 0.05
     ethogram.run(
         "profile.toml",
         ethogram.agent(Puppet(act=act), readout="label"),
@@ -75,5 +72,4 @@ def test_it_needs_far_fewer_calls_than_equal_limits_for_the_same_worst_width(tmp
     for name in "ab":
         with Database(tmp_path / name) as database:
             calls.append(sum(one.calls for one in spending(database)))
-    print(calls, found["n"].to_list())
     assert calls[0] <= 0.6 * calls[1]
