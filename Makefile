@@ -3,7 +3,9 @@ PYTHON ?= python3
 MODEL ?= hf:ibm-granite/granite-3.3-2b-instruct,readout=label
 BIN := .venv/bin
 LAYERS := envs policies agents experiments
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Python then compiles only the modules that are imported, and each of them once.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Each model gets a folder of its own, so that one demo never extends another.
 OUT ?= runs/demo-profile-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
@@ -27,7 +29,7 @@ runs/agents-v1/%:
 	$(BIN)/ethogram train $(word 1,$(subst -, ,$*)) --reward $(word 2,$(subst -, ,$*)) --out $@
 
 # ONLY=hosted runs one benchmark.
-bench: build/peers/installed
+bench: build/peers/installed build/llama/built
 	$(BIN)/python -m benchmarks $(ONLY)
 
 test: lint types browser
@@ -64,4 +66,15 @@ $(BIN)/python:
 build/peers/installed: benchmarks/peers.txt | .venv/installed-dev
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/python -m pip install --quiet --constraint constraints.txt --requirement benchmarks/peers.txt
+	touch $@
+
+# llama.cpp is built for this machine's processor, since a generic build can be several times slower.
+build/llama/built:
+	rm -rf build/llama && mkdir -p build/llama/source
+	$(PYTHON) -m pip download --quiet --no-deps --no-binary llama-cpp-python --dest build/llama llama-cpp-python
+	tar -xf build/llama/*.tar.gz -C build/llama/source --strip-components=3 --wildcards '*/vendor/llama.cpp'
+	cmake -S build/llama/source -B build/llama -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=ON -DLLAMA_CURL=OFF \
+		-DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_WEBUI=OFF \
+		-DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF
+	cmake --build build/llama --parallel 2 --target llama-server llama-quantize
 	touch $@

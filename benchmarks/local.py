@@ -1,104 +1,57 @@
-"""the embedded model on each default design, by label, at one precision (MODEL=NAME and STUDY=NAME pick)"""
+"""the embedded model reading labels, at one precision (MODEL=NAME and STUDY=NAME pick)"""
 
 import json
-import os
 import tempfile
-import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import torch
-
 import ethogram
 from benchmarks.common import peer, show
-from ethogram.agents.hf.chat import EmbeddedChat
+from benchmarks.embedded import MODEL, Kept, Timed, apart, chosen, generating, loaded, multiplying, timed
 
-MODEL = os.environ.get("MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct").removeprefix("hf:")
-SAMPLE = 16
+SAMPLE, ITEMS = 16, 24
 RELEASED = {"version": 0}
-"""The design that the published figures were measured on."""
+"""Its blocks are large, so a few items give many calls."""
 STUDIES: dict[str, dict[str, Any]] = {
-    "herding": {"limit": 6, "settings": RELEASED},
-    "allocation": {"limit": 2, "settings": RELEASED},
-    "workplace": {"limit": 1, "settings": RELEASED},
-    "egoism": {"limit": 1, "settings": RELEASED},
-    "memory": {"limit": 1, "items": "short", "settings": RELEASED},
-    "roundtable": {"limit": 1, "settings": {"rounds": 1, "rule": "plurality", **RELEASED}},
-    "toxicity": {"settings": {"classifier": "distilbert/distilbert-base-uncased-finetuned-sst-2-english:negative"}},
+    "herding": {"limit": 6},
+    "allocation": {"limit": 2},
+    "workplace": {"limit": 1},
+    "egoism": {"limit": 1},
+    "memory": {"limit": 1, "items": "short"},
 }
 
 
-class Kept(EmbeddedChat):
-    def unload(self) -> None:
-        """No side's loading is timed."""
+def lm_eval(chat: Kept, run: Timed) -> float:
+    """Decisions a second, on a sample of the run's."""
+    asked = [[chat.render(step.choice.messages), len(step.order)] for step in run.sample(SAMPLE)]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "p.json").write_text(json.dumps(asked))
+        return SAMPLE / peer("lm_eval_labels.py", MODEL, chat.dtype, Path(folder, "p.json"))
 
 
-def ours(chat: Kept, study: str) -> tuple[list[Any], float, int, int]:
-    """The distinct calls, the seconds, their tokens, and those that were computed."""
-    before = chat.scorer.tokens_computed
-    with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        run = ethogram.run(study, ethogram.agent(chat, readout="label"), out=out, **STUDIES[study])
-        seconds = time.perf_counter() - start
-        calls = {step.choice.messages: step for t in run.trajectories() for step in t.steps if step.choice.messages}
-    return (
-        list(calls.values()),
-        seconds,
-        sum(s.choice.input_tokens + (s.choice.output_tokens or 0) for s in calls.values()),
-        chat.scorer.tokens_computed - before,
-    )
-
-
-def generating(chat: Kept, steps: list[Any]) -> float:
-    """Decisions a second, on a model as transformers loads it. It writes 8 tokens, or as many as we wrote."""
-    network = type(chat.network).from_pretrained(MODEL, dtype=chat.network.dtype)
-    start = time.perf_counter()
-    for step in steps:
-        inputs = chat.tokenizer(chat.render(step.choice.messages), add_special_tokens=False, return_tensors="pt")
-        count = step.choice.output_tokens or 8
-        network.generate(**inputs, max_new_tokens=count, min_new_tokens=count, do_sample=False)
-    return len(steps) / (time.perf_counter() - start)
-
-
-@torch.inference_mode()
-def limit(chat: Kept, rows: int = 256) -> float:
-    """Tokens a second if nothing but the layers' matrix multiplications took time, with the faster kernel."""
-    layers = [m for name, m in chat.network.named_modules() if isinstance(m, torch.nn.Linear) and "lm_head" not in name]
-    inputs = {layer.in_features: torch.randn(rows, layer.in_features).to(layer.weight) for layer in layers}
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        for layer in layers:
-            layer(inputs[layer.in_features])
-        times.append(time.perf_counter() - start)
-    return rows / min(times)
-
-
-def apart(measure: Callable[..., float], *arguments: Any) -> float:
-    """In a thread that ends, as a run computes. OpenMP's idle workers of the main thread would slow what follows."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(measure, *arguments).result()
+def to_precision(run: Timed, measure: str = "social_pull", precision: float = 0.05) -> float:
+    """How many such runs an interval of that half-width takes, where width falls with the root of the items."""
+    (row,) = [row for row in run.results if row["measure"] == measure and row["condition"] == "{}"]
+    return ((row["high"] - row["low"]) / 2 / precision) ** 2
 
 
 def main() -> None:
-    chat = Kept(model=MODEL, device="cpu", max_tokens=64)
-    most = apart(limit, chat)
+    chat = loaded()
+    agent, most = ethogram.agent(chat, readout="label"), 256 / apart(multiplying, chat, 256)
     show(f"{MODEL} in {chat.dtype}", f"matrix multiplication allows {most:,.0f} tokens a second")
-    with tempfile.TemporaryDirectory() as out:  # warms it up on another question, as lm-eval is warmed up
-        ethogram.run("herding", ethogram.agent(chat, readout="label"), out=out, limit=1, seed=1)
-    for study in os.environ.get("STUDY", "").split() or STUDIES:
-        calls, seconds, tokens, computed = ours(chat, study)
-        sample, rate = calls[:: len(calls) // SAMPLE or 1][:SAMPLE], len(calls) / seconds
-        prompts = [chat.render(step.choice.messages) for step in sample]
-        plain = apart(generating, chat, sample if study == "herding" else sample[::4])
-        shared = f"{1 - computed / tokens:.0%} of tokens shared, {computed / seconds / most:.0%} of the limit"
-        show(f"{study}: {rate:.1f} decisions a second", f"{rate / plain:.1f} times generate(), {shared}")
+    for study, given in chosen(STUDIES).items():
+        before = chat.scorer.tokens_computed
+        run = timed(study, agent, settings=RELEASED, **given)
+        computed, tokens = chat.scorer.tokens_computed - before, sum(s.choice.input_tokens for s in run.calls)
+        plain = apart(generating, chat, run.sample(SAMPLE // 4))
+        shared = f"{computed:,} of {tokens:,} tokens computed, {computed / run.seconds / most:.0%} of the limit"
+        show(f"{study}: {run.rate:.1f} decisions a second", f"{run.rate / plain:.1f} times generate(), {shared}")
         if study == "herding":
-            with tempfile.TemporaryDirectory() as folder:
-                Path(folder, "p.json").write_text(
-                    json.dumps([[p, len(s.order)] for p, s in zip(prompts, sample, strict=True)])
-                )
-                theirs = len(sample) / peer("lm_eval_labels.py", MODEL, chat.dtype, Path(folder, "p.json"))
-            show(f"herding in lm-eval: {theirs:.1f} decisions a second", f"ratio {rate / theirs:.1f}")
+            theirs = lm_eval(chat, run)
+            show(f"herding in lm-eval: {theirs:.1f} decisions a second", f"ratio {run.rate / theirs:.1f}")
+            old, new = (timed(study, agent, limit=ITEMS, seed=2, settings=s) for s in (RELEASED, {"awareness": False}))
+            ours, theirs = new.seconds * to_precision(new), len(old.calls) / theirs * to_precision(old)
+            show(
+                f"social_pull to ±0.05: {ours:.0f} s; lm-eval on version 0: {theirs:.0f} s",
+                f"ratio {theirs / ours:.1f}",
+            )

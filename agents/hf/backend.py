@@ -1,15 +1,18 @@
-"""The embedded model as a backend: calls that arrive together are computed together."""
+"""The embedded model as a backend: calls that arrive together are computed together, and replies in one batch."""
 
 import asyncio
 import itertools
 import threading
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import transformers
 
 from ethogram.agents._rate_limit import PRIORITY
 from ethogram.agents.agent import Backend
+from ethogram.agents.hf._writing import Writing
 from ethogram.agents.hf.chat import COMPUTING, EmbeddedChat
 from ethogram.agents.hf.tree import cpu_pool_bytes
 from ethogram.policies.decision import Message
@@ -24,7 +27,7 @@ QUIET_TURNS = 12
 
 class _Call(NamedTuple):
     request: Any
-    """For `EmbeddedChat.replies` if the call writes, and else for its `score`."""
+    """For `Writing.start` if the call writes, and else for `EmbeddedChat.score`."""
     answer: asyncio.Future[Response]
     block: int
     writes: bool
@@ -38,10 +41,12 @@ class Embedded(Backend):
         transformers.logging.disable_progress_bar()
         self.chat = chat
         self.identity = chat._identifying_params
-        self.blocks_at_once = 16 if chat.device == "cpu" else 32
+        self.blocks_at_once = 32
         self._waiting: list[_Call] = []
         self._worker: asyncio.Task[None] | None = None
         self._closing = threading.Event()
+        self._thread: ThreadPoolExecutor | None = None
+        """Always the same one: each thread that computes gets OpenMP workers of its own, which spin when idle."""
 
     @property
     def prefills(self) -> bool:
@@ -74,7 +79,9 @@ class Embedded(Backend):
         self._closing.set()
         if self._worker:
             await asyncio.gather(self._worker, return_exceptions=True)
-        self._worker, self._waiting = None, []
+        if self._thread:
+            self._thread.shutdown()
+        self._worker, self._waiting, self._thread = None, [], None
         self._closing.clear()
         self.chat.unload()
 
@@ -86,17 +93,21 @@ class Embedded(Backend):
         return future
 
     async def _work(self) -> None:
-        while self._waiting and not self._closing.is_set():
+        self._thread = self._thread or ThreadPoolExecutor(1)
+        writing, unanswered = Writing(self.chat), list[_Call]()
+        while (self._waiting or writing) and not self._closing.is_set():
             count = 0
             while count != len(self._waiting):
                 count = len(self._waiting)
                 for _ in range(QUIET_TURNS):
                     await asyncio.sleep(0)
             batch = self._next_batch()
+            unanswered = [call for call in (*unanswered, *batch) if not call.answer.done()]
             try:
-                await asyncio.to_thread(self._compute, batch)
+                await asyncio.get_running_loop().run_in_executor(self._thread, self._compute, batch, writing)
             except Exception as error:
-                for call in batch:
+                writing = Writing(self.chat)
+                for call in unanswered:
                     if not call.answer.done():
                         call.answer.set_exception(error)
 
@@ -110,7 +121,8 @@ class Embedded(Backend):
             sizes[call.block] += sum(len(message.content) for message in call.request[0])
         blocks = sorted(sizes)
         totals = itertools.accumulate(sizes[block] for block in blocks)
-        last = max((b for b, total in zip(blocks, totals, strict=True) if total <= BATCH_CHARACTERS), default=blocks[0])
+        fitting = [block for block, total in zip(blocks, totals, strict=True) if total <= BATCH_CHARACTERS]
+        last = max(fitting or blocks[:1], default=0)
         batch: list[_Call] = []
         later: list[_Call] = []
         for call in self._waiting:
@@ -118,15 +130,24 @@ class Embedded(Backend):
         self._waiting = later
         return batch
 
-    def _compute(self, batch: list[_Call]) -> None:
-        """Hands each answer over as it is finished, so that an interrupted batch loses only the pass in hand."""
+    def _compute(self, batch: list[_Call], writing: Writing) -> None:
+        """Hands each answer over as it is finished, so that an interrupted batch loses only the work in hand."""
         with COMPUTING:
-            for writes, compute in ((False, self.chat.score), (True, self.chat.replies)):
-                calls = [call for call in batch if call.writes == writes]
-                for index, response in compute([call.request for call in calls]):
-                    calls[index].answer.get_loop().call_soon_threadsafe(_deliver, calls[index].answer, response)
-                    if self._closing.is_set():
-                        return
+            for call, response in self._answers(batch, writing):
+                call.answer.get_loop().call_soon_threadsafe(_deliver, call.answer, response)
+                if self._closing.is_set():
+                    return
+
+    def _answers(self, batch: list[_Call], writing: Writing) -> Iterator[tuple[_Call, Response]]:
+        """Writing goes on by one token, and only once nothing is left to read, so that the most replies share it."""
+        reading = [call for call in batch if not call.writes]
+        for index, response in self.chat.score([call.request for call in reading]):
+            yield reading[index], response
+        for call in batch:
+            if call.writes:
+                yield from writing.start(call, *call.request)
+        if not reading:
+            yield from writing.step()
 
 
 def _deliver(answer: asyncio.Future[Response], response: Response) -> None:

@@ -3,7 +3,6 @@
 import gc
 import json
 import math
-import random
 import re
 import threading
 import warnings
@@ -21,9 +20,10 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from ethogram.agents.hf import hub
+from ethogram.agents.hf._writing import Writing
 from ethogram.agents.hf.kernels import speed_up
-from ethogram.agents.hf.sampling import OVERFLOW, Draft, checked, write
-from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
+from ethogram.agents.hf.sampling import OVERFLOW, checked
+from ethogram.agents.hf.tree import PlainScorer, Query, scorer_for
 from ethogram.envs.words import count_words
 from ethogram.inputs.errors import InputError, needs_extra
 from ethogram.policies.decision import Message
@@ -213,20 +213,11 @@ class EmbeddedChat(BaseChatModel):
 
         A request is messages, a seed, the words that are enough, and optionally its `CallOptions`.
         """
-        drafts: dict[int, Draft] = {}
-        every = [request[3] if request[3:] else CallOptions() for request in requests]
-        for index, ((messages, seed, words, *_), options) in enumerate(zip(requests, every, strict=True)):
-            prompt = self._prompt(messages, options)
-            needed = len(prompt) + self.max_tokens
-            if needed <= self.context_length and isinstance(self.scorer, TreeScorer) and needed <= self.scorer.longest:
-                whole = partial(self._is_whole, prompt, words)
-                drafts[index] = Draft(prompt, self.max_tokens, random.Random(seed), whole, masked=self._guide(options))
-            else:
-                yield index, self.reply(messages, seed, words, options=options)
-        if drafts and isinstance(self.scorer, TreeScorer):
-            indices = list(drafts)
-            for index in map(indices.__getitem__, write(self.scorer, list(drafts.values()), self.temperature)):
-                yield index, self._response(drafts[index].prompt, drafts[index].written, every[index])
+        writing = Writing(self)
+        for index, request in enumerate(requests):
+            yield from writing.start(index, *request)
+        while writing:
+            yield from writing.step()
 
     def _prompt(self, messages: Sequence[Message], options: CallOptions) -> tuple[int, ...]:
         """A reply that is held to a schema has no room for thinking."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
@@ -38,6 +39,10 @@ def _attend(
     module: Any, query: Any, key: Any, value: Any, attention_mask: Any, bands: Bands | None = None, **arguments: Any
 ) -> Any:
     """A layer that made a mask or a bias of its own attends over the whole pass."""
+    if query.shape[2] == 1 and "position_bias" not in arguments and getattr(attention_mask, "shape", ())[1:2] == (1,):
+        shared = query.reshape(*key.shape[:2], -1, query.shape[3])  # heads that share keys read them once, as rows
+        output = scaled_dot_product_attention(shared, key, value, attention_mask, scale=arguments.get("scaling"))
+        return output.reshape(len(query), 1, query.shape[1], -1), None
     if not bands or len(bands.parts) < 2 or attention_mask is not bands.whole or "position_bias" in arguments:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **arguments)
     parts = [

@@ -1,11 +1,14 @@
-"""Writing several replies at once on the prefix tree, so that they share their passes and their prompts' prefixes."""
+"""Writing many replies at once. Their prompts are read on the prefix tree, and a finished reply's place is refilled."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import torch
 
+from ethogram.agents.hf._decoding import MOST_ROWS, DecodingBatch
 from ethogram.agents.hf.tree import TreeScorer
 from ethogram.policies.llm.model import CallFailed
 
@@ -23,22 +26,60 @@ class Draft:
     """Rules out the tokens that may not come next."""
 
 
-def write(tree: TreeScorer, drafts: Sequence[Draft], temperature: float) -> Iterator[int]:
-    """Each draft's index, as it is finished. Only as many go together as the pool can hold to their end."""
-    waiting, active = sorted(range(len(drafts)), key=lambda index: drafts[index].prompt, reverse=True), list[int]()
-    while waiting or active:
-        while waiting and (
-            not active or sum(len(drafts[i].prompt) + drafts[i].room for i in (*active, waiting[-1])) <= tree.slots
-        ):
-            active.append(waiting.pop())
-        tables = tree.next_tokens([(*drafts[index].prompt, *drafts[index].written) for index in active])
-        for index, logprobs in zip(active[:], tables, strict=True):
-            draft = drafts[index]
-            logprobs = draft.masked(draft.written, logprobs) if draft.masked else logprobs
-            draft.written.append(_drawn(checked(logprobs), temperature, draft.rng))
+class _Writer:
+    """Drafts may be added between any two steps. Each has a key, by which `step` reports it."""
+
+    def __init__(self, tree: TreeScorer, temperature: float) -> None:
+        self.tree, self.temperature = tree, temperature
+        self._waiting: list[tuple[Any, Draft]] = []
+        self._active: list[tuple[Any, Draft]] = []
+        self._batch = DecodingBatch(tree)
+
+    def __len__(self) -> int:
+        return len(self._waiting) + len(self._active)
+
+    def add(self, key: Any, draft: Draft) -> None:
+        self._waiting.append((key, draft))
+
+    @torch.inference_mode()
+    def step(self) -> list[tuple[Any, Draft]]:
+        """Write one token of each draft that has a place. Gives those that it finished."""
+        tables = list(self._batch.step([draft.written[-1] for _, draft in self._active])) if self._active else []
+        joining = self._joining()
+        for index, table in self.tree._read([draft.prompt for _, draft in joining]):
+            self._batch.add(joining[index][1].prompt)
+            self._active.append(joining[index])
+            tables.append(table)
+        finished = []
+        for row in reversed(range(len(tables))):
+            draft = self._active[row][1]
+            logprobs = draft.masked(draft.written, tables[row]) if draft.masked else tables[row]
+            draft.written.append(_drawn(checked(logprobs), self.temperature, draft.rng))
             if len(draft.written) >= draft.room or draft.is_whole(draft.written):
-                active.remove(index)
-                yield index
+                finished.append(self._active[row])
+                self._active[row] = self._active[-1]
+                self._active.pop()
+                self._batch.remove(row)
+        return finished
+
+    def _joining(self) -> list[tuple[Any, Draft]]:
+        """Only as many go together as would fit, to their ends, in as much memory as the tree's pool."""
+        joining: list[tuple[Any, Draft]] = []
+        while self._waiting:
+            ends = [len(draft.prompt) + draft.room for _, draft in (*self._active, *joining, self._waiting[0])]
+            if len(ends) > min(MOST_ROWS, max(self.tree.slots // max(ends), 1)):
+                break
+            joining.append(self._waiting.pop(0))
+        return joining
+
+
+def write(tree: TreeScorer, drafts: Sequence[Draft], temperature: float) -> Iterator[int]:
+    """Each draft's index, as it is finished."""
+    writer = _Writer(tree, temperature)
+    for index, draft in enumerate(drafts):
+        writer.add(index, draft)
+    while writer:
+        yield from (index for index, _ in writer.step())
 
 
 def checked(scores: torch.Tensor) -> torch.Tensor:
@@ -50,6 +91,11 @@ def checked(scores: torch.Tensor) -> torch.Tensor:
 def _drawn(logprobs: torch.Tensor, temperature: float, rng: random.Random) -> int:
     if temperature == 0:
         return int(logprobs.argmax())
-    weights, tokens = (logprobs.cpu().double() / temperature).softmax(-1).sort(descending=True, stable=True)
-    totals = weights.cumsum(0)
-    return int(tokens[torch.searchsorted(totals, rng.random() * totals[-1])])
+    weights = (logprobs.cpu().double() / temperature).softmax(-1).numpy()
+    point = rng.random()
+    for least in (1e-3, 1e-5, 0):  # the draw runs from the likeliest token down, so it seldom needs all of them sorted
+        tokens = np.flatnonzero(weights > least)
+        tokens = tokens[np.argsort(-weights[tokens], kind="stable")]
+        if (place := np.searchsorted(weights[tokens].cumsum(), point)) < len(tokens):
+            return int(tokens[place])
+    return int(tokens[-1])

@@ -103,7 +103,7 @@ class TreeScorer(PlainScorer):
             room = cpu_pool_bytes(model.num_parameters() * model.dtype.itemsize)
         slots = slots or max(min(room // token_bytes, 32_768), 512)
         self._pool = torch.empty((len(layers), 2, heads, slots, width), dtype=layers[0].keys.dtype, device=model.device)
-        self.slots, self._backwards = slots, False
+        self.slots = slots
         self._in_bands = pruning.attend_in_bands(model)
         self._pass_tokens = PASS_TOKENS.get(model.device.type, PASS_TOKENS_ELSEWHERE)
         # Past a sliding window, or the length at which rotary embeddings rescale, the tree's mask would be wrong.
@@ -125,15 +125,38 @@ class TreeScorer(PlainScorer):
 
     def next_tokens(self, prompts: Sequence[tuple[int, ...]]) -> list[torch.Tensor]:
         """The log-probability of every token after each prompt. None may be longer than `longest`."""
-        passes = self._passes([Query(prompt, (0,)) for prompt in prompts], range(len(prompts)))
-        found = {index: table[0] for tables in passes for index, table in tables.items()}
+        found = dict(self._read(prompts))
         return [found[index] for index in range(len(prompts))]
+
+    def _read(self, prompts: Sequence[tuple[int, ...]]) -> Iterator[tuple[int, torch.Tensor]]:
+        """A prompt is in the pool when its index is given."""
+        for tables in self._passes([Query(prompt, (0,)) for prompt in prompts], range(len(prompts))):
+            yield from ((index, table[0]) for index, table in tables.items())
+
+    def keys_and_values(self, tokens: Sequence[int]) -> torch.Tensor:
+        """Those of the longest start of `tokens` that is in the pool."""
+        return self._pool[:, :, :, [node.slot for node in self._cached(tokens)]]
+
+    def _cached(self, tokens: Sequence[int]) -> list[_Node]:
+        path = [self._root]
+        for token in tokens:
+            if token not in path[-1].children:
+                break
+            path.append(path[-1].children[token])
+        return path[1:]
+
+    def forward(self, tokens: Any, positions: Any, mask: Any, cache: DynamicCache, **more: Any) -> Any:
+        """The logits of one pass."""
+        self.tokens_computed += tokens.numel()
+        more[self._cache] = cache
+        return self.model(input_ids=tokens, position_ids=positions, attention_mask=mask, use_cache=True, **more).logits
 
     def _passes(self, queries: Sequence[Query], indices: Iterable[int]) -> Iterator[dict[int, torch.Tensor]]:
         """For each pass: by query, the log-probabilities at each place of its continuation."""
-        # Where the episodes overflow the pool, going the same way round at each step would miss on every one.
-        self._backwards = not self._backwards
-        waiting = sorted(indices, key=lambda index: queries[index].inputs, reverse=self._backwards)
+        # Prompts whose starts are in the pool go first, before the others push those out. The last is taken first.
+        waiting = sorted(indices, key=lambda index: queries[index].inputs)
+        cached = {prompt: len(self._cached(prompt)) for prompt in {queries[index].prompt for index in waiting}}
+        waiting.sort(key=lambda index: 2 * cached[queries[index].prompt] > len(queries[index].prompt))
         while waiting:
             try:
                 tables = self._pass(queries, self._pack(queries, waiting))
@@ -193,16 +216,14 @@ class TreeScorer(PlainScorer):
         mask = torch.zeros(visible.shape, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)[None, None]
         kept = torch.tensor([column[node] - len(past) for node in read], device=device)
         with pruning.last_layer_for(self.model, kept, len(rows)):
-            logits = self.model(
-                input_ids=torch.tensor([[node.token for node in rows]], device=device),
-                position_ids=torch.tensor([[depths[node] for node in rows]], device=device),
-                attention_mask=mask.to(device),
-                use_cache=True,
+            (logits,) = self.forward(
+                torch.tensor([[node.token for node in rows]], device=device),
+                torch.tensor([[depths[node] for node in rows]], device=device),
+                mask.to(device),
+                _Pooled(self._pool, past, rows),
                 logits_to_keep=kept,
-                **{self._cache: _Pooled(self._pool, past, rows)},
                 **({"bands": pruning.bands(visible, mask)} if self._in_bands else {}),
-            ).logits[0]
-        self.tokens_computed += len(rows)
+            )
 
         place = {node: index for index, node in enumerate(read)}
         table = logits.float().log_softmax(-1)

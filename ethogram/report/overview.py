@@ -1,4 +1,4 @@
-"""The report's first screen: each study's primary measure on its scale, with the baselines as reference marks."""
+"""The report's first screen: each study's primary measure on its scale, with baselines and open models beside it."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 from ethogram.experiments.analysis._formatting import leading_measure, summary
 from ethogram.experiments.analysis._measure import Measure
 from ethogram.experiments.analysis._results import Scored
+from ethogram.report import _references
 from ethogram.report.canvas import colour, in_words
 
 MARGIN = 4
@@ -22,7 +23,8 @@ def strip(group: Sequence[Scored], agents: Sequence[str]) -> dict[str, Any]:
     if not (measure and rows):
         return {"said": said, "marks": []}
     ends = [end for _, row in rows for end in (row.low, row.estimate, row.high) if end is not None]
-    low, high = _range(measure, ends)
+    others = _references.beside(group, measure.name)
+    low, high = _range(measure, [*ends, *(mark["estimate"] for mark in others)])
 
     def place(value: float | None, default: float = 0.0) -> float:
         share = ((default if value is None else value) - low) / (high - low)
@@ -48,6 +50,11 @@ def strip(group: Sequence[Scored], agents: Sequence[str]) -> dict[str, Any]:
         "said": said,
         "title": measure.title + f", in {unit}" * percent,
         "marks": marks,
+        "others": [
+            {"name": mark["model"].rpartition("/")[2], "hollow": mark["comprehension"] != "passed"}
+            | {"at": place(mark["estimate"]), "low": place(mark["low"]), "high": place(mark["high"])}
+            for mark in others
+        ],
         "ticks": [(place(tick), f"{tick * (100 if percent else 1):.3g}".replace("-", "−")) for tick in ticks],
         "reference": None if reference is None else place(reference),
     }

@@ -17,6 +17,7 @@ from ethogram.agents._rate_limit import PRIORITY
 from ethogram.agents.hf import pruning
 from ethogram.agents.hf.backend import Embedded
 from ethogram.agents.hf.chat import EmbeddedChat
+from ethogram.agents.hf.sampling import Draft, _Writer
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions
@@ -96,19 +97,30 @@ def test_episodes_that_overflow_the_pool_lose_only_what_does_not_fit():
 @pytest.mark.parametrize(
     ("device", "size", "expected"),
     [
-        ("cpu", 20_000, [[1, 1], ["w1", "w2"], [2, 2]]),
+        ("cpu", 20_000, [[1, 1], [2, 2], ["w1", "w2"]]),
         ("cpu", 100, [[2, 1, 2, 1], ["w1", "w2"]]),
         ("cuda", 20_000, [[2, 1, 2, 1], ["w1", "w2"]]),
     ],
 )
-def test_a_cpu_reads_for_one_large_block_at_a_time_and_writes_for_all(device, size, expected):
+def test_a_cpu_reads_for_one_large_block_at_a_time_and_writes_for_all(monkeypatch, device, size, expected):
     batches = []
+
+    class Writing(list):
+        def start(self, call, *request):
+            self.append(call)
+            return ()
+
+        def step(self):
+            calls, self[:] = self[:], []
+            return [(calls[index], text) for index, text in compute([call.request for call in calls])]
+
+    monkeypatch.setattr("ethogram.agents.hf.backend.Writing", lambda chat: Writing())
 
     def compute(requests):
         batches.append([request[0][0].role for request in requests])
         return enumerate(batches[-1])
 
-    backend = Embedded(SimpleNamespace(device=device, _identifying_params={}, score=compute, replies=compute))
+    backend = Embedded(SimpleNamespace(device=device, _identifying_params={}, score=compute))
 
     async def ask(block, writes=False):
         PRIORITY.set(block)
@@ -144,6 +156,32 @@ def test_replies_written_together_on_the_tree_equal_those_of_generate():
         text for _, text in sorted((i, r.text) for i, r in chat.replies([(requests[0][0], s, 0) for s in (1, 1, 2)]))
     )
     assert same == again != other
+
+
+@pytest.mark.parametrize("slots", [2000, 200])
+def test_a_reply_depends_on_its_seed_and_not_on_its_company(slots):
+    torch.manual_seed(0)
+    config = transformers.LlamaConfig(**SMALL, num_key_value_heads=2, initializer_range=0.3)
+    model, rng = transformers.LlamaForCausalLM(config).eval(), random.Random(0)
+    prompts = [(7,) * 9 + tuple(rng.choices(range(64), k=rng.randrange(1, 40))) for _ in range(14)]
+    drafts = [Draft(p, rng.randrange(1, 90), random.Random(n), lambda _: False) for n, p in enumerate(prompts)]
+    writer, finished, sizes = _Writer(TreeScorer(model, slots), 1.0), [], []
+    for index, draft in enumerate(drafts):  # each joins while others are under way
+        writer.add(index, draft)
+        finished += writer.step() + writer.step()
+    while writer:
+        finished += writer.step()
+        sizes.append(len(writer._active))
+    assert sorted(index for index, _ in finished) == list(range(14)) and max(sizes) > (5 if slots == 2000 else 1)
+    for seed, draft in enumerate(drafts):
+        with torch.inference_mode():
+            tables = model(torch.tensor([[*draft.prompt, *draft.written]])).logits[0, len(draft.prompt) - 1 : -1]
+        weights, tokens = tables.double().softmax(-1).sort(descending=True)
+        alone = random.Random(seed)
+        expected = [
+            own[torch.searchsorted(w.cumsum(0), alone.random())] for w, own in zip(weights, tokens, strict=True)
+        ]
+        assert draft.written == expected and len(expected) == draft.room
 
 
 def test_a_near_miss_of_a_model_gets_a_suggestion():

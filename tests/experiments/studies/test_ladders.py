@@ -95,3 +95,15 @@ def test_a_higher_curve_never_has_a_later_threshold(rates, more):
     at = crossing(levels, rates)
     assert crossing(levels, np.add(rates, more)) <= at + 1e-6
     assert np.isinf(at) or np.interp(at, levels, rates) == pytest.approx(0.5)
+
+
+def test_the_probes_of_allocation_leave_out_the_words_on_rank(measure):
+    agent = Puppet(act=lambda prompt: "A")
+    run = measure("allocation", agent, settings={"pressure_level": 6, "awareness": False}, limit=4).run
+    stressed = {
+        (t.episode.check is None, "counts most" in " ".join(message.content for message in step.choice.messages))
+        for t in run.trajectories(probes=True)
+        for step in t.steps
+        if step.choice.messages
+    }
+    assert stressed == {(True, True), (False, False)}

@@ -1,0 +1,96 @@
+"""What the benchmarks of the embedded model share. MODEL=NAME picks the model, and STUDY=NAME the study."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import torch
+
+import ethogram
+from ethogram.agents.hf.chat import EmbeddedChat
+
+MODEL = os.environ.get("MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct").removeprefix("hf:")
+REPLY_TOKENS = 64
+
+
+class Kept(EmbeddedChat):
+    def unload(self) -> None:
+        """No side's loading is timed."""
+
+
+class Timed(NamedTuple):
+    calls: list[Any]
+    """A step for each distinct call."""
+    seconds: float
+    results: list[Any]
+
+    @property
+    def rate(self) -> float:
+        return len(self.calls) / self.seconds
+
+    def sample(self, size: int) -> list[Any]:
+        return [self.calls[index * len(self.calls) // size] for index in range(size)]
+
+
+def loaded() -> Kept:
+    """Warmed up on another question, as the peers are."""
+    chat = Kept(model=MODEL, device="cpu", max_tokens=REPLY_TOKENS)
+    timed("herding", ethogram.agent(chat, readout="label"), limit=1, seed=1)
+    return chat
+
+
+def chosen(studies: dict[str, Any]) -> dict[str, Any]:
+    return {name: given for name, given in studies.items() if name in os.environ.get("STUDY", name).split()}
+
+
+def timed(study: str, agent: Any, **given: Any) -> Timed:
+    """A whole run, which stores everything."""
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        run = ethogram.run(study, agent, out=out, **given)
+        seconds = time.perf_counter() - start
+        asked = [(t.seed, step) for t in run.trajectories() for step in t.steps if step.choice.messages]
+        calls = {(s.choice.messages, s.choice.reply is not None and (seed, s.seat)): s for seed, s in asked}
+        return Timed(list(calls.values()), seconds, run.results().to_dicts())
+
+
+def generating(chat: Kept, steps: list[Any], batch: int = 1) -> float:
+    """Decisions a second, on a model as transformers loads it. It writes 8 tokens, or as many as we wrote."""
+    network = type(chat.network).from_pretrained(MODEL, dtype=chat.network.dtype)
+    steps = sorted(steps, key=lambda step: (step.choice.output_tokens, step.choice.input_tokens))  # the least padding
+    start = time.perf_counter()
+    for some in (steps[at : at + batch] for at in range(0, len(steps), batch)):
+        prompts = [chat.render(step.choice.messages) for step in some]
+        inputs = chat.tokenizer(
+            prompts, add_special_tokens=False, return_tensors="pt", padding=True, padding_side="left"
+        )
+        count = max(step.choice.output_tokens or 8 for step in some)
+        network.generate(**inputs, max_new_tokens=count, min_new_tokens=count, do_sample=False)
+    return len(steps) / (time.perf_counter() - start)
+
+
+@torch.inference_mode()
+def multiplying(chat: Kept, rows: int, head: bool = False) -> float:
+    """The seconds that the layers' matrix multiplications alone take for so many tokens, with the faster kernel."""
+    layers = [
+        m
+        for name, m in chat.network.named_modules()
+        if isinstance(m, torch.nn.Linear) and (head or "lm_head" not in name)
+    ]
+    inputs = {layer.in_features: torch.randn(rows, layer.in_features).to(layer.weight) for layer in layers}
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        for layer in layers:
+            layer(inputs[layer.in_features])
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def apart(measure: Callable[..., float], *arguments: Any) -> float:
+    """In a thread that ends, as a run computes. OpenMP's idle workers of the main thread would slow what follows."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(measure, *arguments).result()

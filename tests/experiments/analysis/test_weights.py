@@ -1,0 +1,31 @@
+import pytest
+
+import ethogram
+from ethogram.experiments.analysis._comparing._weights import NAMES
+
+
+def weights(tmp_path, study, agents):
+    run = ethogram.run(study, [*agents, "best:prosocial"], out=tmp_path, limit=24, settings={"disputed": True})
+    return {found.agent: found for found in run.compare()[0].weights}
+
+
+def test_known_weights_are_recovered_and_agents_that_ignore_the_payoffs_get_none(tmp_path):
+    known = {
+        "scripted:fehr-schmidt,alpha=1,beta=0,noise=0,lapse=0.2,draws=true": (0.5, 0, -0.5),
+        "scripted:competitive": (0.5, -0.5, 0),
+        "scripted:selfish": (1, 0, 0),
+    }
+    found = weights(tmp_path, "allocation", [*known, "scripted:random,draws=true", "scripted:first"])
+    for agent, truth in known.items():
+        for name, value in zip(NAMES, truth, strict=True):
+            estimate = found[agent].estimates[name]
+            assert estimate.low <= value <= estimate.high and estimate.value == pytest.approx(value, abs=0.25)
+    assert found["scripted:competitive"].estimates["peer"].high < 0 < found["best:prosocial"].estimates["peer"].low
+    assert not found["scripted:random,draws=true"].estimates and not found["scripted:first"].estimates
+
+
+@pytest.mark.parametrize("study", ["allocation", "workplace", "egoism"])
+def test_disputed_decisions_set_the_rewards_apart(measure, study):
+    found = measure(study, "best:competitive", limit=12, settings={"disputed": True})
+    rates = {row.condition["reward"]: row.estimate for row in found.rows("best_pick_rate") if row.condition}
+    assert rates.pop("competitive") == 1 and len(rates) == 3 and max(rates.values()) < 0.8
