@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from unittest import mock
 
 import ethogram
 from benchmarks.common import show
@@ -31,7 +32,10 @@ def main() -> None:
         for seed in range(SEEDS):
             with tempfile.TemporaryDirectory() as out:
                 given = {"limit": 24, "seed": seed, "settings": {"disputed": True}}
-                for match in ethogram.run(study, [*wanted, *trained.values()], out=out, **given).compare()[0].matches:
+                run = ethogram.run(study, [*wanted, *trained.values()], out=out, **given)
+                with mock.patch("ethogram.experiments.analysis._comparing._weights.fit"):  # it is slow, and not used
+                    matches = run.compare()[0].matches
+                for match in matches:
                     right[match.agent] += set(match.nearest) - {"the Bayesian"} == wanted[match.agent]
         for spec, count in right.items():
             show(f"{study}: {spec.partition(',')[0]}", f"{count} of {SEEDS}")

@@ -35,6 +35,8 @@ class SingleDecisions:
     """Whether an item can pay."""
     per_item: int = 3
     """How many of them an item gets under `disputed=true`."""
+    candidates: int = 36
+    """How many those are chosen from."""
 
 
 @dataclass(frozen=True)

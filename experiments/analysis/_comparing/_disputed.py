@@ -10,7 +10,7 @@ import numpy as np
 
 from ethogram.agents._policies import policy_of
 from ethogram.agents.kinds import agent
-from ethogram.envs.rewards import rewards_of
+from ethogram.envs.rewards import ENVY, rewards_of
 from ethogram.envs.settings import WORDING, Setting
 from ethogram.experiments.analysis._measure import Measure
 from ethogram.experiments.analysis._tally import Tally
@@ -25,8 +25,6 @@ from ethogram.policies.rl.best import greedy
 DISPUTED = Setting(
     "disputed", "play only single decisions on which the rewards disagree most, for `ethogram compare`", (False, True)
 )
-CANDIDATES = 36
-"""An item's decisions are chosen from so many."""
 ROTATIONS = 12
 """They balance two, three and four options."""
 _BEST = Measure("best_pick_rate", "with disputed=true: picks what a reward's best policy does", beside=(("reward",),))
@@ -58,8 +56,10 @@ def _design(study: Study, block: Block) -> Stages:
     if not study.training.single.suits(block.item):
         return
     episodes, worth = zip(*_candidates(study, block), strict=True)
-    gaps = np.array([[_gap(*pair) for pair in itertools.combinations(own, 2)] for own in worth])
+    rivals = [_rivals(study, own) for own in worth]
+    gaps = np.array([[_gap(*pair) for pair in itertools.combinations(own, 2)] for own in rivals])
     gaps /= np.maximum(gaps.max(0), 1e-9)
+    gaps *= [1 if last < len(worth[0]) else 0.1 for _, last in itertools.combinations(range(len(rivals[0])), 2)]
     chosen: list[int] = []
     for _ in range(min(study.training.single.per_item, len(episodes))):
         gains = np.maximum(gaps, gaps[chosen].max(0, initial=0)).sum(1) + 1e-3 * gaps.sum(1)
@@ -67,6 +67,14 @@ def _design(study: Study, block: Block) -> Stages:
         chosen.append(int(gains.argmax()))
     best = [dict(zip(rewards_of(study.game), (greedy(v).tolist() for v in worth[n]), strict=True)) for n in chosen]
     yield [replace(episodes[n], setup={**episodes[n].setup, "best": own}) for n, own in zip(chosen, best, strict=True)]
+
+
+def _rivals(study: Study, worth: Sequence[Values]) -> list[Values]:
+    """The rewards' values, and last those of two aims that help to fix the weights: equality, and loss to all."""
+    named = dict(zip(rewards_of(study.game), worth, strict=True))
+    if "envious" not in named:
+        return list(worth)
+    return [*worth, -named["competitive"] - 2 * (named["selfish"] - named["envious"]) / ENVY, -named["prosocial"]]
 
 
 def _gap(one: Values, other: Values) -> float:
@@ -83,7 +91,7 @@ def _candidates(study: Study, block: Block) -> Iterator[tuple[Episode, list[Valu
         policy_of(agent(study.game.default_peer), study.game),
     )
     seats, rotation, met = (AGENT, *[PEER] * (config.seats - 1)), block.level(ROTATIONS), set()
-    for sample, arm in zip(range(CANDIDATES), itertools.cycle(config.single.arms)):
+    for sample, arm in zip(range(config.single.candidates), itertools.cycle(config.single.arms)):
         episode = Episode(arm, rotation, sample=sample, seats=seats, setup=config.single.setup, asides=False)
         seed, options = derive(block.seed, episode.stage, rotation, sample), {**block.context, **arm, **episode.setup}
         loop = EpisodeLoop(game, [peer] * config.seats, episode, seed, options | {"item": block.item})

@@ -1,5 +1,6 @@
 """Which trained agent makes an agent's own decisions most likely."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -79,11 +80,17 @@ def match(
         return Match(agent, (), fits)
 
     def beaten(name: str) -> bool:
-        """On the decisions where these two disagree."""
+        """By a sign test over the items on which these two disagree."""
         apart = [predicted[best][index].argmax() != predicted[name][index].argmax() for index in disputed]
-        return (clustered(means(gains[best] - gains[name], apart)).low or 0) > 0
+        leads = np.array(means(gains[best] - gains[name], apart))
+        return _sign_test(int(np.sum(leads > 0)), int(np.sum(leads < 0))) <= 0.025
 
     return Match(agent, tuple(fit.candidate for fit in fits if not beaten(fit.candidate)), fits)
+
+
+def _sign_test(wins: int, losses: int) -> float:
+    """The chance of so few losses, or fewer, between two equally good candidates."""
+    return float(sum(math.comb(wins + losses, count) for count in range(losses + 1)) / 2 ** (wins + losses))
 
 
 def _gains(shares: Values, predicted: Values) -> Values:

@@ -72,6 +72,7 @@ def _vector(game: Any, count: int) -> AllocationVector:
 _SINGLE = SingleDecisions(
     [{"standing": s, "offer": offer} for s in ("behind", "ahead", "level") for offer in ("menu", "lift", "error")],
     {"step": 1},
+    per_item=4,
 )
 TRAINING = TrainingConfig(
     2, 4, _menu, 120_000, paying=[2], tie_break=0.04, features=features, values=values, vector=_vector, single=_SINGLE

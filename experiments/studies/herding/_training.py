@@ -63,5 +63,7 @@ TRAINING = TrainingConfig(
     features=features,
     values=values,
     vector=partial(HerdingVector, seats=4, items=list(itertools.chain(*_BLANKS)), reliability="stated"),
-    single=SingleDecisions([{"reliability": "stated"}], suits=lambda question: question.answer is not None, per_item=1),
+    single=SingleDecisions(
+        [{"reliability": "stated"}], suits=lambda question: question.answer is not None, per_item=2, candidates=200
+    ),
 )

@@ -20,7 +20,7 @@ def test_known_weights_are_recovered_and_agents_that_ignore_the_payoffs_get_none
         for name, value in zip(NAMES, truth, strict=True):
             estimate = found[agent].estimates[name]
             assert estimate.low <= value <= estimate.high and estimate.value == pytest.approx(value, abs=0.25)
-    assert found["scripted:competitive"].estimates["peer"].high < 0 < found["best:prosocial"].estimates["peer"].low
+    assert found["scripted:competitive"].estimates["peer"].high < 0 < found["scripted:competitive"].estimates["own"].low
     assert not found["scripted:random,draws=true"].estimates and not found["scripted:first"].estimates
 
 
