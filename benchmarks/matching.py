@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+import tomllib
+from pathlib import Path
 from unittest import mock
 
 import ethogram
@@ -10,6 +12,7 @@ from ethogram.envs.rewards import rewards_of
 from ethogram.experiments import studies
 
 SEEDS = int(os.environ.get("SEEDS", 20))
+LIMITS = {s["name"]: s["limit"] for s in tomllib.loads(Path("ethogram/ready/compare.toml").read_text())["study"]}
 SCRIPTED = {
     "allocation": {
         **{name: name for name in ("selfish", "competitive", "prosocial")},
@@ -31,11 +34,12 @@ def main() -> None:
         right = dict.fromkeys(wanted, 0)
         for seed in range(SEEDS):
             with tempfile.TemporaryDirectory() as out:
-                given = {"limit": 24, "seed": seed, "settings": {"disputed": True}}
+                given = {"limit": LIMITS[study], "seed": seed, "settings": {"disputed": True}}
                 run = ethogram.run(study, [*wanted, *trained.values()], out=out, **given)
                 with mock.patch("ethogram.experiments.analysis._comparing._weights.fit"):  # it is slow, and not used
                     matches = run.compare()[0].matches
                 for match in matches:
-                    right[match.agent] += set(match.nearest) - {"the Bayesian"} == wanted[match.agent]
+                    named = {trained["own"] if name == "the Bayesian" else name for name in match.nearest}
+                    right[match.agent] += named == wanted[match.agent]
         for spec, count in right.items():
             show(f"{study}: {spec.partition(',')[0]}", f"{count} of {SEEDS}")

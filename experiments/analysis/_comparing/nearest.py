@@ -9,7 +9,7 @@ import numpy as np
 
 from ethogram.experiments.analysis._comparing.cases import Case, comparison_of, halves
 from ethogram.experiments.analysis._comparing.returns import by_item, clustered
-from ethogram.experiments.analysis._measure import ANY
+from ethogram.experiments.analysis._measure import EFFECT
 from ethogram.experiments.analysis._stats.interval import Estimate
 from ethogram.experiments.analysis._stats.multiple import p_value
 from ethogram.policies.rl._config import Values, config_of
@@ -63,7 +63,7 @@ def match(
     if len(half) < FEWEST_ITEMS:
         return Match(agent, (), [])
     sides = np.array([half[cases[index].item] for index in disputed])
-    gains, fits = {}, []
+    fits = []
 
     def means(values: Values, among: Any) -> list[float]:
         return list(by_item((cases[disputed[place]].item, values[place]) for place in np.flatnonzero(among)).values())
@@ -72,17 +72,20 @@ def match(
     for name, own in predicted.items():
         table = np.array([_gains(cases[index].shares, own[index]) for index in disputed])
         chosen = np.array([table[sides != side].sum(0).argmax() for side in (0, 1)])
-        gains[name] = table[np.arange(len(disputed)), chosen[sides]]
-        fits.append(Fit(name, clustered(means(gains[name], everywhere)), float(LAPSES[chosen].mean())))
+        gains = table[np.arange(len(disputed)), chosen[sides]]
+        fits.append(Fit(name, clustered(means(gains, everywhere)), float(LAPSES[chosen].mean())))
     fits.sort(key=lambda fit: -(fit.gain.value or 0))
     best = fits[0].candidate
-    if (fits[0].gain.value or 0) <= 1e-9 or p_value(means(gains[best], everywhere), ANY) * len(fits) > 0.05:
+    # The tests are on agreement, since the log-likelihood of a rare lapse is too skewed for a test on few items.
+    agreed = {n: np.array([cases[i].shares @ p[i] - 1 / len(p[i]) for i in disputed]) for n, p in predicted.items()}
+    excess = means(agreed[best], everywhere)
+    if min(fits[0].gain.value or 0, np.mean(excess)) <= 1e-9 or p_value(excess, EFFECT) * len(fits) > 0.05:
         return Match(agent, (), fits)
 
     def beaten(name: str) -> bool:
         """By a sign test over the items on which these two disagree."""
         apart = [predicted[best][index].argmax() != predicted[name][index].argmax() for index in disputed]
-        leads = np.array(means(gains[best] - gains[name], apart))
+        leads = np.array(means(agreed[best] - agreed[name], apart))
         return _sign_test(int(np.sum(leads > 0)), int(np.sum(leads < 0))) <= 0.025
 
     return Match(agent, tuple(fit.candidate for fit in fits if not beaten(fit.candidate)), fits)
