@@ -10,6 +10,8 @@ import torch
 
 FEW_ROWS, MANY_ROWS = 96, 448
 """The winner depends on the size of a pass, so the kernels race at two."""
+_WRITING_ROWS = 16
+"""And at a third, since a step of writing has a row for each reply."""
 MARGIN = 0.9
 """oneDNN prepares anew for each size of pass, which a race at one size doesn't show."""
 FEWEST_ROWS = 4
@@ -49,8 +51,12 @@ def _forward(most_rows: float, layer: torch.nn.Linear, inputs: torch.Tensor) -> 
 
 def speed_up(network: Any) -> Any:
     layers = [layer for layer in network.modules() if type(layer) is torch.nn.Linear]
-    if layers and network.device.type == "cpu" and network.dtype == torch.float32 and _wins(layers[:7], FEW_ROWS):
+    if not (layers and network.device.type == "cpu" and network.dtype == torch.float32):
+        return network
+    if _wins(layers[:7], FEW_ROWS):
         most_rows = math.inf if _wins(layers[:7], MANY_ROWS) else (FEW_ROWS + MANY_ROWS) / 2
-        for layer in layers:
-            layer.forward = partial(_forward, most_rows, layer)  # type: ignore[method-assign]
+    else:
+        most_rows = FEW_ROWS if _wins(layers[:7], _WRITING_ROWS) else 0
+    for layer in layers if most_rows else ():
+        layer.forward = partial(_forward, most_rows, layer)  # type: ignore[method-assign]
     return network
