@@ -46,7 +46,7 @@ def _from_file(path: Path, changed: int, folder: Path, version: int) -> dict[str
     own = read_toml(path)
     if (study := own.pop("study", folder.name)) != folder.name:
         raise InputError(f"{path}: holds the words of {quoted(study)}, and not those of {folder.name}.")
-    if (written_for := own.pop("version", version)) != version:
+    if (written_for := str(own.pop("version", version))) != str(version):
         raise InputError(
             f"{path}: holds words for version {written_for} of the design, and this run has version {version}."
         )

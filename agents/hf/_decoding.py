@@ -58,7 +58,7 @@ class DecodingBatch:
         ends = torch.tensor(self._lengths, device=device)
         hidden = torch.arange(width, device=device) > ends[:, None]
         mask = torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill_(hidden, torch.finfo(dtype).min)
-        logits = self.tree.forward(
+        logits: torch.Tensor = self.tree.forward(
             torch.tensor(tokens, device=device)[:, None],
             ends[:, None],
             mask[:, None, None],

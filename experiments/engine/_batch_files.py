@@ -133,9 +133,10 @@ def _completion(line: Mapping[str, Any]) -> Any:
     """The chat completion, or an error that counts as an answer; or else the cause of the failure, as text."""
     response = line.get("response") if isinstance(line.get("response"), dict) else {}
     status, body = response.get("status_code", 200), response.get("body")  # type: ignore[union-attr]
+    status = int(status) if re.fullmatch(r"[1-5][0-9][0-9]", str(status)) else 400
     if (error := line.get("error") or (isinstance(body, dict) and body.get("error"))) or status != 200:
         failed = {
-            "status": status if isinstance(status, int) and status != 200 else 400,
+            "status": 400 if status == 200 else status,
             "error": dumps(storable(error or body, 500)),
         }
         return failed if error_as_answer(failed) else str(failed["error"])[:200]

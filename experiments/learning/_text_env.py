@@ -75,7 +75,8 @@ class TextEnv(ParallelEnv):  # type: ignore[misc]
         single = config and not whole and config.single
         self.is_single = bool(single and not single.setup.keys() & arguments.keys())
         self._episodes = single if single and self.is_single else SingleDecisions([config.needs if config else {}])
-        self.game = study.game(**({"seats": config.seats} if config else {}) | arguments)
+        seats: dict[str, Any] = {"seats": config.seats} if config else {}
+        self.game = study.game(**seats | arguments)
         suits = config.single.suits if config and config.single else self._episodes.suits
         self.items = split_of([item for item in self.game.items if suits(item)], split)
         self.study, self.readout, self._given = study, readout, set(arguments)

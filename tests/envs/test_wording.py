@@ -70,6 +70,7 @@ def test_an_edited_file_is_a_level_of_wording_that_is_stored_and_compared(cli):
         ('reminder = "Reply with one letter."', "", "lacks 'answer.reminder'"),
         ('"point",', "", "a list of 2"),
         ('study = "allocation"', 'study = "herding"', "holds the words of 'herding'"),
+        ("version = 1", 'version = "0"', "holds words for version 0"),
     ],
 )
 def test_a_faulty_file_is_refused_before_anything_is_stored(cli, old, new, cause):

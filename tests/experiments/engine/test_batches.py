@@ -75,6 +75,13 @@ def test_only_failed_and_lacking_lines_are_asked_again(cli):
     assert set(ethogram.load("run").decisions()["status"]) == {"ok"}
 
 
+def test_a_status_that_is_written_as_text_is_read(cli):
+    cli(*RUN, "--out", "run")
+    line = answered(requests(1)[0])
+    line["response"]["status_code"] = "200"
+    assert "1 answers are stored." in hand_in(cli, [line]).stdout
+
+
 def test_an_unreadable_reply_is_asked_once_more_and_then_recorded(cli):
     for number in (1, 2):
         assert cli(*RUN, "--out", "run").returncode
