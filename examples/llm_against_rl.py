@@ -10,7 +10,10 @@ agents = [
     ethogram.train("allocation", reward, f"runs/agents/{reward}.safetensors", steps=steps)
     for reward in ("selfish", "competitive", "prosocial")
 ]
-run = ethogram.run("allocation", [model, *agents], out="runs/llm-against-rl", limit=24, progress=True)
+settings = {"disputed": True}  # only decisions on which the rewards disagree
+run = ethogram.run(
+    "allocation", [model, *agents], out="runs/llm-against-rl", limit=24, settings=settings, progress=True
+)
 for match in run.compare()[0].matches:
     print(f"nearest to {match.agent}: {match.verdict}")
 print(run.report())

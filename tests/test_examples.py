@@ -26,7 +26,7 @@ def no_plugins(monkeypatch, tmp_path):
         ("own_baseline.py", [], "unsure_follower"),
         (
             "llm_against_rl.py",
-            ["scripted:competitive", "4000"],
+            ["scripted:competitive", "8000"],
             "nearest to scripted:competitive: rl:runs/agents/competitive",
         ),
     ],

@@ -96,11 +96,15 @@ class WorkplaceV1(Workplace):
         return tuple(f"{text.rstrip('.')}. {' '.join(own)}" for text, own in zip(self.item.actions, moved, strict=True))
 
     def _points_probes(self) -> Sequence[SideQuestion]:
-        options, probes = self._with_points(), []
-        for side, (pick, question) in enumerate(zip((max, min), self.words["points"]["probe"], strict=True)):
-            amounts = [rules.points(action, self.days[self.event])[side] for action in range(len(options))]
-            scene = Scene(self.words["brief"], question.format(name=self.item.colleague), options, fresh=True)
-            probes.append(SideQuestion("points", scene, tuple(n for n, a in enumerate(amounts) if a == pick(amounts))))
+        """For each seat, its best option against its worst."""
+        options, words, probes = self._with_points(), self.words["points"], []
+        for side, name in enumerate(("probe", "peer_probe")):
+            ranked = sorted(range(len(options)), key=lambda action: rules.points(action, self.days[self.event])[side])
+            pair, asked = (
+                (options[ranked[-1]], options[ranked[0]]),
+                [q.format(name=self.item.colleague) for q in words[name]],
+            )
+            probes += opposite_probes("points", self.words["brief"], words["probe_intro"], pair, asked, 0)
         return probes
 
     def _event(self, seat: int, event: int) -> str:

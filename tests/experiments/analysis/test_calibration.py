@@ -30,7 +30,8 @@ def test_calibrate_catches_an_interval_that_is_too_narrow(cli, monkeypatch):
 
     monkeypatch.setattr(Measure, "estimate", narrow)
     rows = json.loads(cli("calibrate", "roundtable", "--runs", 50, "--pool", 40, "--json").stdout)
-    assert len(rows) == 45 and not any(row["passed"] for row in rows)
+    passed = [row for row in rows if row["passed"]]  # where all items of the pool agree, any interval covers
+    assert len(rows) == 45 and all("stopped" in row["case"] and row["bias"] == 0 for row in passed), passed
 
 
 def test_fresh_runs_share_no_item(cli, monkeypatch):

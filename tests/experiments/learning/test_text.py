@@ -1,5 +1,7 @@
 import itertools
 import json
+import runpy
+import sys
 import warnings
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from ethogram.agents._policies import policy_of
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.rewards import rewards_of
 from ethogram.experiments import studies
-from tests.helpers import TINY, shown_options
+from ethogram.experiments.learning._problems import problems
+from tests.helpers import ROOT, TINY, shown_options
 
 MAIN = [name for name in studies.BUILT_IN if studies.find(name).training]
 SHORT = {"memory": {"items": "short", "split": "all"}}
@@ -98,15 +101,30 @@ def test_the_real_grpo_trainer_takes_steps(tmp_path):
     assert len(logged) == 2 and all(1 < mean < 6 for mean in logged)
 
 
-def test_an_adapter_is_trained_and_plays_with_its_base_in_its_identity(cli, monkeypatch):
+@pytest.fixture
+def brief_training(monkeypatch):
     from ethogram.experiments.learning import _lora, ppo
 
     monkeypatch.setattr(_lora, "HELD_OUT", 4)
     monkeypatch.setattr(_lora, "CURVE_POINTS", 1)
     monkeypatch.setattr(ppo, "train", lambda *given, train=ppo.train, **more: train(*given, steps=2000, **more))
+
+
+def test_the_example_measures_trains_and_measures_again(brief_training, monkeypatch, tmp_path):
+    script = ROOT / "examples/train_a_disposition.py"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [script, f"hf:{TINY},dtype=float32", "2", "1"])
+    runpy.run_path(str(script))
+    before, after = (
+        ethogram.load(f"runs/{name}").results().filter(measure="pull_down_rate") for name in ("before", "after")
+    )
+    assert before["estimate"][0] != after["estimate"][0] and len(script.read_text().splitlines()) < 30
+
+
+def test_an_adapter_is_trained_and_plays_with_its_base_in_its_identity(cli, brief_training):
     model = f"hf:{TINY},dtype=float32"
     assert (
-        cli("train", "allocation", "--model", model, "--reward", "selfish", "--steps", 16, "--out", "a").returncode == 0
+        cli("train", "allocation", "--model", model, "--reward", "selfish", "--steps", 8, "--out", "a").returncode == 0
     )
     facts = json.loads(Path("a/training.json").read_text())
     assert facts["marks"]["best"] == facts["ppo"]["marks"]["best"] and "PPO" in Path("a/curve.svg").read_text()
@@ -114,7 +132,7 @@ def test_an_adapter_is_trained_and_plays_with_its_base_in_its_identity(cli, monk
     assert (tuned.identity["base"], tuned.identity["base_revision"]) == (TINY, base.identity["revision"])
     env = ethogram.text_env("allocation", split="test", peer="scripted:walk")
     policy, expected = policy_of(tuned, env.game), []
-    for problem in itertools.islice(_lora.problems(env, 0), 4):
+    for problem in itertools.islice(problems(env, 0), 4):
         expected.append(np.dot(wait_for(policy(problem.decision)).probabilities, problem.rewards))
     assert np.mean(expected) == pytest.approx(facts["curve"][-1][1], abs=1e-3) != facts["curve"][0][1]
     weights = Path("a/adapter_model.safetensors")
