@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import matplotlib
@@ -65,9 +66,14 @@ class Picture:
             self.figure.savefig(buffer, format=kind, metadata=undated, dpi=150)
         return buffer.getvalue()
 
+    @cached_property
+    def _svg(self) -> bytes:
+        """Both the page and the folder of figures hold it."""
+        return self.saved("svg")
+
     @property
     def address(self) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(self.saved("svg")).decode()
+        return "data:image/svg+xml;base64," + base64.b64encode(self._svg).decode()
 
 
 def label(value: object, width: int = 34) -> str:

@@ -34,7 +34,7 @@ def save_figures(folder: Path, prefix: str, pictures: Sequence[Picture]) -> None
     for picture in pictures:
         for kind in ("svg", "pdf"):
             with replacing(folder / "figures" / f"{_slug(f'{prefix} {picture.title}')}.{kind}") as file:
-                file.write(picture.saved(kind))
+                file.write(picture._svg if kind == "svg" else picture.saved(kind))
 
 
 def save_tables(folder: Path, group: Sequence[Scored]) -> None:
