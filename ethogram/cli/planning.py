@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from ethogram.cli.printing import print_table
-from ethogram.experiments.analysis._formatting import number
+from ethogram.experiments.analysis._formatting import counted, number
 from ethogram.experiments.analysis._pilot_cost import Pilot
 from ethogram.experiments.analysis._power import detectable
 from ethogram.experiments.analysis._results import Scored
@@ -34,7 +34,7 @@ def print_plan(
             guessed |= not applied
         every += found
         beside = f", beside {job.peer.name}" if job.peer.spec != job.study.game.default_peer else ""
-        print(printable(f"{job.study.name}: {job.agent.name}{beside}, {len(job.items):,} items"))
+        print(printable(f"{job.study.name}: {job.agent.name}{beside}, {counted(len(job.items), 'item')}"))
         for one in (one for ways in found for one in ways):
             who = "" if one.player is job.agent else f"{one.player.name}, "
             tokens = f"{one.input_tokens:,} tokens in and {one.output_tokens:,} out" + ", as in the pilot" * (
@@ -83,7 +83,7 @@ def _print_power(job: Job, pilot: Sequence[Scored], spread: float | None) -> Non
             d.measure,
             "-" if d.effect is None else number(d.effect),
             f"±{number(d.reach)}",
-            f"{d.items:,} items",
+            counted(d.items, "item"),
             f"spread {number(d.spread)}, {'from the pilot' if d.from_pilot else 'assumed'}",
         )
         for d in detectable(job, pilot, spread)

@@ -131,7 +131,8 @@ def print_questions(questions: Sequence["Question"]) -> None:
     counts = Counter(len(question.options) for question in questions)
     spread = ", ".join(f"{count:,} with {options} options" for options, count in sorted(counts.items()))
     keyed = sum(question.answer is not None for question in questions)
-    print(f"{len(questions):,} questions: {spread}. {keyed:,} have a right answer, marked * below.")
+    total = f"{len(questions):,} question" + "s" * (len(questions) != 1)
+    print(f"{total}: {spread}. The right answer is known for {keyed:,}, and marked * below.")
     for question in questions[:QUESTIONS_SHOWN]:
         lines = [f"  {'*' if i == question.answer else '-'} {option}" for i, option in enumerate(question.options)]
         print(printable("\n".join([f"\n{question.id}: {question.question}", *lines])))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ethogram.experiments.analysis._formatting import described
+from ethogram.experiments.analysis._formatting import counted, described
 from ethogram.experiments.analysis._results import Scored
 from ethogram.experiments.store._trajectory import IMPORTED
 from ethogram.experiments.store.database import Database, dumps
@@ -53,14 +53,15 @@ def _study(database: Database, name: str, own: Sequence[Scored]) -> str:
             count += 1
     if all(IMPORTED in scored.identity for scored in group):
         return (
-            f"The {name} study's {sum(scored.episodes for scored in group):,} trials on {count:,} items were imported, "
-            "and have no control arms. The 95% intervals are clustered by item, and by participant where there are any."
+            f"The {name} study's {sum(scored.episodes for scored in group):,} trials on {counted(count, 'item')} "
+            "were imported, and have no control arms. "
+            "The 95% intervals are clustered by item, and by participant where there are any."
         )
     after = f" follows the design of {study.source}, with other stimuli, and" if study.source else ""
     source = f" from {group[0].item_set}" if group[0].item_set else ""
     text = (
         f"The {name} study{after} ran version {study.version} of its design "
-        f"in the environment {facts['environment']} on {count:,} items{source} "
+        f"in the environment {facts['environment']} on {counted(count, 'item')}{source} "
         f"(SHA-256 of items and instructions: {digest.hexdigest()[:16]}), "
         f"in {sum(scored.episodes for scored in group):,} episodes."
     )

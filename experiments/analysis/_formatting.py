@@ -16,6 +16,11 @@ def described(condition: Condition) -> str:
     return ", ".join(f"{name}={spelled(value)}" for name, value in condition.items())
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 item" and "1,200 items"."""
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
 def number(value: float | None) -> str:
     """Three decimals; more where rounding would turn a small value into zero."""
     if value is None:
@@ -49,7 +54,7 @@ def sentence(scored: "Scored", measure: "Measure") -> str:
         return f"{title}: can't tell, since the comprehension check was not passed."
     if row is None or row.estimate is None or row.low is None or row.high is None:
         return f"{title}: no data."
-    items = f"{row.n:,} item" + "s" * (row.n != 1)
+    items = counted(row.n, "item")
     if not measure.says:
         verdict = f"{row.verdict}; " if row.verdict else ""
         return f"{title}: {number(row.estimate)} ({verdict}95% interval {interval(row)}, {items})."
