@@ -82,6 +82,10 @@ def leading_measure(scored: "Scored") -> "Measure | None":
 def summary(scored: "Scored") -> list[str]:
     """A sentence on the leading measure, and one on each other key effect that is a finding."""
     lead = leading_measure(scored)
+    picks = [row for row in scored.rows if row.measure == "best_pick_rate" and list(row.condition) == ["reward"]]
+    shares = [f"{_percent(100 * r.estimate)}% for {r.condition['reward']}" for r in picks if r.estimate is not None]
+    if shares and not (lead and (row := scored.headline(lead.name)) and row.n):
+        return [f"Picks that agree with a reward's best policy: {', '.join(shares)}. `ethogram compare` tests these."]
     found = [m for m in scored.study.key_measures if m is not lead and (row := scored.headline(m.name)) and row.finding]
     return [*(sentence(scored, measure) for measure in filter(None, (lead, *found))), *_thresholds(scored)]
 

@@ -2,6 +2,8 @@ import pytest
 
 import ethogram
 from ethogram.experiments.analysis._comparing._weights import NAMES
+from ethogram.experiments.analysis._formatting import summary
+from ethogram.experiments.analysis._results import score_runs
 
 
 def weights(tmp_path, study, agents):
@@ -29,3 +31,9 @@ def test_disputed_decisions_set_the_rewards_apart(measure, study):
     found = measure(study, "best:competitive", limit=12, settings={"disputed": True})
     rates = {row.condition["reward"]: row.estimate for row in found.rows("best_pick_rate") if row.condition}
     assert rates.pop("competitive") == 1 and len(rates) == 3 and max(rates.values()) < 0.8
+
+
+def test_a_run_of_disputed_decisions_is_summed_up_by_its_picks(tmp_path):
+    ethogram.run("allocation", "best:competitive", out=tmp_path, limit=6, settings={"disputed": True})
+    (said,) = summary(*score_runs([tmp_path]))
+    assert "100% for competitive" in said and "no data" not in said
