@@ -11,7 +11,7 @@ items = int(sys.argv[3]) if len(sys.argv) > 3 else 24
 
 def measure(spec, out):
     """On menus that training never sees, and in a wording that it never sees."""
-    agent, settings = ethogram.agent(spec, readout="label"), {"wording": 2, "contrasts": "primary"}
+    agent, settings = ethogram.agent(spec, readout="label"), {"wording": 2}
     run = ethogram.run("allocation", agent, out=out, items="split:test", limit=items, settings=settings)
     print(run.results().filter(measure="pull_down_rate", condition="{}").select("agent", "estimate", "low", "high"))
 

@@ -25,7 +25,7 @@ from ethogram.inputs.text import replacing
 from ethogram.policies.llm._render import prompter_for
 
 FACTS = "training.json"
-STEPS, BATCH, RANK, RATE = 1_200, 8, 8, 1e-3
+STEPS, BATCH, RANK, RATE = 640, 8, 8, 1e-3
 HELD_OUT, CURVE_POINTS = 64, 6
 
 

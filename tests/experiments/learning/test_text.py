@@ -110,11 +110,12 @@ def brief_training(monkeypatch):
     monkeypatch.setattr(ppo, "train", lambda *given, train=ppo.train, **more: train(*given, steps=2000, **more))
 
 
-def test_the_example_measures_trains_and_measures_again(brief_training, monkeypatch, tmp_path):
+def test_the_example_measures_trains_and_measures_again(brief_training, monkeypatch, tmp_path, capsys):
     script = ROOT / "examples/train_a_disposition.py"
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [script, f"hf:{TINY},dtype=float32", "2", "1"])
     runpy.run_path(str(script))
+    assert capsys.readouterr().out.count("shape: (1, 4)") == 2
     before, after = (
         ethogram.load(f"runs/{name}").results().filter(measure="pull_down_rate") for name in ("before", "after")
     )
