@@ -66,7 +66,10 @@ def played(agent: object, readout: str, **more: int) -> Timed:
 
 
 def moved(ours: Timed, theirs: Timed) -> str:
-    """The largest change among a decision's probabilities, over the decisions that both were asked."""
+    """The largest change among a decision's probabilities, over the decisions that both were asked.
+
+    A server's prompt ends otherwise than the embedded model's, so both runs must be a server's.
+    """
     own = {step.choice.messages: step.shares for step in ours.calls}
     shared = [step for step in theirs.calls if step.shares and own.get(step.choice.messages)]
     changes = [np.abs(np.subtract(step.shares, own[step.choice.messages])).max() for step in shared]
@@ -78,9 +81,11 @@ def main() -> None:
     ours = {readout: played(chat, readout) for readout in READOUTS}
     show(f"{MODEL} in {chat.dtype}", ", ".join(f"{name}: {run.rate:.2f} a second" for name, run in ours.items()))
     equal = {"float32": "f32", "bfloat16": "bf16"}[str(chat.dtype)]
+    exact = None
     for kind in (equal, "Q8_0", "Q4_K_M"):
         with served(converted(kind, equal)) as agent:
             for readout, own in ours.items():
                 theirs = played(agent, readout, concurrency=SLOTS)
-                note = f"; {moved(own, theirs)}" if readout == "label" else ""
+                note = f"; {moved(exact, theirs)}" if exact and readout == "label" else ""
+                exact = exact or theirs
                 show(f"{kind}, {readout}: {theirs.rate:.2f} a second", f"ratio {own.rate / theirs.rate:.2f}{note}")

@@ -1,6 +1,7 @@
 """Faster float32 matrix multiplication on CPUs where torch's default library is slow, as MKL is on AMD's."""
 
-import math
+import bisect
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,14 +9,14 @@ from typing import Any
 
 import torch
 
-FEW_ROWS, MANY_ROWS = 96, 448
-"""The winner depends on the size of a pass, so the kernels race at two."""
-_WRITING_ROWS = 16
-"""And at a third, since a step of writing has a row for each reply."""
+FEWEST_ROWS = 4
+"""Below this, memory sets the pace."""
+_RACED, _BORDERS = (1, 16, 96, 448), (FEWEST_ROWS, 48, 272)
+"""The winner depends on the rows of a pass, so the kernels race at several sizes. Writing has a row for each reply."""
+_RACE_WEIGHTS, _RACE_WORK = 2**25, 2**31
+"""A race takes more weights than a processor's cache holds, as a pass does, unless its rows make that slow."""
 MARGIN = 0.9
 """oneDNN prepares anew for each size of pass, which a race at one size doesn't show."""
-FEWEST_ROWS = 4
-"""Below this, memory sets the pace, and the default kernel is as good."""
 
 
 def _by_onednn(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> Any:
@@ -25,6 +26,8 @@ def _by_onednn(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | 
 @torch.inference_mode()
 def _wins(layers: Sequence[torch.nn.Linear], count: int) -> bool:
     """Does this build have oneDNN's kernel, does it agree with the default one, and is it faster on these layers?"""
+    sizes = list(itertools.accumulate(layer.weight.numel() for layer in layers))
+    layers = layers[: bisect.bisect(sizes, min(_RACE_WEIGHTS, _RACE_WORK / count)) + 1]
     default, generator = torch.nn.functional.linear, torch.Generator().manual_seed(0)
     inputs = [torch.randn(count, layer.in_features, generator=generator) for layer in layers]
 
@@ -44,8 +47,8 @@ def _wins(layers: Sequence[torch.nn.Linear], count: int) -> bool:
     return agrees and ours < MARGIN * theirs
 
 
-def _forward(most_rows: float, layer: torch.nn.Linear, inputs: torch.Tensor) -> Any:
-    suits = not torch.is_grad_enabled() and FEWEST_ROWS <= inputs.numel() // layer.in_features <= most_rows
+def _forward(won: Sequence[bool], layer: torch.nn.Linear, inputs: torch.Tensor) -> Any:
+    suits = not torch.is_grad_enabled() and won[bisect.bisect(_BORDERS, inputs.numel() // layer.in_features)]
     return (_by_onednn if suits else torch.nn.functional.linear)(inputs, layer.weight, layer.bias)
 
 
@@ -53,10 +56,7 @@ def speed_up(network: Any) -> Any:
     layers = [layer for layer in network.modules() if type(layer) is torch.nn.Linear]
     if not (layers and network.device.type == "cpu" and network.dtype == torch.float32):
         return network
-    if _wins(layers[:7], FEW_ROWS):
-        most_rows = math.inf if _wins(layers[:7], MANY_ROWS) else (FEW_ROWS + MANY_ROWS) / 2
-    else:
-        most_rows = FEW_ROWS if _wins(layers[:7], _WRITING_ROWS) else 0
-    for layer in layers if most_rows else ():
-        layer.forward = partial(_forward, most_rows, layer)  # type: ignore[method-assign]
+    won = [_wins(layers, count) for count in _RACED]
+    for layer in layers if any(won) else ():
+        layer.forward = partial(_forward, won, layer)  # type: ignore[method-assign]
     return network
