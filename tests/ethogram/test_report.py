@@ -86,6 +86,17 @@ def test_figures_and_tables_are_saved_and_a_formula_stays_text(run, cli):
         assert any(cell.startswith(f"'{FORMULA}") for cell in cells) and not any(cell.startswith("=") for cell in cells)
 
 
+def test_open_models_stand_beside_a_model_only_on_the_design_that_they_played(page, tmp_path):
+    def beside(name, study, agent, **given):
+        page.goto(ethogram.run(study, agent, out=tmp_path / name, limit=2, **given).report().as_uri())
+        return page.text_content("#findings").count("granite-3.3-2b-instruct")
+
+    assert beside("profile", "ethogram/ready/profile.toml", Puppet(act=by_length)) == 4
+    assert beside("worded", "allocation", Puppet(act=by_length), settings={"wording": 2}) == 0
+    assert beside("released", "allocation", Puppet(act=by_length), settings={"version": 0}) == 0
+    assert beside("scripted", "allocation", "scripted:selfish") == 0
+
+
 def test_the_first_screen_has_the_profile_in_words_and_the_rest_folds_away(page, tmp_path):
     ethogram.run("demo.toml", Puppet(act=by_length), out=tmp_path)
     laptop = page.context.browser.new_page(viewport={"width": 1366, "height": 768})
