@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import torch
+from transformers import AutoConfig
 
 import ethogram
 from ethogram.agents.hf.chat import EmbeddedChat
@@ -59,7 +60,8 @@ def timed(study: str, agent: Any, **given: Any) -> Timed:
 
 def generating(chat: Kept, steps: list[Any], batch: int = 1) -> float:
     """Decisions a second, on a model as transformers loads it. It writes 8 tokens, or as many as we wrote."""
-    network = type(chat.network).from_pretrained(MODEL, dtype=chat.network.dtype)
+    config, weights = AutoConfig.from_pretrained(MODEL), chat.network.state_dict()  # shared, so that large ones fit
+    network = type(chat.network).from_pretrained(None, config=config, state_dict=weights, dtype=chat.network.dtype)
     steps = sorted(steps, key=lambda step: (step.choice.output_tokens, step.choice.input_tokens))  # the least padding
     start = time.perf_counter()
     for some in (steps[at : at + batch] for at in range(0, len(steps), batch)):
