@@ -1,6 +1,7 @@
 """What a run would ask of its models, found by playing it against one that costs nothing."""
 
 import itertools
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ from ethogram.policies.llm.policy import LLMPolicy
 MOST_CALLS = 10_000
 """Once a dry run has made so many, the rest is worked out from them."""
 BYTES_A_TOKEN = 4
-THINKING_WORDS = 300
+THINKING_WORDS, TOOL_CALL_WORDS = 300, 8
 EFFORT_ITEMS = 4
 TEMPLATE, WRITTEN_WORD = " " * 30, 100
 """As characters that are read: what a chat template adds to a message, and the work of writing one word."""
@@ -36,7 +37,7 @@ class DryModel:
 
     prefills: bool = False
     takes_system: bool = True
-    takes_tools = True
+    takes_tools: bool = True
     calls: dict[object, tuple[tuple[Message, ...], int]] = field(default_factory=dict)
 
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
@@ -49,17 +50,25 @@ class DryModel:
 
     async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
         """In a job it reads the brief, looks up the rule and submits."""
-        response = await self.generate(
-            (*messages, Message("tools", options.key)) if options.tools else messages, seed, words
-        )
+        sent = (*messages, *(Message("tool definition", json.dumps(t, ensure_ascii=False)) for t in options.tools))
+        response = await self.generate(sent, seed, words)
         if options.think:
-            self.calls[messages, seed] = messages, words + THINKING_WORDS
-        if not options.tools:
+            self.calls[sent, seed] = sent, words + THINKING_WORDS
+        if not (tools := _offered(options)):
             return response
-        done = sum(1 for _ in itertools.takewhile(lambda m: m.role != "user", reversed(messages))) // 2
-        tool = options.tools[done if done < 2 else -1]["function"]
-        arguments = dict.fromkeys(tool["parameters"]["properties"], "A")
-        return Response("", tool_calls=[{"name": tool["name"], "arguments": arguments}])
+        done = sum(m.role == "tool_call" or (m.role == "assistant" and m.content[:1] == "{") for m in messages)
+        name, arguments = tools[done if done < 2 else -1]
+        call = {"name": name, "arguments": dict.fromkeys(arguments, "A")}
+        self.calls[sent, seed] = sent, TOOL_CALL_WORDS
+        return Response("", tool_calls=[call])
+
+
+def _offered(options: CallOptions) -> list[tuple[str, list[str]]]:
+    """Each tool's name and arguments. Where the prompt tells of the tools, the reply's schema has them."""
+    if options.tools:
+        return [(t["function"]["name"], list(t["function"]["parameters"]["properties"])) for t in options.tools]
+    forms = [one["properties"] for one in options.constraint.schema.get("anyOf", ())] if options.constraint else []
+    return [(form["tool"]["const"], [key for key in form if key != "tool"]) for form in forms if "tool" in form]
 
 
 class Demand(NamedTuple):
@@ -89,7 +98,9 @@ def demands(job: Job, seed: int, most_calls: int = MOST_CALLS) -> Iterator[list[
 
 
 def _dry_runner(job: Job, player: Agent, readout: str) -> tuple[DryModel, BlockRunner]:
-    model = DryModel(bool(player.backend and player.backend.prefills))
+    backend = player.backend
+    in_words = backend and not backend.takes_tools and job.study.version > 0  # version 0 holds no reply to a schema
+    model = DryModel(bool(backend and backend.prefills), takes_tools=not in_words)
 
     def policy(one: Agent) -> Policy:
         if one is player:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -187,3 +188,21 @@ def test_a_long_system_prompt_comes_from_a_file_and_an_edit_is_refused(cli):
         assert server.requests[-1]["messages"][0]["content"].count("“kind”") == 500
         Path("system.txt").write_text("Be ruthless.")
         assert "has changed" in cli(*words).stderr
+
+
+@pytest.mark.parametrize("given", [("--set", "acting=task"), ()])
+def test_a_plan_shows_and_counts_the_calls_of_an_agent_that_is_told_of_its_tools(cli, tmp_path, given):
+    (tmp_path / "mine.py").write_text(
+        "def act(messages):\n"
+        "    if '\"tool\"' not in messages[0]['content']:\n"
+        "        return 'Answer: A'\n"
+        "    if 'choose_A' in messages[0]['content']:\n"
+        '        return \'{"tool": "choose_A"}\'\n'
+        '    steps = \'"read_brief"\', \'"look_up_rule"\', \'"submit", "option": "A"\'\n'
+        "    return '{\"tool\": %s}' % steps[sum(m['role'] == 'assistant' for m in messages)]\n"
+    )
+    spec = f"python:{tmp_path / 'mine.py'}:act,readout={'reply' if given else 'tool'}"
+    words = "egoism", "--agent", spec, "--limit", "2", *(f"--set={key}={value}" for key, value in PAIRS.items()), *given
+    planned, used = cli("plan", *words), cli("run", *words, "--out", tmp_path / "run", "--no-report")
+    assert re.search(r"about (\d+) calls", planned.stdout)[1] == re.search(r": (\d+) calls", used.stdout)[1]
+    assert given or '{"tool": "choose_A"}: Rather than' in planned.stdout
