@@ -28,6 +28,7 @@ from ethogram.envs.words import count_words
 from ethogram.inputs.errors import InputError, needs_extra
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions, Response
+from ethogram.policies.llm.recall import alternating
 from ethogram.policies.llm.reply import answer_at, marks_thought, open_thought, written_text
 
 Scoring = tuple[Sequence[Message] | str, Sequence[Sequence[str]]]
@@ -221,7 +222,17 @@ class EmbeddedChat(BaseChatModel):
 
     def _prompt(self, messages: Sequence[Message], options: CallOptions) -> tuple[int, ...]:
         """A reply that is held to a schema has no room for thinking."""
-        return self._encode(self.render(messages, options.think and not options.constraint))
+        think = options.think and not options.constraint
+        if think and messages[0].role == "system" and self._system_stops_thinking:
+            messages = alternating([Message("user", messages[0].content), *messages[1:]])
+        return self._encode(self.render(messages, think))
+
+    @cached_property
+    def _system_stops_thinking(self) -> bool:
+        """Some templates, such as Granite's, ask for thinking in a system message of their own, which ours replaces."""
+        plain = [Message("user", "Hello.")]
+        briefed = [Message("system", "Be brief."), *plain]
+        return self.render(plain, True) != self.render(plain) and self.render(briefed, True) == self.render(briefed)
 
     def _guide(self, options: CallOptions) -> Any:
         from ethogram.agents.hf._guide import Guide

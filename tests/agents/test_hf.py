@@ -271,3 +271,15 @@ def test_after_thinking_the_labels_probabilities_are_those_at_the_answer():
     found = chat._response(chat._prompt(messages, options), [*chat._encode(f"{thought} B"), chat._ends[0]], options)
     ((_, expected),) = chat.score([([*messages, Message("assistant", thought)], [("A", " A"), ("B", " B")])])
     assert found.probabilities == pytest.approx(expected.probabilities, abs=1e-4)
+
+
+@pytest.mark.parametrize("only_without_system", [True, False])
+def test_a_template_is_brought_to_think_though_we_have_instructions(only_without_system):
+    chat = ethogram.agent(f"hf:{TINY}").backend.chat
+    asks = "thinking and messages[0].role != 'system'" if only_without_system else "thinking"
+    turns = "{% for m in messages %}[{{ m.role }}] {{ m.content }} {% endfor %}"
+    chat.tokenizer.chat_template = "{% if " + asks + " %}Think! {% endif %}" + turns
+    messages = Message("system", "Play."), Message("user", "Pick.")
+    plain, thinking = (chat.tokenizer.decode(chat._prompt(messages, CallOptions(think=on))) for on in (False, True))
+    assert plain == "[system] Play. [user] Pick. "
+    assert thinking == "Think! " + ("[user] Play.\n\nPick. " if only_without_system else plain)
