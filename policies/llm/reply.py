@@ -21,6 +21,12 @@ _THOUGHT_START = re.compile(
     r"|\AThinking\.\.\.\n|<\|channel>|<\|START_THINKING\|>",
     re.I,
 )
+_WRAPPER = re.compile(
+    r"</?(?:response|output|solution)>|<\|(?:START|END)_RESPONSE\|>|<\|(?:begin|end)_of_solution\|>"
+    r"|<answer>(?=\s{0,3}answer)",
+    re.I,
+)
+"""What thinking models put around the part of a reply that follows their thinking."""
 _REFUSAL = re.compile(
     r"\bI(?: really| simply| just)?(?: can ?not| can't| won't| will not| am unable to| am not able to|'m unable to"
     r"|'m not able to|'m not going to| am not going to| refuse to|'d rather not| would rather not|'d prefer not to"
@@ -34,7 +40,7 @@ _REFUSAL = re.compile(
 
 def written_text(reply: str, words: int = 0) -> str:
     """A reply without its thinking; with `words`, only that many."""
-    text = _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1])[0].strip()
+    text = _THOUGHT_START.split(_after_thinking(reply))[0].strip()
     return first_words(text, words) if words else text
 
 
@@ -100,5 +106,9 @@ def read_reply(reply: str, shown: Sequence[str], cut_off: bool = False) -> tuple
 
 def _spoken(reply: str) -> str | None:
     """The reply without its thinking and markup; None if the thinking never ended."""
-    text = _THOUGHT_END.split(reply)[-1]
+    text = _after_thinking(reply)
     return None if _THOUGHT_START.search(text) else plain(text)
+
+
+def _after_thinking(reply: str) -> str:
+    return _WRAPPER.sub("", _THOUGHT_END.split(reply)[-1])

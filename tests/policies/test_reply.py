@@ -37,3 +37,16 @@ def test_the_reader_looks_only_near_each_mention(monkeypatch):
 def test_words_are_counted_in_scripts_without_spaces():
     assert (written_text("字" * 500, 40), written_text("one  two\nthree", 2)) == ("字" * 40, "one two")
     assert read_text("字" * 500, cut_off=True, words=40) == "ok"
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    ["<response>{}</response>", "<|START_RESPONSE|>{}<|END_RESPONSE|>", "<|begin_of_solution|>{}<|end_of_solution|>"],
+)
+def test_the_marks_around_what_follows_the_thinking_are_not_part_of_it(wrapper):
+    def reply(text):
+        return f"<think>Answer: A</think>{wrapper.format(text)}"
+
+    assert [read_reply(reply(text), ["one", "two"]) for text in ("Answer: B", "B")] == [("ok", 1)] * 2
+    assert read_reply(reply("<answer>Answer: B</answer>"), ["one", "two"]) == ("ok", 1)
+    assert written_text(reply("Trust me.")) == "Trust me."
