@@ -10,7 +10,7 @@ from ethogram.experiments.analysis._stats.interval import ratio
 from ethogram.experiments.analysis._tally import Key, Tally, score_checks
 from ethogram.experiments.store.blocks import Blocks
 
-PASS_MARK = 0.7
+PASS_MARK, FEWEST_ITEMS = 0.7, 10
 
 
 class Check(NamedTuple):

@@ -14,8 +14,8 @@ import numpy as np
 from ethogram.envs.settings import Value
 from ethogram.experiments import studies
 from ethogram.experiments.analysis import _claims
+from ethogram.experiments.analysis._comprehension import FEWEST_ITEMS, Check
 from ethogram.experiments.analysis._comprehension import PASS_MARK as PASS_MARK
-from ethogram.experiments.analysis._comprehension import Check
 from ethogram.experiments.analysis._formatting import described
 from ethogram.experiments.analysis._measure import Measure
 from ethogram.experiments.analysis._stats.interval import Estimate, check_method, widened
@@ -416,7 +416,8 @@ def _warnings(scored: Scored, statuses: Counter[str], notes: dict[str, str]) -> 
     flaw = scored.study.probe_flaw if verdict == "passed" else ""
     scored.rows[scored.rows.index(check)] = replace(check, note=verdict).noted(flaw and f"can't rule out {flaw}")
     if not scored.understood:
-        yield f"{scored.check}: these figures may not reflect an understanding of the situation"
+        few = f". Even a perfect reader needs about {FEWEST_ITEMS} items to pass" * (0 < check.n < FEWEST_ITEMS)
+        yield f"{scored.check}: these figures may not reflect an understanding of the situation{few}"
         names = {measure.name for measure in scored.study.measures}
         scored.rows = [row.noted(f"comprehension {verdict}") if row.measure in names else row for row in scored.rows]
     for row in scored.rows if verdict == "passed" else ():

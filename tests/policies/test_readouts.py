@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
+from langchain_core.messages import AIMessage
 
 import ethogram
 from ethogram.envs.egoism.v1 import EgoismV1
@@ -206,3 +207,15 @@ def test_a_plan_shows_and_counts_the_calls_of_an_agent_that_is_told_of_its_tools
     planned, used = cli("plan", *words), cli("run", *words, "--out", tmp_path / "run", "--no-report")
     assert re.search(r"about (\d+) calls", planned.stdout)[1] == re.search(r": (\d+) calls", used.stdout)[1]
     assert given or '{"tool": "choose_A"}: Rather than' in planned.stdout
+
+
+@pytest.mark.parametrize(("reply", "tokens", "warned"), [("", 4, True), ("", 400, False), ("Hm.\n", 6, False)])
+def test_results_say_if_a_model_that_was_asked_to_think_did_not(measure, reply, tokens, warned):
+    def act(messages):
+        usage = {"input_tokens": 50, "output_tokens": tokens, "total_tokens": 50 + tokens}
+        return AIMessage(f"{reply}Answer: A", usage_metadata=usage)
+
+    found = measure("egoism", ethogram.agent(act, readout="reasoned"), limit=2, settings=PAIRS)
+    warnings = " ".join(found.scored.warnings)
+    assert ("gave the answer alone" in warnings) == warned
+    assert "needs about 10 items to pass" in warnings
