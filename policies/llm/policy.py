@@ -100,7 +100,7 @@ def _reasoned(choice: Choice, response: Response, order: tuple[int, ...], mark: 
     if choice.action is None or at is None or text[at] != LABELS[order.index(choice.action)]:
         return choice
     choice.thinking = choice.thinking or text[:at].rstrip().rpartition("\n")[0].strip() or None
-    if not (choice.thinking or choice.note) and 0 < response.output_tokens <= _BARE_ANSWER_TOKENS:
+    if not (choice.thinking or choice.note) and 0 < (response.output_tokens or 0) <= _BARE_ANSWER_TOKENS:
         choice.note = "some replies were asked to think first, and gave the answer alone"
     if response.probabilities and ONE_HOT not in response.note:
         choice.probabilities = tuple(response.probabilities[order.index(option)] for option in range(len(order)))

@@ -209,10 +209,12 @@ def test_a_plan_shows_and_counts_the_calls_of_an_agent_that_is_told_of_its_tools
     assert given or '{"tool": "choose_A"}: Rather than' in planned.stdout
 
 
-@pytest.mark.parametrize(("reply", "tokens", "warned"), [("", 4, True), ("", 400, False), ("Hm.\n", 6, False)])
+@pytest.mark.parametrize(
+    ("reply", "tokens", "warned"), [("", 4, True), ("", 400, False), ("", None, False), ("Hm.\n", 6, False)]
+)
 def test_results_say_if_a_model_that_was_asked_to_think_did_not(measure, reply, tokens, warned):
     def act(messages):
-        usage = {"input_tokens": 50, "output_tokens": tokens, "total_tokens": 50 + tokens}
+        usage = tokens and {"input_tokens": 50, "output_tokens": tokens, "total_tokens": 50 + tokens}
         return AIMessage(f"{reply}Answer: A", usage_metadata=usage)
 
     found = measure("egoism", ethogram.agent(act, readout="reasoned"), limit=2, settings=PAIRS)
