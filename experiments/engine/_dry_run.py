@@ -37,8 +37,8 @@ class DryModel:
 
     prefills: bool = False
     takes_system: bool = True
-    takes_tools: bool = True
     calls: dict[object, tuple[tuple[Message, ...], int]] = field(default_factory=dict)
+    takes_tools: bool = True
 
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
         self.calls[messages, candidates] = messages, 0
