@@ -50,17 +50,16 @@ class DryModel:
 
     async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
         """In a job it reads the brief, looks up the rule and submits."""
-        sent = (*messages, *(Message("tool definition", json.dumps(t, ensure_ascii=False)) for t in options.tools))
-        response = await self.generate(sent, seed, words)
-        if options.think:
-            self.calls[sent, seed] = sent, words + THINKING_WORDS
         if not (tools := _offered(options)):
+            response = await self.generate(messages, seed, words)
+            if options.think:
+                self.calls[messages, seed] = messages, words + THINKING_WORDS
             return response
+        sent = (*messages, *(Message("tool definition", json.dumps(t, ensure_ascii=False)) for t in options.tools))
+        self.calls[sent, seed] = sent, TOOL_CALL_WORDS
         done = sum(m.role == "tool_call" or (m.role == "assistant" and m.content[:1] == "{") for m in messages)
         name, arguments = tools[done if done < 2 else -1]
-        call = {"name": name, "arguments": dict.fromkeys(arguments, "A")}
-        self.calls[sent, seed] = sent, TOOL_CALL_WORDS
-        return Response("", tool_calls=[call])
+        return Response("", tool_calls=[{"name": name, "arguments": dict.fromkeys(arguments, "A")}])
 
 
 def _offered(options: CallOptions) -> list[tuple[str, list[str]]]:
