@@ -59,6 +59,8 @@ class Response:
     """What an agent did on the way to its answer: its own model calls and tool calls."""
     metered: bool = False
     """Its tokens are those of the model calls in `trace`, which were charged one by one."""
+    model: str = ""
+    """The model that the server says has answered. Empty where it names none."""
 
 
 @dataclass(frozen=True)
