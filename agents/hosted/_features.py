@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from ethogram.policies.llm.model import CallOptions
 
+EFFORT = "medium"
+"""The reasoning effort of a model that is asked to think, unless its spec gives one."""
 THINKING_TOKENS = 1_024, 8_192
 """The least budget that Anthropic takes, and the most that we give."""
 
@@ -28,7 +30,7 @@ def features(model: Any, options: CallOptions, cap: int | None, ours: bool) -> I
                 "response_format|schema|grammar",
             )
         if thinks and not model.reasoning_effort:
-            yield Feature("thinking", {"reasoning_effort": "medium"}, "reasoning|thinking")
+            yield Feature("thinking", {"reasoning_effort": EFFORT}, "reasoning|thinking")
         if options.labels:
             yield Feature("probabilities", {"logprobs": True, "top_logprobs": 20}, "logprob|log prob")
     elif "ChatAnthropic" in kinds:

@@ -16,10 +16,11 @@ from pydantic import SecretStr
 
 from ethogram.agents.agent import Backend, RequestConfig
 from ethogram.agents.hosted._features import Feature, features
-from ethogram.agents.hosted._messages import as_dicts, thinking_in, tool_calls_in
+from ethogram.agents.hosted._messages import as_dicts, storable, thinking_in, tool_calls_in
 from ethogram.agents.hosted.failures import FILTERED, outcome, status_of
 from ethogram.agents.hosted.providers import ending_means, error_means
 from ethogram.agents.secrets import guard, is_secret, scrub, without_keys
+from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import (
     ONE_HOT,
@@ -116,8 +117,10 @@ class Chat(Backend):
             answer = await self._answer(messages, candidates is not None, seed, cap)
         except Exception as error:
             if cap and cap < LEAST_CAP and error_means(status_of(error), str(error)) == "cap too small":
-                self.scoring_cap = LEAST_CAP
-                return await self._ask(messages, candidates, seed, LEAST_CAP)
+                if candidates is not None:
+                    self.scoring_cap = LEAST_CAP  # the next attempt reserves this much before it asks for it
+                    raise CallFailed(f"the server wants a limit of at least {LEAST_CAP} tokens", "server") from None
+                raise InputError(f"the server wants max_tokens to be at least {LEAST_CAP}.") from None
             return outcome(error, candidates is not None)
         message = answer if isinstance(answer, AIMessage) else AIMessage(str(answer))
         return written(message) if candidates is None else scored(message, candidates)
@@ -196,8 +199,15 @@ def written(message: AIMessage) -> Response:
         note="; ".join(map(str, filter(None, notes))),
         thinking=thought,
         tool_calls=calls,
+        model=served_model(message),
         **billed(message.usage_metadata or {}),
     )
+
+
+def served_model(message: AIMessage) -> str:
+    """The model that the server says has answered. Empty where it names none."""
+    names = (message.response_metadata.get(key) for key in ("model_name", "model", "model_id"))
+    return next((str(storable(name.strip(), 200)) for name in names if name and isinstance(name, str)), "")
 
 
 def billed(usage: Mapping[str, Any]) -> dict[str, Any]:
@@ -240,20 +250,21 @@ def _logprobs(message: AIMessage) -> Any:
 def _at_token(reply: Response, message: AIMessage, index: int, candidates: tuple[tuple[str, ...], ...]) -> Response:
     try:
         entries = _logprobs(message)[index]["top_logprobs"]
-        tokens = [(str(e["token"]), float(e["logprob"])) for e in entries if e["logprob"] is not None]
+        distinct = {repr(entry): entry for entry in entries}.values()  # two tokens may print alike, and both count
+        tokens = [(str(e["token"]), float(e["logprob"])) for e in distinct if e["logprob"] is not None]
     except (LookupError, TypeError, ValueError):
         tokens = []
-    shares = {token: math.exp(min(logprob, 0)) for token, logprob in tokens if logprob > FILLER}
+    shares = [(token, math.exp(min(logprob, 0))) for token, logprob in tokens if logprob > FILLER]
     if not shares or any(not logprob < 0.01 for _, logprob in tokens):
         raise NoProbabilities(
             f"its answer has {'logprobs that are no probabilities' if tokens else 'no logprobs'}", reply
         )
     top: defaultdict[str, float] = defaultdict(float)
-    for token, share in shares.items():
+    for token, share in shares:
         top[token.strip(_AROUND)] += share
     weights = [sum(top[label] for label in {spelling.strip() for spelling in spellings}) for spellings in candidates]
     mass = sum(weights)
     probabilities = tuple(weight / mass for weight in weights) if mass else None
-    *others, likeliest = sorted(shares.values())
+    *others, likeliest = sorted(share for _, share in shares)
     notes = message.response_metadata.get("note"), ONE_HOT * (likeliest > 1 - 1e-6 and sum(others) < 1e-40)
     return replace(reply, probabilities=probabilities, mass=mass, stop="done", note="; ".join(filter(None, notes)))

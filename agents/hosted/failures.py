@@ -17,6 +17,9 @@ FILTERED = "refused by the provider's filter"
 _NO_SUCH = re.compile(
     r"model_not_found|(?:invalid|unknown) (?:model|api.key)|model.{0,80}(?:not found|not exist)|API key not valid", re.I
 )
+_CONTEXT = re.compile(r"maximum context length is (\d+)")
+_PROMPT = re.compile(r"(\d+) (?:in (?:the|your) (?:messages|prompt)|input tokens|of text input)")
+"""How OpenAI, vLLM and OpenRouter give the prompt's share of a request that does not fit."""
 _IN_TRANSIT = re.compile(
     "Connect|Timeout|Protocol|Decode|Transport|ReadError|Payload|Disconnect|OSError|IncompleteStream"
 )
@@ -54,12 +57,12 @@ def outcome(error: Exception, scoring: bool) -> Response:
     refused_request = status in (400, 403, 422, 500, 501) or isinstance(error, TypeError | ValueError)
     if scoring and refused_request and re.search(r"logprob|log prob|could not finish", text, re.I):
         raise NoProbabilities(cause)
+    if means == "no credit":
+        raise Stopped(f"the account is out of credit, or has reached its spend limit ({cause})")
     if means in ("too long", "cap too large"):  # the caller finds out whether it is the prompt
         return Response(stop="too_long", input_tokens=0, output_tokens=0, note=text[:200])
     if isinstance(error, exceptions.ModelRefusalError) or means == "filtered":
         return Response(stop="refused", note=f"{FILTERED}: {text[:200]}")
-    if means == "no credit":
-        raise Stopped(f"the account is out of credit ({cause})")
     if status in (401, 403) or "resolve authentication method" in text:
         raise InputError(f"the key is missing or was refused ({cause}).")
     if status and (status in (404, 405) or status < 400 or (status < 429 and _NO_SUCH.search(text))):
@@ -72,6 +75,14 @@ def outcome(error: Exception, scoring: bool) -> Response:
     if status in (429, 529) or means == "rate limit":
         raise CallFailed(cause, "limited", retry_after(headers))
     raise CallFailed(cause, "server" if status >= 500 or status in (408, 409) else "final", retry_after(headers))
+
+
+def cap_too_large(status: int | None, text: str) -> bool:
+    """Does this error say that the request would be taken with a lower `max_tokens`, so the prompt is not too long?"""
+    context, prompt = _CONTEXT.search(text), _PROMPT.search(text)
+    if context and prompt:
+        return int(prompt[1]) < int(context[1])
+    return error_means(status, text) == "cap too large"
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

@@ -16,12 +16,16 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field, PrivateAttr, SecretStr
 from yarl import URL
 
+from ethogram.agents.hosted._features import EFFORT
 from ethogram.agents.hosted.failures import Refusal
-from ethogram.agents.hosted.providers import ending_means, error_means
+from ethogram.agents.hosted.providers import ending_means
 from ethogram.agents.waiting import wait_for
 from ethogram.inputs.errors import InputError
 
 OPENAI = "https://api.openai.com/v1"
+OPENROUTER = "openrouter.ai"
+"""It drops the parameters that a provider lacks, unless it is told to use only providers that have them all."""
+_NO_ROUTE = "No endpoints found that can handle the requested parameters"
 _ROLES = {"human": "user", "ai": "assistant"}
 WHOLE_DISTRIBUTION = {"top_k": -1, "top_p": 1.0, "min_p": 0.0}
 """Other servers than OpenAI's cut the samples by default, unless they are told not to."""
@@ -77,31 +81,22 @@ class OpenAIChat(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=await self.answer_to(sent, stop=stop, **kwargs))])
 
     async def answer_to(self, sent: list[dict[str, Any]], **arguments: Any) -> AIMessage:
-        own = {name: getattr(self, name) for name in ("model", "temperature", "max_tokens", "reasoning_effort")}
-        own |= WHOLE_DISTRIBUTION if self.base_url != OPENAI else {}
+        own: dict[str, Any] = {"model": self.model, "max_tokens": self.max_tokens}
+        own |= sampling_fields(self.base_url, self.temperature, self.reasoning_effort)
         asked = {k: v for k, v in {**own, "messages": sent, **arguments}.items() if v is not None}
+        suspects: set[str] = set()
         while True:
-            known = set(self._quirks)
+            known = self._quirks | suspects
             body, notes = _adapted(asked, known)
             try:
                 message = message_of(await self._post(body))
             except Refusal as refusal:
-                text = str(refusal)
-                if refusal.status_code not in (400, 422, 500):
-                    raise
-                if found := {name for name, says in _QUIRKS.items() if re.search(says, text, re.I)} - known:
-                    self._quirks |= found
-                elif "top_k" in body and re.search(_QUIRKS["top_k"], text, re.I):
-                    self._quirks.add("any top_k")
-                elif (
-                    asked.get("max_tokens", 0) > 1
-                    and refusal.status_code != 500
-                    and error_means(refusal.status_code, text) in ("too long", "cap too large")
-                ):
-                    del asked["max_tokens"]  # the server's own limit is the lower one
+                if _NO_ROUTE in str(refusal):
+                    suspects.add(_next_suspect(body, refusal))
                 else:
-                    raise
+                    self._quirks |= _quirks_in(refusal, body, known)
             else:
+                self._quirks |= suspects
                 message.response_metadata["note"] = "; ".join(notes)
                 return message
 
@@ -141,6 +136,46 @@ class OpenAIChat(BaseChatModel):
             headers={"Content-Type": "application/json", **account}
             | ({"Authorization": f"Bearer {key}"} if key and not url.user else {}),
         )
+
+
+def sampling_fields(
+    address: str, temperature: float = 1.0, reasoning_effort: str | None = None, think: bool = False
+) -> dict[str, Any]:
+    """The fields of a request that say how the server at this address is to sample and reason, live or in a batch."""
+    fields: dict[str, Any] = {"temperature": temperature}
+    if effort := reasoning_effort or (think and EFFORT):
+        fields["reasoning_effort"] = effort
+    if address != OPENAI:
+        fields |= WHOLE_DISTRIBUTION
+    if f".{URL(address).host}".endswith(f".{OPENROUTER}"):
+        fields |= {"top_k": 0, "provider": {"require_parameters": True}}
+    return fields
+
+
+def _quirks_in(refusal: Refusal, body: dict[str, Any], known: set[str]) -> set[str]:
+    """What is newly learnt from an error. One that teaches nothing is raised."""
+    if refusal.status_code in (400, 422, 500):
+        if found := {name for name, says in _QUIRKS.items() if re.search(says, str(refusal), re.I)} - known:
+            return found
+        if "top_k" in body and re.search(_QUIRKS["top_k"], str(refusal), re.I):
+            return {"any top_k"}
+    raise refusal
+
+
+def _next_suspect(body: dict[str, Any], refusal: Refusal) -> str:
+    """OpenRouter doesn't say which parameter its providers lack, so ours are left out one by one, at no charge.
+
+    After that the error is raised, and names a feature that the caller may be able to do without.
+    """
+    for name in ("seed", "min_p", "top_k", "top_p"):
+        if name in body:
+            return "any top_k" if name == "top_k" else name
+    if body.get("temperature") == 1:
+        return "temperature"
+    for name in ("logprobs", "response_format", "reasoning_effort", "temperature", "tools"):
+        if name in body:
+            raise Refusal(400, f"{refusal} The likely cause is {name}.", {})
+    raise refusal
 
 
 @functools.cache
