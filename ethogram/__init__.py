@@ -6,7 +6,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ethogram import _old_paths
 
 if TYPE_CHECKING:
     from ethogram.agents.kinds import agent
@@ -44,7 +43,6 @@ _HOMES = {
     "render": "policies.llm._render",
 }
 
-_old_paths.install()
 importlib.import_module("ethogram.experiments.studies").register_built_in()
 
 
