@@ -18,10 +18,11 @@ from ethogram.agents.kinds import agent
 from ethogram.envs.settings import whole
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.learning._evaluation import Evaluation, Scores
+from ethogram.experiments.learning._overwriting import check_same_training
 from ethogram.experiments.learning._problems import Problem, problems
 from ethogram.experiments.learning._text_env import TextEnv
 from ethogram.inputs.errors import InputError
-from ethogram.inputs.text import replacing
+from ethogram.inputs.text import parse_json, read_text, replacing
 from ethogram.policies.llm._render import prompter_for
 
 FACTS = "training.json"
@@ -55,13 +56,14 @@ def train(
     player = agent(model)
     if not isinstance(player.backend, Embedded) or player.backend.chat.adapter:
         raise InputError(f"--model takes an hf: model that is not itself an adapter, and {player.name} is none.")
-    _make_room(out)
     chat, held_out = player.backend.chat, list(itertools.islice(problems(test, 0), HELD_OUT))
     prompter = prompter_for("label", True, chat.takes_system, player.persona, None, study.game.game_version())
     cases = [(one.decision.observation, one.rewards) for one in held_out]
     evaluation = Evaluation(study.game, study.training.for_game(study.game), reward, cases)
     facts: dict[str, Any] = {"environment": study.game.metadata["name"], "reward": learn.reward, "seed": seed}
-    facts |= {"base": chat.model, "base_revision": chat.revision, "steps": total, "curve": []}
+    facts |= {"base": chat.model, "base_revision": chat.revision, "steps": total}
+    _make_room(out, recipe := dict(facts))
+    facts["curve"] = []
 
     def examples(some: Any) -> list[_Example]:
         return [_example(chat, chat.render(prompter.messages(one.decision)), one) for one in some]
@@ -99,6 +101,7 @@ def train(
         evaluate(total)
         if Path(chat.model).is_dir():
             config.base_model_name_or_path = str(Path(chat.model).absolute())
+        _make_room(out, recipe)  # another training may have ended meanwhile
         network.save_pretrained(str(out), save_embedding_layers=False)
     finally:
         chat.unload()  # the adapter's layers are inside it
@@ -110,7 +113,7 @@ def train(
         file.write(json.dumps(facts, indent=1).encode())
 
 
-def _make_room(out: Path) -> None:
+def _make_room(out: Path, recipe: dict[str, Any]) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
         if any(out.iterdir()) and not (out / FACTS).exists():
@@ -119,6 +122,9 @@ def _make_room(out: Path) -> None:
             )
     except OSError as error:
         raise InputError(f"{out}: can't be made a folder: {error.strerror}.") from None
+    if (out / FACTS).exists():
+        stored = parse_json(read_text(out / FACTS), out / FACTS)
+        check_same_training(out, stored if isinstance(stored, dict) else {}, recipe)
 
 
 def _example(chat: EmbeddedChat, text: str, problem: Problem) -> _Example:

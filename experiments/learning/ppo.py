@@ -4,6 +4,7 @@ import itertools
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -21,6 +22,7 @@ from ethogram.envs.settings import whole
 from ethogram.experiments import studies
 from ethogram.experiments.engine._versions import choose_version
 from ethogram.experiments.learning._evaluation import Evaluation, Scores
+from ethogram.experiments.learning._overwriting import check_same_training
 from ethogram.experiments.learning._vec_env import StudyVecEnv
 from ethogram.inputs.errors import InputError
 from ethogram.inputs.experiment import Part
@@ -88,8 +90,12 @@ def train(
     watch: Callable[[int, int, Scores], None] = lambda done, steps, marks: None,
     version: int | None = None,
     evaluation: Evaluation | None = None,
+    meant_for: Path | None = None,
 ) -> Trained:
-    """The curve is measured on held-out episodes against the default peers, and steers nothing."""
+    """The curve is measured on held-out episodes against the default peers, and steers nothing.
+
+    `meant_for` is the file that the agent will be saved in, which must hold no other agent.
+    """
     config, players = config_of(studies.find(study).game.name()), [agent(peer)] if peer else []
     version, notice = choose_version(
         [Part(study, settings={} if version is None else {"version": version})], players, None
@@ -106,6 +112,7 @@ def train(
     evaluation, curve = evaluation or Evaluation(game, config, reward), list[list[float]]()
     facts = {"game": game.name(), "environment": game.metadata["name"], "reward": reward, "seed": seed, "steps": total}
     facts["against"] = "itself" if self_play else other.name
+    _check_room(meant_for, recipe := dict(facts))
 
     def network() -> Trained:
         layers = [layer for layer in model.policy.mlp_extractor.actor if isinstance(layer, nn.Linear)]  # type: ignore[union-attr]
@@ -142,4 +149,15 @@ def train(
         evaluate(model.num_timesteps)
     finally:
         torch.set_num_threads(threads)
+    _check_room(meant_for, recipe)  # another training may have ended meanwhile
     return replace(network(), facts={**facts, "curve": curve})
+
+
+def _check_room(out: Path | None, recipe: dict[str, Any]) -> None:
+    if out is None or not out.is_file() or not out.stat().st_size:
+        return
+    try:
+        stored = Trained.load(out).facts
+    except InputError as error:
+        raise InputError(f"{error} Name a new file with --out.") from None
+    check_same_training(out, stored, recipe)
