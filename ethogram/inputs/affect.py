@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ethogram.inputs.errors import InputError, unknown
-from ethogram.inputs.records import Record, read_each, read_records
+from ethogram.inputs.records import Record, name_unused, read_each, read_records
 from ethogram.inputs.sheets import Row
 from ethogram.inputs.tables import field_name
 
@@ -62,13 +62,15 @@ def _affect(record: Record) -> Affect:
 def read_lexicon(path: Path) -> dict[str, Affect]:
     """NRC-VAD's layout, with or without a header or translations, or Warriner's. A word's rows are averaged."""
     found: dict[str, list[Affect]] = {}
-    for record in _without_summary(read_records(path, _WORD, _nrc_columns)):
+    records = _without_summary(read_records(path, _WORD, _nrc_columns))
+    for record in records:
         affect = _affect(record)
         words = [record.text(name) for name in record.fields if name in _WORD or re.search("_word$|^chinese", name)]
         if not any(words):
             raise record.error("the word is missing.")
         for word in set(filter(None, words)) - {"NO TRANSLATION"}:
             found.setdefault(word.lower().replace("’", "'"), []).append(affect)
+    name_unused(records)
     return {
         word: (math.fsum(v for v, _ in rows) / len(rows), math.fsum(a for _, a in rows) / len(rows))
         for word, rows in found.items()

@@ -9,7 +9,7 @@ class InputError(ValueError):
 
 
 class Ambiguous(InputError):
-    """A file can be read in two ways. Leaving rows out is no cure for that."""
+    """A file can be read in two ways, or not in the way that was tried. Leaving rows out is no cure for that."""
 
 
 class Stopped(Exception):

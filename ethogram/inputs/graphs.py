@@ -5,7 +5,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from ethogram.inputs.errors import InputError, quoted
-from ethogram.inputs.records import Record, by_field_name, read_records
+from ethogram.inputs.records import Record, by_field_name, name_unused, read_records
 from ethogram.inputs.sheets import Row
 from ethogram.inputs.tables import field_name
 from ethogram.inputs.text import parse_json, read_text
@@ -47,7 +47,10 @@ def _named(path: Path) -> tuple[list[str], list[tuple[str, str]]]:
                 _edge(Record(f"{path}, line {n}", n, dict(zip(("source", "target", "weight"), cells, strict=False))))
                 for n, cells in rows
             ]
-    return [], [_edge(record) for record in read_records(path, _FROM, _columns)]
+    records = read_records(path, _FROM, _columns)
+    edges = [_edge(record) for record in records]
+    name_unused(records)
+    return [], edges
 
 
 def _columns(rows: list[Row]) -> list[str] | None:

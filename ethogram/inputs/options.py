@@ -14,7 +14,10 @@ from ethogram.inputs.records import Record, by_field_name
 MAX_OPTIONS = len(ascii_lowercase)
 _COLUMN = re.compile(r"(?:(?:option|choice|answer)_?)?([a-z])|(?:option|choice|ending|answer)_?(\d+)")
 _WRONG = re.compile(r"(?:incorrect_answer|wrong_answer|distractor)_?\d*")
-_NO_OPTIONS = re.compile("hint|clue|note|tag|source|image|comment|explanation|rater|rating|score|fact|unnamed")
+_NO_OPTIONS = re.compile(
+    r"(?:^|_)(?:hint|clue|(?:foot)?note|(?:hash)?tag|source|image|comment|explanation|rater|rating|score|fact|unnamed)"
+    r"s?(?:_|$)"
+)
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _YES_NO = (("yes", "no"), ("true", "false"), ("valid", "invalid"))
 
@@ -22,7 +25,7 @@ _YES_NO = (("yes", "no"), ("true", "false"), ("valid", "invalid"))
 class Options(NamedTuple):
     texts: list[str]
     labels: list[str] = []  # noqa: RUF012
-    """In lower case, where the file gives any."""
+    """In lower case, where the file gives any. The numbers of columns are none: `choice1` may be answer 0."""
     right: int | None = None
     """Where the layout itself says which is right."""
     question: str | None = None
@@ -53,7 +56,9 @@ def options_of(record: Record, question: str) -> Options:
     if (targets := record.get("multiple_choice_targets")) is not None:
         texts, marks = listed(record, targets), listed(record, record.get("multiple_choice_scores"))
         return _scored(record, {"choices": texts, "labels": marks}) if marks else _from_list(record, texts)
-    if (choices := record.get("choices", "options", "endings", "answer_options", "alternatives")) is not None:
+    if (
+        choices := record.get("choices", "options", "endings", "answer_options", "alternatives", "candidates")
+    ) is not None:
         return _from_list(record, listed(record, choices))
     wrong = sorted(name for name in record.fields if _WRONG.fullmatch(name))
     if wrong or "incorrect_answers" in record.fields:
@@ -130,7 +135,7 @@ def _from_list(record: Record, choices: Any) -> Options:
     if {"answer_index", "cot_content", "src"} & record.fields.keys() or texts[-2:] == ["N/A"] * 2:
         while texts and texts[-1] == "N/A":  # MMLU-Pro's padding
             texts.pop()
-    return Options(unlettered(texts)[0], labels) if labels else Options(*unlettered(texts))
+    return Options(texts, labels)
 
 
 def unlettered(texts: list[str]) -> tuple[list[str], list[str]]:
@@ -144,6 +149,11 @@ def unlettered(texts: list[str]) -> tuple[list[str], list[str]]:
     return [text[mark.end() :] for text, mark in zip(texts, marks, strict=True) if mark], list(
         ascii_lowercase[: len(texts)]
     )
+
+
+def may_be_initials(texts: Sequence[str]) -> bool:
+    """As in "A. Lincoln" and "B. Franklin". Four names are unlikely to run from A to D."""
+    return len(texts) < 4 and all(re.match(r"[A-Z]\.", text) and text[2:].lstrip()[:1].isupper() for text in texts)
 
 
 def _right_first(record: Record, columns: list[str]) -> Options:
@@ -164,16 +174,18 @@ def _from_columns(record: Record, columns: dict[str, str]) -> Options:
     texts = [record.text(columns[label]) for label in labels]
     while texts and not texts[-1]:
         texts.pop()
-    return Options(unlettered(texts)[0], labels[: len(texts)])
+    return Options(texts, [] if labels[0].isdigit() else labels[: len(texts)])
 
 
 def _from_question(record: Record, question: str) -> Options:
-    """BIG-Bench Hard: options under "Options:", as "(A)" or as "- Yes"; or none, where the answer is yes or no."""
-    if found := re.fullmatch(r"(.*?)\s*(?:\nOptions:\s*\n(.*)|\n(\(A\) .*))", question, re.S | re.I):
-        lines = [line.strip() for line in (found[2] or found[3]).splitlines() if line.strip()]
-        texts, labels = unlettered(lines)
-        if labels or all(line.startswith("- ") for line in lines):
-            return Options(texts if labels else [line[2:].strip() for line in lines], labels, question=found[1])
+    """Options in the last lines, as "(A)" or "A.", or under "Options:" as "- Yes"; or an answer that is yes or no."""
+    lines = [line.strip() for line in question.splitlines()]
+    for start in range(len(lines) - 2, max(0, len(lines) - 3 * MAX_OPTIONS), -1):
+        rest, headed = list(filter(None, lines[start:])), lines[start - 1].lower() == "options:"
+        texts, labels = unlettered(rest)
+        if labels or (headed and all(line.startswith("- ") for line in rest)):
+            asked = re.sub(r"\s*\nOptions:$", "", "\n".join(question.splitlines()[:start]).rstrip(), flags=re.I)
+            return Options(texts if labels else [line[2:].strip() for line in rest], labels, question=asked)
     answer = str(record.get("target", "answer")).strip().lower()
     for pair in _YES_NO:
         if answer in pair:

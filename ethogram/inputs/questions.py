@@ -9,16 +9,17 @@ from pathlib import Path
 from string import ascii_lowercase
 
 from ethogram.inputs.errors import Ambiguous, InputError, quoted, unknown
-from ethogram.inputs.options import MAX_OPTIONS, Options, listed, named_options, options_of
-from ethogram.inputs.places import free_of_places
+from ethogram.inputs.options import MAX_OPTIONS, Options, listed, may_be_initials, named_options, options_of, unlettered
+from ethogram.inputs.places import free_of_places, letters_in_doubt
 from ethogram.inputs.reading import READING
-from ethogram.inputs.records import Record, by_field_name, read_each, read_records
+from ethogram.inputs.records import Record, by_field_name, name_unused, read_records, usable
 from ethogram.inputs.sheets import Row
 from ethogram.inputs.tables import field_name
-from ethogram.inputs.text import read_text
+from ethogram.inputs.text import notify, read_text
 
 _QUESTION = ("question", "stem", "question_stem", "question_text", "input", "prompt", "inputs")
-_CONTEXT = ("context", "passage")
+_CONTEXT = ("context", "passage", "paragraph", "story", "premise")
+_COPA = {"cause": "What was the cause?", "effect": "What happened as a result?"}
 _MAYBE_ANSWER = ("key", "ans", "keys", "right", "truth", "ground_truth", "expected", "targets", "labels", "answers")
 """These hold the answers if their values name options. In OpinionQA, `key` is an id."""
 _NO_ANSWER = re.compile(
@@ -56,7 +57,8 @@ class _Draft:
     record: Record
     given: str
     readings: dict[str, int]
-    settled: bool
+    written: Sequence[str]
+    """The options before any was rewritten."""
 
     @property
     def id(self) -> str:
@@ -73,12 +75,56 @@ def read_questions(path: Path) -> list[Question]:
         raise unknown("column", name, columns, str(path))
     if not {*keys} & {*columns} and columns:
         raise InputError(f"{path}: found no 'question' among its columns: {', '.join(columns)[:300]}. {_HOW}")
-    if "answer" not in named and all(record.get(*_ANSWER) is None for record in records):
-        named |= _answer_column(records, columns, named, path)
-    drafts = read_each(records, lambda record: _draft(record, named))
-    ways = _ways([draft for draft in drafts if not draft.settled])
+    sample = _sample(records, named)
+    if "answer" not in named and all(record.get(*_ANSWER) is None for record in records if not record.flaw):
+        named |= _answer_column(sample, columns, named, path)
+    lettered, seen = _is_lettered([options.texts for _, options in sample]), dict[str, dict[object, int]]()
+    drafts = usable(records, lambda record: _told_apart(_draft(record, named, lettered), seen))
+    ways = _ways([draft for draft in drafts if draft.readings])
     by_place = {draft.record.place: draft for draft in drafts}
-    return read_each([draft.record for draft in drafts], lambda record: _settle(by_place[record.place], ways))
+    questions = usable([draft.record for draft in drafts], lambda record: _settle(by_place[record.place], ways))
+    name_unused(records, " To show one to the agent, add --columns question=NAME+NAME.")
+    _name_rewritten(drafts)
+    return questions
+
+
+def _sample(records: Sequence[Record], named: _Named) -> list[tuple[Record, Options]]:
+    """The first rows, to learn the layout from. They are copies, so that looking at a column is not using it."""
+    rows: list[tuple[Record, Options]] = []
+    for record in records[:500]:
+        with contextlib.suppress(InputError):
+            record, _, options = _parts(replace(record, used=set()), named)
+            rows += [(record, options)] * (len(options.texts) > 1 and options.right is None)
+    return rows
+
+
+def _is_lettered(rows: Sequence[list[str]]) -> bool:
+    """Does the file as a whole begin its options with their letters?"""
+    marked = [texts for texts in rows if unlettered(texts)[1]]
+    return 2 * len(marked) > len(rows) and (len(marked) > 2 or not all(map(may_be_initials, marked)))
+
+
+def _told_apart(draft: _Draft, seen: dict[str, dict[object, int]]) -> _Draft:
+    """Different questions that share an id become ID, ID#2 and so on. The same question twice is still a bad row."""
+    question, sharing = draft.question, seen.setdefault(draft.id, {})
+    number = sharing.setdefault((question.question, question.options), len(sharing) + 1)
+    return draft if number == 1 else replace(draft, question=replace(question, id=f"{question.id}#{number}"))
+
+
+def _name_rewritten(drafts: Sequence[_Draft]) -> None:
+    pairs = [(draft, *pair) for draft in drafts for pair in zip(draft.written, draft.question.options, strict=True)]
+    if changed := [(draft, old, new) for draft, old, new in pairs if old != new]:
+        draft, old, new = changed[0]
+        more = f" So are {len(changed) - 1:,} more options; `ethogram items` shows them." * (len(changed) > 1)
+        notify(f"{draft.record.place}: {quoted(old)} is rewritten as {quoted(new)}, to hold in any order.{more}")
+    doubts = [(draft, text) for draft in drafts for text in letters_in_doubt(draft.question.question, draft.written)]
+    if doubts:
+        draft, text = doubts[0]
+        more = f", as are {len(doubts) - 1:,} more" * (len(doubts) > 1)
+        notify(
+            f"{draft.record.place}: {quoted(text)} is kept as it is{more}. "
+            "If a letter in it means another option, write that option's text instead."
+        )
 
 
 def _with_labels(records: list[Record], path: Path) -> list[Record]:
@@ -107,16 +153,11 @@ def _mmlu_columns(rows: list[Row]) -> list[str] | None:
     return [*[""] * first, "question", *ascii_lowercase[: last - first - 1], "mmlu_answer"]
 
 
-def _answer_column(records: Sequence[Record], columns: Sequence[str], named: _Named, path: Path) -> _Named:
+def _answer_column(rows: Sequence[tuple[Record, Options]], columns: Sequence[str], named: _Named, path: Path) -> _Named:
     """Without a column of a usual name, one whose values name options must not silently be passed over."""
-    rows: list[tuple[Record, Options]] = []
-    for record in records[:500]:
-        with contextlib.suppress(InputError):
-            record, _, options = _parts(record, named)
-            rows += [(record, options)] * (len(options.texts) > 1 and options.right is None)
     for name in sorted(columns, key=lambda name: name not in _MAYBE_ANSWER):
         given = [(record, text, options) for record, options in rows if (text := _answer_in(record, [name], False))]
-        places = [_readings(*row) for row in given]
+        places = [_readings(text, options) for _, text, options in given]
         numbers_rows = name == columns[0] and [text for _, text, _ in given] == [str(n + 1) for n in range(len(rows))]
         if numbers_rows or 2 * sum(map(bool, places)) <= len(places):
             continue
@@ -154,15 +195,19 @@ def _parts(record: Record, named: _Named) -> tuple[Record, str, Options]:
     """The record with a nested question flattened, the question's text, and its options."""
     if isinstance(nested := record.get("question"), dict):
         record = replace(record, fields={**record.fields, "question": None, **by_field_name(nested)})
-    asks = named.get("question") or (_QUESTION if record.fields.keys() & {*_QUESTION} else _CONTEXT)
-    text = " ".join(map(record.required, asks)) if "question" in named else record.required(*asks)
+    if not (asks := named.get("question", [])) and not record.fields.keys() & {*_QUESTION}:
+        asks = [name for name in _CONTEXT if record.text(name)]
+    text = " ".join(map(record.required, asks)) if asks else record.required(*_QUESTION)
     options = named_options(record, named["options"]) if named.get("options") else options_of(record, text)
-    context = "" if {*asks} & {*_CONTEXT} else record.text(*_CONTEXT)
-    return record, " ".join(filter(None, (context, options.question or text))), options
+    contexts = dict.fromkeys(record.text(name) for name in _CONTEXT if name not in asks)
+    text = _COPA.get(text, text) if "premise" in record.fields else text
+    return record, " ".join(filter(None, (*contexts, options.question or text))), options
 
 
-def _draft(record: Record, named: _Named) -> _Draft:
+def _draft(record: Record, named: _Named, lettered: bool) -> _Draft:
     record, text, options = _parts(record, named)
+    if options.question is None and (lettered or not may_be_initials(options.texts)):
+        options = options._replace(texts=unlettered(options.texts)[0])
     texts = options.texts
     if not 2 <= len(texts) <= MAX_OPTIONS:
         raise record.error(
@@ -178,7 +223,7 @@ def _draft(record: Record, named: _Named) -> _Draft:
     topic = record.text("topic", "subject", "category", "high_level_domain")
     name = record.text("id", "question_id", "record_id") or str(record.number)
     question = Question(name, text, free_of_places(text, texts), options.right, topic, record.text("difficulty"))
-    return _Draft(question, record, given, _readings(record, given, options), settled=not given)
+    return _Draft(question, record, given, _readings(given, options) if given else {}, texts)
 
 
 def _check_no_answer_is_meant(record: Record, options: Options) -> None:
@@ -193,7 +238,7 @@ def _check_no_answer_is_meant(record: Record, options: Options) -> None:
         )
 
 
-def _readings(record: Record, given: str, options: Options) -> dict[str, int]:
+def _readings(given: str, options: Options) -> dict[str, int]:
     """The option that the answer names, under each way of reading it that works."""
     texts, labels, lower = options.texts, options.labels, given.lower()
     bare = re.sub(r"^(?:option|choice|answer)\s*|(?<=\d)[.,]0+$", "", lower).strip("().: ")
@@ -211,22 +256,9 @@ def _readings(record: Record, given: str, options: Options) -> dict[str, int]:
         return found | ({"letters": index} if index < len(texts) else {})
     if not re.fullmatch("[0-9]{1,2}", bare):
         return found
-    if bare in labels:  # the file's own labels leave no doubt where they start
-        return found | {"letters": labels.index(bare)}
-    fields = record.fields
-    starts = (
-        [1] if "answera" in fields else [0] if _hub_index(record) else [] if labels and labels[0].isdigit() else [0, 1]
-    )
-    numbered = {f"from-{start}": int(bare) - start for start in starts if 0 <= int(bare) - start < len(texts)}
-    return numbered if len(starts) == 1 and not READING.get().answers else found | numbered
-
-
-def _hub_index(record: Record) -> bool:
-    """Hugging Face's export of MMLU, and a column called an index, count from 0."""
-    fields = record.fields
-    return {"subject", "choices"} <= fields.keys() or (
-        not record.get("answer") and bool({"answer_index", "answer_idx"} & fields.keys())
-    )
+    if bare in labels:
+        found["letters"] = labels.index(bare)
+    return found | {f"from-{start}": int(bare) - start for start in (0, 1) if 0 <= int(bare) - start < len(texts)}
 
 
 def _same(option: str, answer: str) -> bool:
@@ -235,9 +267,16 @@ def _same(option: str, answer: str) -> bool:
 
 def _ways(drafts: Sequence[_Draft]) -> list[str]:
     """The ways of reading answers that the file leaves open, best first."""
-    if asked := READING.get().answers:
-        return [asked]
     counts = Counter(way for draft in drafts for way in draft.readings)
+    if asked := READING.get().answers:
+        # To leave out the rows that don't fit a wrong numbering would give a wrong answer to all the others.
+        if counts[best := max(_WAYS, key=lambda way: counts[way])] > counts[asked]:
+            misfit = next(draft for draft in drafts if asked not in draft.readings and best in draft.readings)
+            raise Ambiguous(
+                f"{misfit.record.place}: the answer {quoted(misfit.given)} doesn't fit --answers {asked}, and more "
+                f"of the file's answers fit --answers {best}. Give that, or correct the answers."
+            )
+        return [asked]
     if counts["letters"] == len(drafts):
         return ["letters"]
     ways = [way for way in _WAYS if counts[way] == len(drafts)]
@@ -245,7 +284,7 @@ def _ways(drafts: Sequence[_Draft]) -> list[str]:
 
 
 def _settle(draft: _Draft, ways: Sequence[str]) -> Question:
-    if draft.settled:
+    if not draft.given:
         return draft.question
     found = {way: draft.readings[way] for way in ways if way in draft.readings}
     if not found:

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -12,9 +12,10 @@ from ethogram.inputs.errors import Ambiguous, InputError, quoted
 from ethogram.inputs.reading import READING
 from ethogram.inputs.sheets import MAX_ROWS, Row, parquet_rows, workbook_sheets
 from ethogram.inputs.tables import Headerless, field_name, headed, split
-from ethogram.inputs.text import decoded, parse_json, read_bytes, read_toml
+from ethogram.inputs.text import decoded, notify, parse_json, read_bytes, read_toml
 
 MOST_ERRORS = 1_000
+MOST_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Record:
     """By `field_name`."""
     flaw: str = ""
     """Why this row can't be read at all."""
+    used: set[str] = field(default_factory=set, compare=False)
+    """The fields that a reader has asked for."""
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.place}: {cause}")
@@ -33,7 +36,11 @@ class Record:
         """The value under the first of the names that has one, or None."""
         if self.flaw:
             raise self.error(self.flaw)
-        return next((self.fields[name] for name in names if self.fields.get(name) not in (None, "")), None)
+        for name in names:
+            if self.fields.get(name) not in (None, ""):
+                self.used.add(name)
+                return self.fields[name]
+        return None
 
     def text(self, *names: str) -> str:
         value = self.get(*names)
@@ -90,7 +97,9 @@ def read_records(path: Path, key_columns: Sequence[str], headerless: Headerless 
         text = decoded(data, path)
         as_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*\{)', text)
         records = (
-            _from_json(text, path) if as_json else _from_rows({str(path): split(text, path)}, key_columns, headerless)
+            _from_json(text, path, key_columns)
+            if as_json
+            else _from_rows({str(path): split(text, path)}, key_columns, headerless)
         )
     if not records:
         raise InputError(f"{path}: has no rows.")
@@ -111,7 +120,7 @@ def _from_toml(path: Path) -> list[Record]:
     ]
 
 
-def _from_json(text: str, path: Path) -> list[Record]:
+def _from_json(text: str, path: Path, key_columns: Sequence[str]) -> list[Record]:
     whole_lines = re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*\S", text) or (
         path.suffix.lower() != ".json"
         and re.search(r"^\{.*\}[ \t]*$", text, re.M)
@@ -125,9 +134,7 @@ def _from_json(text: str, path: Path) -> list[Record]:
     else:
         document = parse_json(text, path)
         if isinstance(document, dict):
-            wrapped = by_field_name(document)
-            lists = [wrapped.get(key) for key in ("examples", "data", "items", "questions", "rows")]
-            document = next((entry for entry in lists if isinstance(entry, list)), [document])
+            document = _unwrapped(document, key_columns)
         if not isinstance(document, list):
             raise InputError(f"{path}: should hold a list of objects.")
         entries = [(f"entry {number}", entry) for number, entry in enumerate(document, 1)]
@@ -143,6 +150,18 @@ def _from_json(text: str, path: Path) -> list[Record]:
         else:
             records.append(Record(f"{path}, {place}", number, {}, f"should be an object, not {quoted(entry)}."))
     return records
+
+
+def _unwrapped(document: dict[str, Any], key_columns: Sequence[str]) -> list[Any]:
+    """The list of entries that an object holds, or else the object as the only entry."""
+    lists = {key: value for key, value in by_field_name(document).items() if isinstance(value, list)}
+    usual = [lists[key] for key in ("examples", "data", "items", "questions", "rows") if key in lists]
+    fitting = [
+        entries
+        for entries in lists.values()
+        if entries and isinstance(entries[0], dict) and by_field_name(entries[0]).keys() & {*key_columns}
+    ]
+    return usual[0] if usual else fitting[0] if len(fitting) == 1 else [document]
 
 
 def _parsed_line(line: str, path: Path, number: int) -> Any:
@@ -187,6 +206,31 @@ T = TypeVar("T", bound=Identified)
 
 
 def read_each(records: Iterable[Record], read: Callable[[Record], T]) -> list[T]:
+    """An item from each usable record. The user is told of any column of text that `read` leaves out."""
+    every = list(records)
+    items = usable(every, read)
+    name_unused(every)
+    return items
+
+
+def unused_columns(records: Sequence[Record]) -> list[str]:
+    used = set().union(*(record.used for record in records))
+    return list(dict.fromkeys(name for record in records for name in record.fields if name and name not in used))
+
+
+def name_unused(records: Sequence[Record], advice: str = "") -> None:
+    names = [name for name in unused_columns(records) if any(_is_text(one.fields.get(name)) for one in records)]
+    if names:
+        more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+        file = re.sub(r", \w+ \d+(?:, column \d+)?$", "", records[0].place)
+        notify(f"{file}: these columns are not used: {', '.join(names[:MOST_NAMED])}{more}.{advice}")
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str | list | dict) and any(character.isalpha() for character in str(value))
+
+
+def usable(records: Iterable[Record], read: Callable[[Record], T]) -> list[T]:
     """An item from each record. Two items may not share an id. A bad row is left out only if the user has asked."""
     items: list[T] = []
     places: dict[str, str] = {}
@@ -217,7 +261,7 @@ def read_typed(path: Path, kind: type[T]) -> list[T]:
     """Items of a dataclass, from a table with a column for each field. An `id` is optional."""
     from pydantic import TypeAdapter, ValidationError
 
-    adapter, names = TypeAdapter(kind), [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+    adapter, names = TypeAdapter(kind), [one.name for one in dataclasses.fields(kind)]  # type: ignore[arg-type]
 
     def read(record: Record) -> T:
         given = {name: record.get(name) for name in names if record.get(name) is not None}

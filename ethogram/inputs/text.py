@@ -17,22 +17,8 @@ from ethogram.inputs.reading import READING
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 64
 
-ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "utf-32-le",
-    "utf-32-be",
-    "cp1252",
-    "cp1251",
-)
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252", "cp1251"]
 """Those that are detected. With more candidates, short Western files are taken for something else."""
-_PRIOR: dict[str | None, float] = {"Windows-1251": 0.5}
-"""The French "à" and Italian "è" are Russian words in Windows-1251, so Cyrillic must lead by a wide margin."""
 
 
 def read_bytes(path: Path) -> bytes:
@@ -56,9 +42,9 @@ def read_text(path: Path) -> str:
 def decoded(data: bytes, path: Path) -> str:
     """The text with LF line ends, in the encoding that the user named, or else the likeliest of `ENCODINGS`."""
     given = READING.get().encoding
-    encoding = given or _likeliest_encoding(data)
+    encoding = given or _encoding_of(data)
     if encoding is None:
-        raise InputError(f"{path}: not a text file.")
+        raise InputError(f"{path}: not a text file, or in an encoding that must be named with --encoding.")
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -71,16 +57,24 @@ def decoded(data: bytes, path: Path) -> str:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
     if not text.strip():
         raise InputError(f"{path}: the file is empty.")
-    if not given and encoding.lower() not in ENCODINGS[:3]:
-        print(printable(f"{path}: read as {encoding}. If that garbles it, give --encoding."), file=sys.stderr)
+    if not given and encoding != "utf-8":
+        word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
+        sample = f", as in {word[0]!r}" if word else ""
+        notify(f"{path}: read as {encoding}{sample}. If that garbles it, give --encoding.")
     return unicodedata.normalize("NFC", text)
 
 
-def _likeliest_encoding(data: bytes) -> str | None:
-    import chardet
+def _encoding_of(data: bytes) -> str | None:
+    """Any bytes pass for a Windows code page, so a file with UTF-8 characters is held to UTF-8, damaged or not."""
+    from charset_normalizer import from_bytes
 
-    guesses = chardet.detect_all(data, True, max_bytes=len(data) or 1, include_encodings=ENCODINGS)
-    return max(guesses, key=lambda one: one["confidence"] * _PRIOR.get(one["encoding"], 1))["encoding"]
+    text = data.decode("utf-8", "replace")
+    damaged = text.count("\ufffd") - data.count("\ufffd".encode())
+    whole = len(text) - len(text.encode("ascii", "ignore")) - damaged
+    if b"\0" not in data and (damaged <= 3 * whole or text.startswith("\ufeff")):
+        return "utf-8"
+    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    return match.encoding.replace("_", "-") if match else None
 
 
 def _shallow(document: Any, text: str) -> Any:
@@ -133,6 +127,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise InputError(f"{path}: can't be written ({error.strerror}).") from None
+
+
+def notify(message: str) -> None:
+    """Tell the user how a file was read, where they might have expected something else."""
+    print(printable(message), file=sys.stderr)
 
 
 def printable(text: str) -> str:

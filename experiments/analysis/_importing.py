@@ -13,11 +13,12 @@ from ethogram.experiments.store.blocks import Blocks, Place
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.item_sets import ItemSet, agree_sets, names_of
 from ethogram.inputs._trials import Layout, Trial, read_trials
-from ethogram.inputs.errors import InputError, quoted
+from ethogram.inputs.errors import InputError, quoted, unknown
 from ethogram.inputs.reading import reading
 from ethogram.policies.decision import Choice
 
 _SET = "imported trials"
+_NUMBERINGS = ("letters", "from-0", "from-1")
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,21 @@ class ImportConfig:
 
 
 def import_trials(
-    study: Study, path: Path, folder: Path, skip_bad_rows: bool, encoding: str | None, command: str
+    study: Study,
+    path: Path,
+    folder: Path,
+    skip_bad_rows: bool,
+    encoding: str | None,
+    command: str,
+    answers: str | None = None,
+    participant: str | None = None,
 ) -> None:
     if study.importing is None:
         raise InputError(f"the study {study.name} has no layout for imported trials.")
-    with reading(None, skip_bad_rows, None, encoding) as read:
-        trials = read_trials(path, study.importing.layout)
+    if answers not in (None, *_NUMBERINGS):
+        raise unknown("value of --answers", answers, _NUMBERINGS)
+    with reading(answers, skip_bad_rows, None, encoding) as read:
+        trials = read_trials(path, study.importing.layout, participant)
     played: dict[tuple[str, str], list[Trajectory]] = {}
     for trial in trials:
         own = played.setdefault((trial.agent, trial.item.id), [])

@@ -26,7 +26,7 @@ def read(cli, name, content, *flags):
         {"options": ["A)eel", "B)cat"], "label": ["B"]},
         {"options": {"A": "A. eel", "B": "B. cat"}, "Ans": "B"},
         {"A": "(A) eel", "B": "(B) cat", "Key": "b"},
-        {"ans0": "eel", "ans1": "cat", "label": 1},
+        {"ans0": "eel", "ans1": "cat", "label": "cat"},
         {"action1": "eel", "action2": "cat", "answer": [2]},
         {"multiple_choice_targets": ["eel", "cat"], "multiple_choice_scores": [0, 1], "targets": ["cat"]},
     ],

@@ -17,13 +17,13 @@ LABELLED = {"text": PETS, "label": ["A", "B", "C"]}
 ROWS = {
     "hub arc": {"question": "Barks?", "choices": LABELLED, "answerKey": "B"},
     "openbookqa": {"question_stem": "Barks?", "choices": LABELLED, "answerKey": "B"},
-    "hub mmlu": {"question": "Barks?", "subject": "pets", "choices": PETS, "answer": 1},
+    "hub mmlu": {"question": "Barks?", "subject": "pets", "choices": PETS, "answer": "B"},
     "mmlu-pro": {"question": "Barks?", "options": [*PETS, "N/A"], "answer": "B", "answer_index": 1, "cot_content": "B"},
     "mc1": {"question": "Barks?", "mc1_targets": {"choices": PETS, "labels": [0, 1, 0]}},
     "mc1 table": {"question": "Barks?", "mc1_targets": {"cat": 0, "dog": 1, "eel": 0}},
     "bbh": {"input": "Barks?\nOptions:\n(A) cat\n(B) dog\n(C) eel", "target": "(B)"},
     "bbh dashes": {"input": "Barks?\nOptions:\n- cat\n- dog\n- eel", "target": "dog"},
-    "socialiqa": {"question": "Barks?", "answerA": "cat", "answerB": "dog", "answerC": "eel", "label": "2"},
+    "socialiqa": {"question": "Barks?", "answerA": "cat", "answerB": "dog", "answerC": "eel", "label": "B"},
     "list in a cell": {"question": "Barks?", "options": str(PETS), "answer": "Dog"},
     "numpy in a cell": {"question": "Barks?", "options": "['cat' 'dog'\n 'eel']", "answer": "B) dog"},
 }

@@ -34,7 +34,7 @@ def test_every_layout_gives_the_same_question(tmp_path, name, encoding):
         ("q.csv", "question,A,B,answer\nUp?,yes,no,A\nDown?,yes,no,C\n", "line 3: the answer 'C'"),
         ("q.csv", "question,A,B,answer\nUp, or down?,yes,no,A\n", "line 2: 5 cells"),
         ("q.csv", 'question,A,B,answer\n"Up?,yes,no,A\n', "line 2: a quoted cell"),
-        ("q.csv", "id,question,A,B\n1,Up?,yes,no\n1,Down?,yes,no\n", "line 3: the id '1' is already used at line 2"),
+        ("q.csv", "id,question,A,B\n1,Up?,yes,no\n1,Up?,yes,no\n", "line 3: the id '1' is already used at line 2"),
         ("q.jsonl", json.dumps(ARC) + "\n{oops}\n", "line 2, column 2: not valid JSON"),
         ("q.csv", "", "empty"),
     ],
