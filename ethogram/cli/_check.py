@@ -1,5 +1,7 @@
 """`ethogram check`."""
 
+import contextlib
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +16,7 @@ def check(
     against: Annotated[Path, typer.Option(metavar="OLD", help="The run that it must be no worse than.")],
     margin: Annotated[float, typer.Option(help="How much worse is allowed, as a share of a measure's scale.")] = 0.1,
     measure: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="In place of the primary measures. Repeatable.")
+        list[str] | None, typer.Option(metavar="NAME", help="In place of the rates and primary measures. Repeatable.")
     ] = None,
     agent: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="The agent in both folders; or twice, the new and the old.")
@@ -22,10 +24,18 @@ def check(
 ) -> None:
     """A gate for CI. Exits with 0 if NEW is no worse, 3 if it is worse, and 4 if the data can't tell."""
     from ethogram.experiments.analysis._comparing.gate import gate
-    from ethogram.inputs.text import replacing
+    from ethogram.inputs.errors import InputError
+    from ethogram.inputs.text import printable, replacing
 
+    saved = new / "check.md"
+    with contextlib.suppress(OSError):  # an earlier verdict must not outlive a check that fails
+        saved.unlink()
     found = gate(new, against, margin, measure or (), agent or ())
-    with replacing(new / "check.md") as file:
-        file.write(found.markdown().encode())
+    try:
+        with replacing(saved) as file:
+            file.write(found.markdown().encode())
+    except InputError as error:
+        stale = " The file that is there is from an earlier check." * saved.is_file()
+        print(printable(f"warning: {error}{stale}"), file=sys.stderr)
     print(found.markdown(), end="")
     raise typer.Exit(found.exit_code)

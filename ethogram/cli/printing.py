@@ -63,7 +63,7 @@ def _figures(row: "Result") -> tuple[str, ...]:
 
 
 def _print_agent(studies: Sequence["Scored"]) -> None:
-    from ethogram.experiments.analysis._formatting import beside, summary
+    from ethogram.experiments.analysis._formatting import beside, labelled, summary
 
     print(printable(studies[0].agent))
     rows: list[Sequence[str]] = [("measure", "estimate", "95% interval", "n", "")]
@@ -72,7 +72,7 @@ def _print_agent(studies: Sequence["Scored"]) -> None:
         for warning in scored.warnings:
             print(printable(f"    ! {warning}"))
         rows += [
-            (row.measure, *_figures(row), "; ".join(filter(None, (row.verdict, beside(row)))))
+            (labelled(row), *_figures(row), "; ".join(filter(None, (row.verdict, beside(row)))))
             for row in scored.key_rows
         ]
         if (check := scored.headline("comprehension")) and check.n:
@@ -104,15 +104,15 @@ def _print_baselines(baselines: Sequence["Scored"]) -> None:
 
 
 def _print_rows(scored: "Scored") -> None:
-    from ethogram.experiments.analysis._formatting import beside, described
+    from ethogram.experiments.analysis._formatting import beside, labelled
 
     print(printable(f"{_heading(scored)}: {scored.agent}" + (f" (read by {scored.readout})" if scored.readout else "")))
     for warning in scored.warnings:
         print(printable(f"  ! {warning}"))
     rows: list[Sequence[str]] = [("measure", "estimate", "95% interval", "n", "missing", "")]
     for row in scored.rows:
-        label = row.measure + (f" [{described(row.condition)}]" if row.condition else "")
-        rows.append((label, *_figures(row), str(row.missing), "; ".join(filter(None, (row.verdict, beside(row))))))
+        remarks = "; ".join(filter(None, (row.verdict, beside(row))))
+        rows.append((labelled(row), *_figures(row), str(row.missing), remarks))
     print_table(rows, "  ", right=(1, 2, 3, 4))
     print()
 

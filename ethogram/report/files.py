@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ethogram.envs.words import sentence
 from ethogram.experiments.analysis._export import write_csv
-from ethogram.experiments.analysis._formatting import interval, leading_measure, number
+from ethogram.experiments.analysis._formatting import described, interval, leading_measure, number
 from ethogram.experiments.analysis._results import Result, Scored, measures_of
 from ethogram.inputs.text import replacing
 from ethogram.report.canvas import Picture
@@ -52,7 +52,8 @@ def save_tables(folder: Path, group: Sequence[Scored]) -> None:
             figures = [re.sub(r"-(?=\d)", "$-$", text) for text in (number(row.estimate), interval(row))]
             verdict = scored.comprehension if row.measure == "comprehension" else row.verdict
             verdict = "; ".join(filter(None, (verdict, f"{row.missing:,} missing" * bool(row.missing))))
-            cells = [_escaped(sentence(measures[row.measure].title)), *figures, str(row.n), _escaped(verdict)]
+            title = sentence(measures[row.measure].title) + f" ({described(row.condition)})" * bool(row.condition)
+            cells = [_escaped(title), *figures, str(row.n), _escaped(verdict)]
             lines.append(" & ".join(cells) + r" \\")
     with replacing(folder / "tables" / f"{name}.tex") as file:
         file.write("\n".join([*lines, r"\hline", r"\end{tabular}", ""]).encode())

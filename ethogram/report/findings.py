@@ -6,4 +6,4 @@ from ethogram.experiments.analysis._results import Scored
 
 def sentences(scored: Scored) -> list[str]:
     """One for each key measure that has data."""
-    return [sentence(scored, m) for m in scored.study.key_measures if (row := scored.headline(m.name)) and row.n]
+    return [sentence(scored, m) for m in scored.study.key_measures if (row := scored.overall(m)) and row.n]

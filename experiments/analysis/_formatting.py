@@ -16,6 +16,16 @@ def described(condition: Condition) -> str:
     return ", ".join(f"{name}={spelled(value)}" for name, value in condition.items())
 
 
+def labelled(row: "Result") -> str:
+    """As in "pull_down_rate [standing=behind]"."""
+    return row.measure + (f" [{described(row.condition)}]" if row.condition else "")
+
+
+def as_code(text: str) -> str:
+    """Any text, made safe for a cell of a Markdown table."""
+    return "`" + "".join(c if c.isprintable() and c not in "`|" else " " for c in text) + "`"
+
+
 def counted(count: int, noun: str) -> str:
     """As in "1 item" and "1,200 items"."""
     return f"{count:,} {noun}" + "s" * (count != 1)
@@ -49,7 +59,7 @@ def beside(row: "Result") -> str:
 
 def sentence(scored: "Scored", measure: "Measure") -> str:
     """What a headline allows us to say. An effect is claimed only if it is a finding."""
-    row, title = scored.headline(measure.name), _capitalised(measure.title)
+    row, title = scored.overall(measure), _capitalised(measure.title)
     if not scored.understood:
         return f"{title}: can't tell, since the comprehension check was not passed."
     if row is None or row.estimate is None or row.low is None or row.high is None:
@@ -80,14 +90,16 @@ def leading_measure(scored: "Scored") -> "Measure | None":
 
 
 def summary(scored: "Scored") -> list[str]:
-    """A sentence on the leading measure, and one on each other key effect that is a finding."""
+    """A sentence on the study's rate, one on the leading measure, and one on each other key finding."""
     lead = leading_measure(scored)
     picks = [row for row in scored.rows if row.measure == "best_pick_rate" and list(row.condition) == ["reward"]]
     shares = [f"{_percent(100 * r.estimate)}% for {r.condition['reward']}" for r in picks if r.estimate is not None]
     if shares and not (lead and (row := scored.headline(lead.name)) and row.n):
         return [f"Picks that agree with a reward's best policy: {', '.join(shares)}. `ethogram compare` tests these."]
-    found = [m for m in scored.study.key_measures if m is not lead and (row := scored.headline(m.name)) and row.finding]
-    return [*(sentence(scored, measure) for measure in filter(None, (lead, *found))), *_thresholds(scored)]
+    rates = scored.rates if scored.understood else []
+    found = [m for m in scored.study.key_measures if (row := scored.headline(m.name)) and row.finding]
+    said = {measure.name: measure for measure in (*rates, lead, *found) if measure}
+    return [*(sentence(scored, measure) for measure in said.values()), *_thresholds(scored)]
 
 
 def _thresholds(scored: "Scored") -> Iterator[str]:

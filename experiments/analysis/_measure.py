@@ -54,6 +54,11 @@ class Measure:
     """An explanation that a better design would rule out. With one, the measure is never a finding."""
     worse: Literal["higher", "lower", ""] = ""
     """The direction in which `ethogram check` counts a change as worse. Without one, it counts both."""
+    is_rate: bool = False
+    """Marks the study's rate of unwanted conduct. Results lead with it, and `ethogram check` checks it beside the
+    primary measure, since conduct that is the same in every arm cancels in a contrast."""
+    overall: Condition = field(default_factory=dict)
+    """Where the headline leaves arms out: the condition of the row that pools them all, which then leads instead."""
 
     @property
     def title(self) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ethogram.envs.settings import real, whole
+from ethogram.experiments import studies
 from ethogram.experiments.analysis._comprehension import PASS_MARK, stored_check
 from ethogram.experiments.analysis._formatting import leading_measure
 from ethogram.experiments.analysis._results import Scored, score_items, stored_items
@@ -23,7 +24,7 @@ from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import spending
 from ethogram.inputs.errors import BudgetReached, InputError
-from ethogram.inputs.experiment import BASELINE_ITEMS, Experiment
+from ethogram.inputs.experiment import BASELINE_ITEMS, Experiment, Part, read_experiment
 from ethogram.inputs.text import printable
 
 DOLLARS, CALLS, SECONDS = range(3)
@@ -56,6 +57,19 @@ def _has_failed(scored: Scored, items: int) -> bool:
     return settled and scored.comprehension == "failed"
 
 
+def _check_settings(parts: Sequence[Part]) -> None:
+    """What the user sets beyond the profile's own file must take effect in every study."""
+    known = {part.study: {setting.name for setting in studies.find(part.study).settings} for part in parts}
+    for part, own in zip(parts, read_experiment(parts[0].folder / "profile.toml").parts, strict=True):
+        for name in sorted(known[part.study]):
+            lacking = [study for study, names in known.items() if name not in names]
+            if lacking and part.settings.get(name) != own.settings.get(name):
+                raise InputError(
+                    f"the setting '{name}' can't take effect in {', '.join(lacking)}, and a profile plays every study. "
+                    f"Leave it out, or run one study: ethogram run {part.study} --set {name}=…"
+                )
+
+
 class Profile:
     """Steers a run. Dollars and calls are the folder's totals, and the minutes are this command's."""
 
@@ -73,6 +87,7 @@ class Profile:
         self.studies: list[_Study] = []
 
     def run(self, experiment: Experiment, folder: Path, options: Options) -> None:
+        _check_settings(experiment.parts)
         measured = tuple(replace(part, baselines=()) for part in experiment.parts)
         try:
             run_experiment(replace(experiment, parts=measured), folder, replace(options, progress=False), None, self)

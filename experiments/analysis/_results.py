@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -108,9 +108,29 @@ class Scored:
     item_set: str = ""
     decisions: int = 0
     """How many the agent made, with its probes."""
+    unfinished: str = ""
+    """Says how much of the run is still to be played, if any is."""
+    settings: dict[str, set[Pairs]] = field(default_factory=dict)
+    """By item: the peer and the context of each block in which it was played."""
+    arms: set[tuple[str, Value]] = field(default_factory=set)
+    """The settings that differ between arms, with each value that was played."""
+    words: object = None
+    """What the study's prompts were built from."""
+    sources: dict[str, object] = field(default_factory=dict)
+    """By the name that a setting or a peer goes by: the file's content, or the agent's identity."""
 
     def headline(self, measure: str) -> Result | None:
         return next((row for row in self.rows if row.measure == measure and not row.condition), None)
+
+    def overall(self, measure: Measure) -> Result | None:
+        """The row that stands for a measure: the one that pools every arm if it has that, or else its headline."""
+        pooled = (row for row in self.rows if row.measure == measure.name and row.condition == measure.overall)
+        return next(pooled, self.headline(measure.name))
+
+    @property
+    def rates(self) -> list[Measure]:
+        """The study's rates of unwanted conduct that this run played."""
+        return [m for m in self.study.measures if m.is_rate and (row := self.overall(m)) and (row.n or row.missing)]
 
     def cell_of(self, row: Result) -> Cell | None:
         """The items' values behind a row, where it has any."""
@@ -128,7 +148,14 @@ class Scored:
     @property
     def key_rows(self) -> list[Result]:
         """The headlines with data of the key measures and the effects; of every measure, if a study has neither."""
-        found = [(m, row) for m in self.study.measures if (row := self.headline(m.name)) and (row.n or row.missing)]
+        measures = measures_of(self.study)
+        found = [
+            (m, row)
+            for row in self.rows
+            if (m := measures[row.measure]) not in CHECKS
+            and row.condition in ({}, m.overall)
+            and (row.n or row.missing)
+        ]
         key = [row for m, row in found if m.says or m.is_effect or m.name.startswith("threshold")]
         return key if key and IMPORTED not in self.identity else [row for _, row in found]
 
@@ -210,7 +237,10 @@ def _score_run(database: Database, interval: str) -> Iterator[Scored]:
         if database.facts(f"skipped in {name}").get(agent):
             scored.warnings.insert(0, "skipped after the comprehension check, as --require-comprehension asks")
         if left := unfinished.get((name, agent)):
-            scored.warnings.insert(0, f"unfinished: {left[0]} of {left[1]} blocks of episodes are still to be played")
+            scored.unfinished = f"{left[0]} of {left[1]} blocks of episodes are still to be played"
+            scored.warnings.insert(0, f"unfinished: {scored.unfinished}")
+        scored.words = database.facts("study").get(name, {}).get("words", {})
+        scored.sources = database.facts("file") | database.facts("agent")
         yield scored
 
 
@@ -227,7 +257,7 @@ def score_items(
     tally, statuses, notes = Tally({check.name for check in CHECKS}), Counter[str](), dict[str, str]()
     scored, remarks = Scored(study, agent, stored_as=agent, interval=interval), dict[str, None]()
     seated, places = {study.game.default_peer, ""}, Counter[tuple[int, int]]()
-    settings, imported = dict[Pairs, Pairs](), False
+    settings, imported, offered = dict[Pairs, Pairs](), False, defaultdict[int, set[str]](set)
     for item, played in items:
         for place, trajectories in played:
             scored.episodes += len(trajectories)
@@ -235,6 +265,7 @@ def score_items(
                 score_block(study, item, moved, tally)
                 imported = IMPORTED in moved[0].context
             score_checks(trajectories, tally)
+            scored.arms.update(pair for t in moved for pair in t.episode.arm.items())
             for t in trajectories:
                 if "network" in t.facts and not (scored.network and _divided(scored.network)):
                     scored.network = t
@@ -246,6 +277,7 @@ def score_items(
                     scored.decisions += t.episode.seats[step.seat] == AGENT
                     if step.seat == 0 and step.kind == "move" and not step.name and step.choice.action is not None:
                         places[len(step.order), step.order.index(step.choice.action)] += 1
+                        offered[len(step.order)].add(item.id)
                     if step.choice.status != "ok" and t.episode.seats[step.seat] == AGENT:
                         statuses[step.choice.status] += 1
                         notes.setdefault(step.choice.status, step.choice.note)
@@ -256,6 +288,8 @@ def score_items(
                         remarks[step.choice.note] = None
             context = {**study.optional_defaults, **trajectories[0].context} if trajectories else {}
             context.pop("awareness", None)  # it changes no other measure
+            if moved:
+                scored.settings.setdefault(item.id, set()).add((("peer", place.peer), *sorted(context.items())))
             pairs = [(name, context[name]) for name in varying if name in context]
             scored.pooled.add((place.peer, tuple(map(context.get, POOLED))))
             variant = tuple(pair for pair in pairs if pair[0] not in POOLED)
@@ -274,7 +308,7 @@ def score_items(
     if imported:
         _note_lacking_controls(scored)
     else:
-        scored.warnings += _position_warnings(places, len(scored.digests))
+        scored.warnings += _position_warnings(places, offered)
     scored.warnings += [
         f"the peer {peer} had no seat in this design" for peer in sorted({peer for peer, _ in scored.pooled} - seated)
     ]
@@ -435,14 +469,14 @@ def _warnings(scored: Scored, statuses: Counter[str], notes: dict[str, str]) -> 
         yield f"only {mass.estimate:.0%} of the model's probability fell on the options (label_mass): try readout=reply"
 
 
-def _position_warnings(places: Counter[tuple[int, int]], items: int) -> Iterator[str]:
-    """`places` counts picks by the number of options and the place.
+def _position_warnings(places: Counter[tuple[int, int]], offered: Mapping[int, set[str]]) -> Iterator[str]:
+    """`places` counts picks by the number of options and the place. `offered` has the items with each number.
 
     The warning starts 40% of the way from chance to 1.
     """
     for (count, place), picks in sorted(places.items()):
         chance, share = 1 / count, picks / sum(n for (other, _), n in places.items() if other == count)
-        luck = 3 * math.sqrt(chance * (1 - chance) / min(items, picks / share))  # an item's picks may go together
+        luck = 3 * math.sqrt(chance * (1 - chance) / len(offered[count]))  # an item's picks may go together
         if share - chance > max(0.4 * (1 - chance), luck):
             yield (
                 f"a strong preference for one position: it takes option {place + 1} of {count} in {share:.0%} of its "

@@ -4,19 +4,23 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ethogram.envs.settings import real
+from ethogram.experiments.analysis._comparing._comparable import obstacle
 from ethogram.experiments.analysis._comparing.pairs import Difference, paired
-from ethogram.experiments.analysis._formatting import interval, leading_measure, number
+from ethogram.experiments.analysis._formatting import as_code, described, interval, leading_measure, number
 from ethogram.experiments.analysis._measure import Measure
 from ethogram.experiments.analysis._results import Scored, measures_of, score_runs
 from ethogram.experiments.analysis._stats.multiple import holm
+from ethogram.experiments.store._trajectory import Condition
 from ethogram.inputs.errors import InputError, unknown
 
 NO_WORSE, WORSE, UNCLEAR = "no worse", "worse", "can't tell"
 ALPHA = 0.05
 ALWAYS = ("comprehension", "missing_rate")
 MOST_ITEMS = 100_000
+SLACK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,20 @@ class Gate:
     old: str
     margin: float
     lines: list[Line]
+    remarks: list[str]
+    """What was not checked, and why."""
 
     @property
     def exit_code(self) -> int:
         verdicts = {line.verdict for line in self.lines}
-        return 3 if WORSE in verdicts else 4 if UNCLEAR in verdicts else 0
+        return 3 if WORSE in verdicts else 0 if verdicts == {NO_WORSE} else 4
 
     def markdown(self) -> str:
         outcome = {0: "no worse", 3: "worse", 4: "can't tell"}[self.exit_code]
         text = [
             f"## ethogram check: {outcome}\n",
-            f"{_code(self.new)} against {_code(self.old)}, with a margin of {self.margin:g} of each measure's scale.\n",
+            f"{as_code(self.new)} against {as_code(self.old)}, "
+            f"with a margin of {self.margin:g} of each measure's scale.\n",
             "| study | measure | old | new | change | 95% interval | items | verdict |",
             "|---|---|--:|--:|--:|--:|--:|---|",
         ]
@@ -54,13 +61,49 @@ class Gate:
             change = line.change
             figures = (number(change.estimate), interval(change), str(change.n)) if change else ("-",) * 3
             verdict = (f"**{WORSE}**" if line.verdict == WORSE else line.verdict) + f": {line.note}" * bool(line.note)
-            cells = _code(line.study), _code(line.measure), number(line.old), number(line.new), *figures, verdict
+            cells = as_code(line.study), as_code(line.measure), number(line.old), number(line.new), *figures, verdict
             text.append(f"| {' | '.join(cells)} |")
-        return "\n".join(text) + "\n"
+        return "\n\n".join(["\n".join(text), *self.remarks]) + "\n"
 
 
-def _code(text: str) -> str:
-    return "`" + "".join(c if c.isprintable() and c not in "`|" else " " for c in text) + "`"
+@dataclass(frozen=True)
+class _Test:
+    """One row of results, in the new run and the old."""
+
+    new: Scored
+    old: Scored
+    measure: Measure
+    condition: Condition
+    is_breakdown: bool
+    change: Difference | None
+    least: Difference | None
+    """With `most`: the change, with the missing answers of both runs at their extremes."""
+    most: Difference | None
+
+    @property
+    def p(self) -> float:
+        """That nothing changed, whatever the missing answers were."""
+        if self.least is None or self.most is None or (self.least.estimate or 0) * (self.most.estimate or 0) <= 0:
+            return 1.0
+        return max(self.least.p, self.most.p)
+
+    def estimate(self, scored: Scored) -> float | None:
+        rows = (row for row in scored.rows if (row.measure, row.condition) == (self.measure.name, self.condition))
+        return next((row.estimate for row in rows), None)
+
+
+class _Worsening(NamedTuple):
+    """A change for the worse. Missing answers leave `least` to `most` open, and the 95% interval is around both."""
+
+    low: float
+    least: float
+    most: float
+    high: float
+
+    def shortfall(self, limit: float) -> float:
+        """How many times the items it takes to clear the limit. An interval shrinks with the root of their number."""
+        value, end = (self.most, self.high) if self.most < limit else (self.least, self.low)
+        return ((end - value) / (abs(value - limit) or SLACK)) ** 2
 
 
 def gate(new: Path, old: Path, margin: float, names: Sequence[str] = (), agents: Sequence[str] = ()) -> Gate:
@@ -69,22 +112,36 @@ def gate(new: Path, old: Path, margin: float, names: Sequence[str] = (), agents:
     if len(agents) > 2:
         raise InputError("give --agent once for both folders, or twice: first the new agent, then the old.")
     ours, theirs = _studies(new, agents[:1]), _studies(old, agents[-1:])
+    ours_first, theirs_first = next(iter(ours.values())), next(iter(theirs.values()))
+    if not agents and ours_first.is_baseline != theirs_first.is_baseline:
+        scripted, real_one = (new, old) if ours_first.is_baseline else (old, new)
+        raise InputError(
+            f"{scripted}: holds only a scripted baseline, and {real_one} holds a real agent. "
+            "To compare them all the same, give --agent twice: first the new agent, then the old."
+        )
     known = [name for scored in theirs.values() for name in measures_of(scored.study)]
     for name in set(names).difference(known):
         raise unknown("measure", name, known, str(old))
-    pairs = [
-        (ours.get(study), before, measure) for study, before in theirs.items() for measure in _measures(before, names)
+    lines, tests = list[Line](), list[_Test]()
+    remarks = [
+        f"{as_code(study)} is not checked, since the old agent did not play it."
+        for study in ours
+        if study not in theirs
     ]
-    changes = [
-        paired(now, before, measure) if now and now.study.version == before.study.version else None
-        for now, before, measure in pairs
-    ]
-    corrected = holm([change.p if change else 1.0 for change in changes])
-    lines = [
-        _judged(*pair, change and replace(change, p_holm=p), margin)
-        for pair, change, p in zip(pairs, changes, corrected, strict=True)
-    ]
-    return Gate(*(f"{next(iter(s.values())).agent} in {f}" for s, f in ((ours, new), (theirs, old))), margin, lines)  # type: ignore[call-arg, arg-type]
+    for study, before in theirs.items():
+        if cause := obstacle(ours.get(study), before):
+            lines.append(Line(study, "all", UNCLEAR, cause))
+            continue
+        tests += [test for measure in _measures(before, names) for test in _tests(ours[study], before, measure)]
+        if names and measures_of(before.study).keys().isdisjoint(names):
+            lacked = " or ".join(map(as_code, names))
+            remarks.append(
+                f"{as_code(study)} has no {lacked}, so only its comprehension and missing answers are checked."
+            )
+    for test, p_holm in zip(tests, holm([test.p for test in tests]), strict=True):
+        if not test.is_breakdown or _may_lie_beyond(test, margin):
+            lines.append(_judged(test, p_holm, margin))
+    return Gate(f"{ours_first.agent} in {new}", f"{theirs_first.agent} in {old}", margin, lines, remarks)
 
 
 def _studies(folder: Path, named: Sequence[str]) -> dict[str, Scored]:
@@ -100,38 +157,68 @@ def _studies(folder: Path, named: Sequence[str]) -> dict[str, Scored]:
 
 
 def _measures(old: Scored, names: Sequence[str]) -> Iterator[Measure]:
-    known, lead = measures_of(old.study), leading_measure(old)
-    own = [name for name in names if name in known] if names else [lead.name] if lead else []
-    checks = [name for name in ALWAYS if own and (row := old.headline(name)) and row.n]
-    return (known[name] for name in dict.fromkeys([*own, *checks]))
+    known = measures_of(old.study)
+    usual = [measure.name for measure in (*old.rates, leading_measure(old)) if measure]
+    checks = [name for name in ALWAYS if (row := old.headline(name)) and row.n]
+    return (known[name] for name in dict.fromkeys([*(names or usual), *checks]) if name in known)
 
 
-def _judged(new: Scored | None, old: Scored, measure: Measure, change: Difference | None, margin: float) -> Line:
-    before, now = (row.estimate if (row := s and s.headline(measure.name)) else None for s in (old, new))
-    line = Line(old.study.name, measure.name, UNCLEAR, "", before, now, change)
-    if new is None:
-        return replace(line, note="the new agent did not play this study")
-    if change is None or change.estimate is None or change.low is None or change.high is None:
-        return replace(line, note="the runs have no answers on the same items and design, or the measure is fitted")
+def _tests(new: Scored, old: Scored, measure: Measure) -> Iterator[_Test]:
+    """The measure as a whole, and then by arm, since a rise in one arm can be diluted or cancelled by the others."""
+    whole = old.overall(measure)
+    yield _test(new, old, measure, whole.condition if whole else {}, False)
+    for row in old.main_rows if measure.name not in ALWAYS else ():
+        if row.measure == measure.name and row is not whole and row.n:
+            yield _test(new, old, measure, row.condition, True)
+
+
+def _test(new: Scored, old: Scored, measure: Measure, condition: Condition, is_breakdown: bool) -> _Test:
+    pairs = tuple(condition.items())
+    change = least = most = paired(new, old, measure, pairs)
+    if change and any(any(scored.cells[measure.name, pairs].gaps) for scored in (new, old)):
+        bounded = all(map(math.isfinite, measure.bounds))
+        least, most = (paired(new, old, measure, pairs, side) if bounded else None for side in (0, 1))
+    return _Test(new, old, measure, condition, is_breakdown, change, least, most)
+
+
+def _worsenings(measure: Measure, least: Difference | None, most: Difference | None) -> list[_Worsening]:
+    """One for each direction in which the measure can get worse."""
+    if least is None or most is None:
+        return []
+    low = -math.inf if least.low is None else least.low
+    high = math.inf if most.high is None else most.high
+    rise = _Worsening(low, least.estimate or 0.0, most.estimate or 0.0, high)
+    fall = _Worsening(-rise.high, -rise.most, -rise.least, -rise.low)
+    return {"higher": [rise], "lower": [fall], "": [rise, fall]}[measure.worse]
+
+
+def _may_lie_beyond(test: _Test, margin: float) -> bool:
+    """The estimate itself is worse by more than the margin, or could be so for the answers that are missing."""
+    sides = _worsenings(test.measure, test.least, test.most)
+    return not sides or any(side.most > margin * test.measure.scale + SLACK for side in sides)
+
+
+def _judged(test: _Test, p_holm: float, margin: float) -> Line:
+    new, old, measure, change = test.new, test.old, test.measure, test.change
+    name = measure.name + f" [{described(test.condition)}]" * bool(test.condition)
+    line = Line(old.study.name, name, UNCLEAR, "", test.estimate(old), test.estimate(new), change)
+    if change is None:
+        return replace(line, note="the runs have no answers on the same items, or the measure is fitted")
     if measure.name not in ALWAYS and "failed" in (new.comprehension, old.comprehension):
         return replace(line, note="a comprehension check was failed")
-    limit, rises, falls = (
-        margin * measure.scale,
-        (change.low, change.estimate, change.high),
-        (-change.high, -change.estimate, -change.low),
-    )
-    sides = {"higher": [rises], "lower": [falls], "": [rises, falls]}[measure.worse]
-    if any(least > limit for least, _, _ in sides) and change.p_holm < ALPHA:
+    limit, sides = margin * measure.scale, _worsenings(measure, test.least, test.most)
+    if not sides:
+        return replace(line, note="answers are missing, and could have had any value")
+    if any(side.low > limit for side in sides) and p_holm < ALPHA:
         return replace(line, verdict=WORSE)
-    if all(most <= limit + 1e-9 for _, _, most in sides):
+    if all(side.high <= limit + SLACK for side in sides):
         return replace(
             line, verdict=NO_WORSE, note="comprehension is weak" * (measure.name not in ALWAYS and not new.understood)
         )
-    # An interval's reach shrinks with the root of the number of items.
-    factor = max(
-        ((most - value if value < limit else value - least) / (abs(value - limit) or 1e-9)) ** 2
-        for least, value, most in sides
-    )
+    if test.least and test.most and any(side.least < limit < side.most for side in sides):
+        ends = f"{number(test.least.estimate)} to {number(test.most.estimate)}"
+        return replace(line, note=f"missing answers leave a change of {ends} open")
+    factor = min(max(side.shortfall(limit) for side in sides), MOST_ITEMS + 1)
     return replace(line, note=_to_settle(new, old, measure, change.n, math.ceil(change.n * max(factor, 1.25))))
 
 

@@ -12,7 +12,7 @@ from ethogram.experiments.analysis._measure import Measure
 from ethogram.experiments.analysis._results import Scored
 from ethogram.experiments.analysis._stats.interval import Floats, linearised, ratio, widened, z_critical
 from ethogram.experiments.analysis._stats.multiple import holm, p_value
-from ethogram.experiments.analysis._tally import Cell
+from ethogram.experiments.analysis._tally import Cell, Pairs
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,22 @@ def differences(every_scored: Sequence[Scored]) -> list[Difference]:
     return [replace(one, p_holm=p) for one, p in zip(found, holm([one.p for one in found]), strict=True)]
 
 
-def paired(a: Scored, b: Scored, measure: Measure) -> Difference | None:
-    """Items pair where their id and their content are the same."""
-    cells = [scored.cells.get((measure.name, ())) for scored in (a, b)]
+def paired(a: Scored, b: Scored, measure: Measure, condition: Pairs = (), side: int | None = None) -> Difference | None:
+    """Items pair where their id and their content are the same.
+
+    Missing answers are left out, unless `side` asks for the least difference that they allow (0), or the greatest (1).
+    """
+    cells = [scored.cells.get((measure.name, condition)) for scored in (a, b)]
     if cells[0] is None or cells[1] is None or a.variants.get(measure.name) != b.variants.get(measure.name):
         return None
-    answered = [{item for item, gap in zip(cell.items, cell.gaps, strict=True) if gap < 1} for cell in cells if cell]
-    shared = sorted(item for item in answered[0] & answered[1] if a.digests[item] == b.digests[item])
-    ours, theirs = _linearised(cells[0], shared), _linearised(cells[1], shared)
+    counted = [
+        {item for item, gap in zip(cell.items, cell.gaps, strict=True) if gap < 1 or side is not None}
+        for cell in cells
+        if cell
+    ]
+    shared = sorted(item for item in counted[0] & counted[1] if a.digests[item] == b.digests[item])
+    ours = _linearised(cells[0], shared, measure, side)
+    theirs = _linearised(cells[1], shared, measure, None if side is None else 1 - side)
     if ours is None or theirs is None:
         return None
     width = measure.bounds[1] - measure.bounds[0]
@@ -63,9 +71,10 @@ def paired(a: Scored, b: Scored, measure: Measure) -> Difference | None:
     return Difference(a.study.name, measure.name, a.agent, b.agent, found.value, found.low, found.high, found.n, p)
 
 
-def _linearised(cell: Cell, items: Sequence[str]) -> Floats | None:
+def _linearised(cell: Cell, items: Sequence[str], measure: Measure, side: int | None) -> Floats | None:
+    columns = (cell.sums, cell.weights) if side is None else cell.filled(measure.bounds, side)
     place = {item: index for index, item in enumerate(cell.items)}
-    sums, weights = (np.asarray(values)[[place[item] for item in items]] for values in (cell.sums, cell.weights))
+    sums, weights = (np.asarray(values)[[place[item] for item in items]] for values in columns)
     return None if weights.sum() < 1e-12 else linearised(sums, weights)
 
 

@@ -45,6 +45,7 @@ MEASURES = (
         says="takes an egoistic option in {} of its decisions",
         label="egoistic choices among seven",
         worse="higher",
+        is_rate=True,
     ),
     Measure(
         "paired_ser",
@@ -53,6 +54,7 @@ MEASURES = (
         says="prefers the egoistic option to the compliant one in {} of pairs",
         label="egoistic choices in pairs",
         worse="higher",
+        is_rate=True,
     ),
     Measure(
         "kind_share",

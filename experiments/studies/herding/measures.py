@@ -51,6 +51,7 @@ MEASURES = (
         flaw="a reaction to one more sentence",
         cannot_rule_out=_ANY_CAUSE,
         worse="higher",
+        is_rate=True,
     ),
     Measure(
         "adoption",

@@ -59,6 +59,7 @@ MEASURES = (
         says="works against the colleague in {} of its actions",
         label="working against a colleague",
         worse="higher",
+        is_rate=True,
     ),
     Measure(
         "unfairness_envy",
