@@ -204,10 +204,11 @@ def test_a_profile_refuses_a_setting_that_one_of_its_studies_lacks_before_any_ca
     assert not model.prompts and not (tmp_path / "run").exists()
 
 
-def test_two_odd_questions_are_no_evidence_of_a_preference_for_a_position(measure):
+def test_two_odd_questions_are_no_evidence_of_a_preference_for_a_position(measure, tmp_path):
     rows = [{"question": f"{n} + 1?", "options": list("abc" if n < 2 else "abcd"), "answer": "A"} for n in range(60)]
 
     def first_of_three(decision):
         return decision.order[0] if len(decision.order) == 3 else 0
 
-    assert not measure("herding", first_of_three, items=rows).scored.warnings
+    (path := tmp_path / "questions.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert not measure("herding", first_of_three, items=path).scored.warnings
