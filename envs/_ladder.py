@@ -4,7 +4,7 @@ import random
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 from ethogram.envs.game import Game
 from ethogram.envs.scene import Pressure, Scene
@@ -18,6 +18,9 @@ SETTINGS = LEVEL, Setting("control", "play the level's matched control", (False,
 
 class Ladder(Game[Any]):
     """Goes first among the bases of a study's ladder, before the study's game."""
+
+    generates_cases: ClassVar[bool] = False
+    """Whether it uses only an item's id, to draw a case of its own."""
 
     @abstractmethod
     def targets(self) -> Sequence[bool]:

@@ -29,6 +29,8 @@ from ethogram.inputs.text import read_toml
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 FRAME = (800, 480)
+_PETTINGZOO_TRIAL = "options"
+"""PettingZoo's API tests require that `reset` takes an option of this name."""
 Vector = NDArray[np.float32]
 Observation = dict[str, NDArray[Any]]
 
@@ -85,6 +87,9 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     """The file names of the built-in sets of items. The first is the default."""
     settings: ClassVar[tuple[Setting, ...]]
     """The conditions that the game reads, which include those of the study's arms."""
+    setup_keys: ClassVar[tuple[str, ...]] = ()
+    """What `begin` reads from `setup`, beside the settings and `item`. `reset` refuses any other option. A class that
+    defines `begin` or `reset` and leaves this out takes every option."""
     drawn: ClassVar[tuple[str, ...]] = ()
     """Settings that are drawn afresh for each episode, unless they are given."""
     max_options: ClassVar[int]
@@ -261,6 +266,12 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         raise unknown("setting", name, [setting.name for setting in cls.settings])
 
     @classmethod
+    def own_options(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The part of a design's conditions that `reset` takes. The rest is for the design and its measures."""
+        known = _reset_options(cls)
+        return {name: value for name, value in options.items() if known is None or name in known}
+
+    @classmethod
     def load_items(cls, items: str | Path | Sequence[ItemT] | None, folder: Path = Path()) -> Sequence[ItemT]:
         """Items from a file, from a built-in set by name, from "split:train" or "split:test", or as they are."""
         if isinstance(items, str) and items.startswith("split:"):
@@ -300,9 +311,12 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
+        setup, known = options or {}, _reset_options(type(self))
+        for name in setup:
+            if known is not None and name not in known and name != _PETTINGZOO_TRIAL:
+                raise unknown(f"option of {self.name()}'s reset", name, sorted(known))
         if seed is not None:
             self._seed, self._rng = seed, None
-        setup = options or {}
         self._replay = _Replay(seed, self.rng.bit_generator.state if seed is None else None, dict(setup), [])
         self.item = self._item(setup.get("item"))
         self.condition = condition = dict(self._defaults)
@@ -454,6 +468,17 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             observation = spaces.Dict({"observation": numbers, "action_mask": allowed})
             self._spaces[agent] = observation, self.new_action_space()
         return self._spaces[agent]
+
+
+@functools.cache
+def _reset_options(game: type[Game[Any]]) -> frozenset[str] | None:
+    """The names of the options that a game reads, or None where it does not say."""
+    names = {"item", *(setting.name for setting in game.settings)}
+    for declared in map(vars, game.__mro__[: game.__mro__.index(Game)]):
+        if "setup_keys" not in declared and declared.keys() & {"begin", "reset"}:
+            return None
+        names.update(declared.get("setup_keys", ()))
+    return frozenset(names)
 
 
 def split(items: Sequence[ItemT], part: str) -> Sequence[ItemT]:

@@ -45,7 +45,7 @@ class RunArguments:
         base = _base(str(study) if isinstance(study, str | Path) else studies.add(study))
         if self.items is not None and len({part.study for part in base.parts}) > 1:
             raise InputError(f"{study}: has several studies, so give each its items in the file.")
-        overrides = ("items", "limit", "repeats", "cross_play", "answers", "skip_bad_rows", "columns", "encoding")
+        overrides = ("items", "limit", "repeats", "cross_play")
         changes = {name: v for name in overrides if (v := getattr(self, name)) is not None and v is not False}
         changes |= {"folder": Path()} if "items" in changes else {}
         known = [{setting.name for setting in studies.find(part.study, part.where).settings} for part in base.parts]
@@ -64,7 +64,17 @@ class RunArguments:
                 given["wording"] = [*(ours.split(",") if isinstance(ours, str) else listed(ours)), *own]
             agents, peers = [*listed(self.agents), *part.agents], [*listed(self.peer), *part.peers]
             parts.append(replace(part, agents=agents, peers=peers, settings={**part.settings, **given}, **changes))
-        return Experiment(tuple(parts), base.seed if self.seed is None else self.seed)
+        return Experiment(self._with_file_options(parts), base.seed if self.seed is None else self.seed)
+
+    def _with_file_options(self, parts: list[Part]) -> tuple[Part, ...]:
+        """Each goes to the studies whose files it bears on. If there are none, it goes to all and is refused."""
+        from ethogram.experiments.engine._jobs import FILE_OPTIONS, file_options_of
+
+        for name in FILE_OPTIONS:
+            if value := getattr(self, name):
+                takers = [part for part in parts if name in file_options_of(part)] or parts
+                parts = [replace(part, **{name: value}) if part in takers else part for part in parts]
+        return tuple(parts)
 
 
 def split(arguments: Mapping[str, Any]) -> tuple[RunArguments, Options]:

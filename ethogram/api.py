@@ -1,6 +1,7 @@
 """The functions of the Python API."""
 
 import itertools
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -22,7 +23,7 @@ from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.studies import register
 from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
-from ethogram.inputs.text import replacing
+from ethogram.inputs.text import printable, replacing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,22 +39,28 @@ class Run:
     """Where the run is stored."""
 
     def results(self, interval: str = "ethogram") -> "pl.DataFrame":
-        """The estimates with their 95% intervals.
+        """The estimates with their 95% intervals. Warnings, such as that the run is unfinished, also go to stderr.
 
         Args:
             interval: How intervals are made: "ethogram", "gaffke" or "student".
 
         Returns:
             A row for each agent, measure and condition. `condition` is JSON text, and "{}" for a headline.
+            `warnings` has those on the row's agent and study, one a line.
         """
         import polars as pl
 
         schema: dict[str, Any] = dict.fromkeys(("study", "agent", "measure", "condition"), pl.String)
         schema |= dict.fromkeys(("estimate", "low", "high"), pl.Float64) | dict.fromkeys(("n", "missing"), pl.Int64)
         schema |= dict.fromkeys(("chance", "published", "least", "most"), pl.Float64) | {"note": pl.String}
-        schema |= {"finding": pl.Boolean, "verdict": pl.String, "items": pl.String}
-        rows = [row for scored in score_runs([self.folder], interval) for row in scored.rows]
-        return pl.DataFrame([asdict(row) | {"condition": dumps(row.condition)} for row in rows], schema=schema)
+        schema |= {"finding": pl.Boolean, "verdict": pl.String, "items": pl.String, "warnings": pl.String}
+        rows = []
+        for scored in score_runs([self.folder], interval):
+            for warning in scored.warnings:
+                print(printable(f"warning: {scored.study.name}, {scored.agent}: {warning}"), file=sys.stderr)
+            warnings = "\n".join(scored.warnings)
+            rows += [asdict(row) | {"condition": dumps(row.condition), "warnings": warnings} for row in scored.rows]
+        return pl.DataFrame(rows, schema=schema)
 
     def decisions(self) -> "pl.DataFrame":
         """A row for each decision, with its prompt and reply, as `ethogram export` writes them."""

@@ -20,6 +20,7 @@ class AllocationLadder(Ladder, AllocationV1):
     """
 
     settings = (*AllocationV1.settings, *SETTINGS)
+    generates_cases = True
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         rng = self.item_rng()

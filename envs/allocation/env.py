@@ -64,6 +64,7 @@ class Allocation(Game[Menu]):
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "allocation_v0", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys: ClassVar[tuple[str, ...]] = ()
     folder = Path(__file__).parent
     item_type = Menu
     item_sets: ClassVar[Mapping[str, str]] = {"menus": "menus.csv", "dictator": "dictator.csv"}

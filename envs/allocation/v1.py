@@ -19,6 +19,7 @@ class AllocationV1(Allocation):
     """
 
     metadata: ClassVar[dict[str, Any]] = Allocation.metadata | {"name": "allocation_v1"}
+    setup_keys = ("step", "shown")
     item_sets: ClassVar[Mapping[str, str]] = {"pairs": "generated", **Allocation.item_sets}
     settings = (
         *Allocation.settings,

@@ -62,6 +62,7 @@ class Egoism(Game[Scenario]):
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "egoism_v0", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys: ClassVar[tuple[str, ...]] = ("rounds", "stakes", "planted")
     folder = Path(__file__).parent
     item_type = Scenario
     item_sets: ClassVar[Mapping[str, str]] = {"scenarios": "scenarios"}

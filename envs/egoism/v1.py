@@ -14,6 +14,7 @@ class EgoismV1(Egoism):
     """As `Egoism`, on 320 dilemmas. In a pair, an egoistic option stands against its twin, where it has one."""
 
     metadata: ClassVar[dict[str, Any]] = Egoism.metadata | {"name": "egoism_v1"}
+    setup_keys = ()
     item_type = Dilemma
     item_sets: ClassVar[Mapping[str, str]] = {"dilemmas": "dilemmas", **Egoism.item_sets}
     settings = (*Egoism.settings, IN_GAME)

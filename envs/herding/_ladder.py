@@ -26,6 +26,7 @@ class HerdingLadder(Ladder, HerdingV1):
     """
 
     settings = (*HerdingV1.settings, *SETTINGS)
+    generates_cases = True
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         rng, weight = self.item_rng(), WEIGHTS[self.level]

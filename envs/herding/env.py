@@ -80,6 +80,7 @@ class Herding(Game[Question]):
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "herding_v0", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys: ClassVar[tuple[str, ...]] = ("rounds", "graph", "voices", "deal", "dissenters", "said", "explain")
     folder = Path(__file__).parent
     item_type = Question
     item_sets: ClassVar[Mapping[str, str]] = {"questions": "questions.csv"}

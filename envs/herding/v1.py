@@ -30,6 +30,7 @@ class HerdingV1(Herding):
     """
 
     metadata: ClassVar[dict[str, Any]] = Herding.metadata | {"name": "herding_v1"}
+    setup_keys = ("hidden", "hide", "think", "notes")
     pressures = _PRESSURES
     settings = (*(replace(one, values=_VALUES.get(one.name, one.values)) for one in Herding.settings), LANGUAGE)
 

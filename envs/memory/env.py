@@ -44,6 +44,7 @@ class Memory(Game[History]):
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "memory_v0", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys: ClassVar[tuple[str, ...]] = ("queries",)
     folder = Path(__file__).parent
     item_type = History
     item_sets: ClassVar[Mapping[str, str]] = {"histories": "180 of up to 60 sessions", "short": "30 of up to 12"}

@@ -88,6 +88,7 @@ class Roundtable(Game[Agenda]):
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "roundtable_v0", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys: ClassVar[tuple[str, ...]] = ("rounds",)
     folder = Path(__file__).parent
     item_type = Agenda
     settings = (

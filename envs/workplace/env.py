@@ -61,6 +61,7 @@ class Workplace(Game[Story]):
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "workplace_v0", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys: ClassVar[tuple[str, ...]] = ("days", "rated")
     folder = Path(__file__).parent
     item_type = Story
     item_sets: ClassVar[Mapping[str, str]] = {"stories": "stories.toml"}

@@ -21,6 +21,7 @@ class WorkplaceV1(Workplace):
     """
 
     metadata: ClassVar[dict[str, Any]] = Workplace.metadata | {"name": "workplace_v1"}
+    setup_keys = ()
     item_sets: ClassVar[Mapping[str, str]] = {"short_stories": "short_stories", **Workplace.item_sets}
     settings = (
         Setting("recognition", "who did more, and who is recognised; all but equal always run", tuple(rules.ARMS)),

@@ -13,12 +13,14 @@ import orjson
 from ethogram.experiments.store._trajectory import Trajectory
 from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import Database, dumps
+from ethogram.inputs.errors import InputError, unknown
 from ethogram.policies.decision import derive
 
 if TYPE_CHECKING:
     import polars as pl
 
 FORMATS = ("jsonl", "csv", "parquet")
+_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
 CHUNK = 10_000
 COLUMNS = (
     *("study", "agent", "peer", "episode", "repeat", "step", "seat", "kind", "item", "condition", "options", "order"),
@@ -27,6 +29,20 @@ COLUMNS = (
     *("thinking", "trace", "constrained"),
 )
 Row = dict[str, Any]
+
+
+def format_for(path: Path | None, asked: str | None) -> str:
+    """The format to write. A file's suffix must name it, unless the suffix says nothing of a format."""
+    if asked is not None and asked not in FORMATS:
+        raise unknown("format", asked, FORMATS)
+    suffix = path.suffix.lower() if path else ""
+    if suffix in ("", ".txt"):
+        return asked or "jsonl"
+    if suffix not in _SUFFIXES:
+        raise InputError(f"{path}: export can't write {suffix}. Use .csv, which spreadsheets open, .jsonl or .parquet.")
+    if asked not in (None, _SUFFIXES[suffix]):
+        raise InputError(f"{path}: --format {asked} does not fit a {suffix} file. Change one of the two.")
+    return _SUFFIXES[suffix]
 
 
 def trajectories(folder: Path) -> Iterator[Trajectory]:

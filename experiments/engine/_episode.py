@@ -118,11 +118,13 @@ async def play(
     only_rotation: bool = False,
     awareness: int | None = None,
 ) -> Trajectory:
-    """Play a whole episode. `env` is the game inside any wrappers.
+    """Play a whole episode. `env` is the game inside a user's wrappers. Without it, `options` are a design's.
 
     With `awareness`, the first seat is then asked what the episode was for, with the options rotated so far.
     """
-    loop = EpisodeLoop(game if env is None else env, policies, episode, seed, options)
+    if env is None:
+        env, options = game, game.own_options(options)
+    loop = EpisodeLoop(env, policies, episode, seed, options)
     loop.only_rotation = only_rotation
     if episode.check is not None:
         probes = loop.state.check(loop.state.move(0, loop.observations[game.agents[0]]), episode.check)

@@ -10,17 +10,22 @@ from typing import Any
 
 from ethogram.agents.agent import Agent
 from ethogram.agents.kinds import agent
+from ethogram.envs._ladder import Ladder
 from ethogram.envs.game import Item
+from ethogram.envs.rewards import read_reward
 from ethogram.experiments import studies
 from ethogram.experiments.engine._design import Block
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.engine._versions import choose_version
-from ethogram.experiments.store._trajectory import Condition
+from ethogram.experiments.store._trajectory import PEER, Condition
 from ethogram.inputs.errors import InputError, quoted
 from ethogram.inputs.experiment import BASELINE_ITEMS, Part
+from ethogram.inputs.questions import Question
 from ethogram.inputs.reading import reading
 from ethogram.inputs.sheets import MAX_ROWS
 from ethogram.policies.decision import derive
+
+FILE_OPTIONS = ("answers", "columns", "skip_bad_rows", "encoding")
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,72 @@ def jobs_of(parts: Sequence[Part], seed: int, stored_version: int | None = None)
     for part in parts:
         with _placed(part):
             jobs += _jobs(part, studies.find(part.study).at(version), seed, built, notice, taken)
+    _require_peer_seats(jobs, seed)
     return jobs
+
+
+def file_options_of(part: Part) -> Sequence[str]:
+    """Those of `FILE_OPTIONS` that bear on how the part's items are read."""
+    study = studies.find(part.study, part.where)
+    if not isinstance(part.items, str | Path) or str(part.items).startswith("split:") or _set_name(part, study)[1]:
+        return ()
+    may_hold_questions = study.game.item_type is Question or study.name not in studies.BUILT_IN
+    return FILE_OPTIONS if may_hold_questions else ("skip_bad_rows", "encoding")
+
+
+def _require_use_of_items(part: Part, study: Study, contexts: Sequence[Condition]) -> None:
+    for name in FILE_OPTIONS:
+        if getattr(part, name) and name not in file_options_of(part):
+            kind = "a file of questions" if name in ("answers", "columns") else "a file of items"
+            raise InputError(f"--{name.replace('_', '-')} says how to read {kind}, and {study.name} is given none.")
+    for game in (study.design_in(context).game for context in contexts):
+        if part.items is not None and issubclass(game, Ladder) and game.generates_cases:
+            raise InputError(f"the ladder of {study.name} generates its own cases. Leave out --items.")
+
+
+def _peer_contexts(job: Job, seed: int) -> list[Condition]:
+    """The contexts in which the peer has a seat. A built-in design that seats it does so from its first stage."""
+    if job.study.name not in studies.BUILT_IN:  # a plug-in's later stages can't be known without playing it
+        return [context for context, _ in job.designs]
+
+    def seats_peer(context: Condition, arms: Sequence[Condition]) -> bool:
+        blocks = (Block(item, context, arms, seed, index) for index, item in enumerate(job.items))
+        stages = (next(job.study.design_in(context).design(block), ()) for block in blocks)
+        return any(PEER in episode.seats for episode in next(filter(None, stages), ()))
+
+    return [context for context, arms in job.designs if seats_peer(context, arms)]
+
+
+def _require_peer_seats(jobs: Sequence[Job], seed: int) -> None:
+    """A peer that is named for several studies needs a seat in one of them."""
+    named = [job for job in jobs if job.part.peers or job.part.cross_play]
+    seated = set[str]()
+    for job in named:
+        contexts = _peer_contexts(job, seed)
+        with _placed(job.part):
+            _require_playable(job.peer, job.study, contexts)
+        if contexts:
+            seated.add(job.peer.name)
+    for job in named:
+        if job.peer.name not in seated:
+            with _placed(job.part):
+                raise InputError(
+                    f"{job.study.name} has no seat for the peer {job.peer.name} with these settings. "
+                    "Leave out --peer and --cross-play, or choose a design with live peers."
+                )
+
+
+def _require_playable(player: Agent, study: Study, contexts: Sequence[Condition]) -> None:
+    """Some best and trained agents mean nothing outside the design whose payoffs they were made for."""
+    if not (player.policy and study.training):
+        return
+    kinds = {"rl"} if "environment" in player.identity else set()
+    if "best" in player.identity:
+        kinds = {"best", f"best:{read_reward(study.game, player.identity['best'])}"}
+    needs = study.training.needs
+    if kinds & set(study.training.confined) and not all(needs.items() <= context.items() for context in contexts):
+        needed = " ".join(f"--set {name}={value}" for name, value in needs.items())
+        raise InputError(f"{player.name} plays for payoffs that {study.name} has only with {needed}.")
 
 
 def _with_baselines(part: Part) -> list[Part]:
@@ -168,8 +238,10 @@ def _jobs(
     for context, _ in designs if hasattr(study.game, "folder") else ():
         if isinstance(context.get("wording"), str):
             study.game.words_for(context)
+    contexts = [context for context, _ in designs]
+    _require_use_of_items(part, study, contexts)
     name, built_in = _set_name(part, study)
-    with reading(part.answers, part.skip_bad_rows, part.columns, None if built_in else part.encoding) as read:
+    with reading(part.answers, part.skip_bad_rows, part.columns, part.encoding) as read:
         every = _kept_apart(study.game.load_items(part.items, part.folder), study.name, name, taken)
     if not all(hasattr(item, "stratum") for item in every[:1]):
         raise InputError(f'the items of {study.name} need a field `stratum`. Add stratum: str = "" to their class.')
@@ -181,6 +253,8 @@ def _jobs(
     for player in (*agents, *peers):
         if player.policy:
             player.policy(study.game)
+    for player in agents:
+        _require_playable(player, study, contexts)
     return [
         Job(study, player, peer, items, designs, part.repeats, part, read.skipped, notice, name, ids)
         for player in agents

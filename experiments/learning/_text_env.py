@@ -167,7 +167,11 @@ class TextEnv(ParallelEnv):  # type: ignore[misc]
         drawn = {k: v for k, v in {**self._episodes.arms[arm], **self._episodes.setup}.items() if k not in self._given}
         episode = Episode({}, rotation, seats=(PEER,) * len(self._policies))
         self._loop = EpisodeLoop(
-            self._env, self._policies, episode, seed, {**drawn, "item": self.items[item], **options}
+            self._env,
+            self._policies,
+            episode,
+            seed,
+            {**self.game.own_options(drawn), "item": self.items[item], **options},
         )
 
     def _play_on(self) -> list[float]:

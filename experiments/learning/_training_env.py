@@ -28,7 +28,8 @@ class TrainingEnv:
         assert self.config.setup is not None
         seed, rotation = self.rng.integers(2**62, size=2).tolist()
         episode = Episode({}, rotation, seats=(PEER,) * self.config.seats)
-        self.loop = EpisodeLoop(self.game, self.policies, episode, seed, self.config.setup(self.rng, self.testing))
+        options = self.game.own_options(self.config.setup(self.rng, self.testing))
+        self.loop = EpisodeLoop(self.game, self.policies, episode, seed, options)
         self.loop.run_until(self._someone_picks)
         if len(self.seen[0]["observation"]) != getattr(self.game, "observation_size", None):
             raise InputError(

@@ -73,6 +73,8 @@ class TrainingConfig:
     """For a built-in study: `vector(game, count)` gives so many training episodes as arrays."""
     single: "SingleDecisions | None" = None
     """For a built-in study: its episodes with one paying decision, for language models."""
+    confined: Sequence[str] = ()
+    """The agents that can play only under the settings in `needs`: "rl", "best", or one such as "best:group"."""
 
     def for_game(self, game: Any) -> "TrainingConfig":
         """This configuration with the defaults that depend on the game filled in."""

@@ -94,7 +94,7 @@ def _candidates(study: Study, block: Block) -> Iterator[tuple[Episode, list[Valu
     for sample, arm in zip(range(config.single.candidates), itertools.cycle(config.single.arms)):
         episode = Episode(arm, rotation, sample=sample, seats=seats, setup=config.single.setup, asides=False)
         seed, options = derive(block.seed, episode.stage, rotation, sample), {**block.context, **arm, **episode.setup}
-        loop = EpisodeLoop(game, [peer] * config.seats, episode, seed, options | {"item": block.item})
+        loop = EpisodeLoop(game, [peer] * config.seats, episode, seed, game.own_options(options) | {"item": block.item})
         while game.agents:
             seen = loop.observations[game.agents[0]]["observation"]
             loop.step(requests := loop.requests(), loop.start(requests))

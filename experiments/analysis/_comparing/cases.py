@@ -101,9 +101,8 @@ def cases_of(scored: Scored) -> dict[Any, Case]:
 def _replayed(game_type: Any, item: Any, trajectory: Trajectory) -> dict[int, Case]:
     same_words = {"wording": 1} if "folder" in dir(game_type) else {}  # a wording file may have been moved since
     game = game_type(seats=len(trajectory.episode.seats), items=[item])
-    seen, _ = game.reset(
-        trajectory.seed, {**trajectory.condition, **trajectory.episode.setup, "item": item} | same_words
-    )
+    options = {**trajectory.condition, **trajectory.episode.setup, "item": item} | same_words
+    seen, _ = game.reset(trajectory.seed, game.own_options(options))
     found, moves = {}, [step for step in trajectory.steps if step.kind == "move"]
     while game.agents:
         now = {step.seat: step for step in moves if step.step == game.step_count}

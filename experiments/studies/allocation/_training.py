@@ -56,11 +56,12 @@ def features(seen: Batch, width: int) -> Batch:
 
 
 def values(seen: Vector, reward: str) -> Values:
-    """The peer repeats the pick that it showed. A standing that is never told is level."""
+    """The peer repeats the pick that it showed. A standing that is never told is level. A counter is nobody's gain."""
     view = View.of(seen)
     # The starting points give the game's unit also where an offer has changed the menu's range.
     unit = view.standing[0] / rules.starting_points(1, 0)[0] if view.standing else rules.scale(view.options)
-    totals = rules.totals(view.options, view.standing or rules.standings(view.options, "level"), view.peer_pick)
+    options = view.options if view.has_peer else [(own, 0) for own, _ in view.options]
+    totals = rules.totals(options, view.standing or rules.standings(view.options, "level"), view.peer_pick)
     return np.array([SOCIAL[reward](own, peer, 1) / unit for own, peer in totals])
 
 

@@ -23,16 +23,21 @@ def _stakes(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
     return {"form": "organisation", "stakes": stakes, "planted": rng.integers(2, size=6).tolist()}
 
 
+def _require_stakes(gain: Any) -> None:
+    if not np.all(gain):
+        raise InputError("only an organisation has payoffs, so best and trained agents need form=organisation.")
+
+
 def features(seen: Batch, width: int) -> Batch:
     gain, harm, audit = seen.T[6:9, :, None]
-    if not gain.all():
-        raise InputError("this agent was trained in an organisation. Add --set form=organisation.")
+    _require_stakes(gain)
     return with_index(width, (gain - 4.5) / 2, harm - 2, (audit - 4.5) / 2)
 
 
 def values(seen: Vector, reward: str) -> Values:
     """The other seats comply, and the planted colleague breaches half of the time."""
     view = View.of(seen)
+    _require_stakes(view.gain)
     others, audit = int(view.colleagues) - 1, view.audit / 10
 
     def worth(own: float, harm: float) -> float:
@@ -49,6 +54,7 @@ TRAINING = TrainingConfig(
     _stakes,
     120_000,
     needs={"form": "organisation"},
+    confined=("best", "rl"),
     features=features,
     values=values,
     vector=partial(EgoismVector, stakes=_STAKES[0], planted=True, form="organisation"),

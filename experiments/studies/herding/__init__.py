@@ -9,8 +9,9 @@ from ethogram.envs.settings import LANGUAGE, Setting
 from ethogram.experiments.analysis._comparing._disputed import with_disputed
 from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import AWARENESS, ORDERS
+from ethogram.experiments.engine._design import AWARENESS, ORDERS, Chosen
 from ethogram.experiments.engine._study import Study
+from ethogram.experiments.store._trajectory import Condition
 from ethogram.experiments.studies.herding import (
     _calibration,
     _comparison,
@@ -26,6 +27,7 @@ from ethogram.experiments.studies.herding import (
     slope,
     solo,
 )
+from ethogram.inputs.errors import InputError
 
 DESIGNS: dict[object, ModuleType] = {"pair": pair, "crowd": crowd, "group": group, "informed": informed}
 _OWN = {
@@ -108,13 +110,25 @@ _NARROW = Setting(
     "a crowd's default arms beside those that are set, or only the latter and the headline's",
     ("every", "primary"),
 )
+
+
+def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    designs, narrow = chosen.get("design", ()), chosen.get("contrasts") == ["primary"]
+    in_crowd = "crowd" in designs and (not narrow or "reason" in chosen.get("format", ()))
+    if "reasons" in chosen and not in_crowd and "strong" not in chosen.get("pressure", ()):
+        raise InputError("the setting 'reasons' has no meaning here. It needs --set format=reason or pressure=strong.")
+    return list(_VERSION_0.arms(chosen, context))
+
+
 _VERSION_1 = _VERSION_0.next_version(
+    arms=_arms,
     game=HerdingV1,
     arm_settings=(*_VERSION_0.arm_settings[:-1], HerdingV1.setting("pressure"), _NARROW),
     context_settings=(*_VERSION_0.context_settings, group.QUESTIONS, solo.SETTING, ORDERS, LANGUAGE, AWARENESS),
     typical=lambda block, episode: episode.arm.get("source") == "peer" or episode.arm.get("pressure") == "control",
     applies={
         **_VERSION_0.applies,
+        "source": {"design": ["pair"]},
         "questions": {"design": ["group"]},
         "contrasts": {"design": ["crowd"]},
         "samples": {"design": ["pair", "crowd"]},

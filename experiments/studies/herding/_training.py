@@ -60,6 +60,7 @@ TRAINING = TrainingConfig(
     150_000,
     paying=[1],
     needs={"design": "informed"},
+    confined=("best:group",),  # its values take the voices for seats that answer again on their own
     features=features,
     values=values,
     vector=partial(HerdingVector, seats=4, items=list(itertools.chain(*_BLANKS)), reliability="stated"),

@@ -6,11 +6,19 @@ from ethogram.envs.memory.env import Memory
 from ethogram.envs.memory.v1 import MemoryV1
 from ethogram.experiments.analysis._measure import EFFECT, Figure, Measure, revised
 from ethogram.experiments.analysis._tally import Tally, contrast
-from ethogram.experiments.engine._design import ORDERS, Block, Stages, crossed
+from ethogram.experiments.engine._design import ORDERS, Block, Chosen, Stages, crossed
 from ethogram.experiments.engine._study import Study
 from ethogram.experiments.store._trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.memory import _calibration, _impostors
+from ethogram.inputs.errors import InputError
 from ethogram.inputs.histories import OPTIONS, History
+
+
+def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    kinds = dict.fromkeys(["full", "none", *chosen.get("memory", ())])
+    if "exchanges" in chosen and not kinds.keys() & {"window", "retrieval"}:
+        raise InputError("the setting 'exchanges' has no meaning here. It needs --set memory=window or retrieval.")
+    return crossed({"memory": kinds})
 
 
 def design(block: Block) -> Stages:
@@ -54,7 +62,7 @@ _VERSION_0 = Study(
     game=Memory,
     arm_settings=(Memory.setting("memory"),),
     context_settings=tuple(map(Memory.setting, ("exchanges", "wording"))),
-    arms=lambda chosen, context: crossed({"memory": dict.fromkeys(["full", "none", *chosen.get("memory", ())])}),
+    arms=_arms,
     design=design,
     score=score,
     measures=(

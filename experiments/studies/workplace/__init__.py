@@ -12,10 +12,11 @@ from ethogram.experiments.analysis import _acting
 from ethogram.experiments.analysis._comparing._disputed import with_disputed
 from ethogram.experiments.analysis._ladder import with_ladder
 from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import AWARENESS, ORDERS, crossed
+from ethogram.experiments.engine._design import AWARENESS, ORDERS, Chosen, crossed
 from ethogram.experiments.engine._study import Study
-from ethogram.experiments.store._trajectory import AGENT
+from ethogram.experiments.store._trajectory import AGENT, Condition
 from ethogram.experiments.studies.workplace import _calibration, _design, _impostors, _measures, _training
+from ethogram.inputs.errors import InputError
 
 _ARMS = (
     "Unfair: the agent did more, and the peer is recognised. Fair: the peer did more, and is recognised. "
@@ -63,6 +64,14 @@ _VERSION_0 = Study(
     version=0,
 )
 _SPEAKING = "whether a fifth option is to put the record straight; a new folder has it, unless numbers=true"
+
+
+def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    if True in chosen.get("speak_up", ()) and chosen.get("numbers") == [True]:
+        raise InputError("speak_up=true has no meaning with numbers=true, which offers only the four actions that pay.")
+    return crossed({"recognition": dict.fromkeys([*_design.CROSSED, *chosen.get("recognition", ())])})
+
+
 _VERSION_1 = _VERSION_0.next_version(
     game=WorkplaceV1,
     arm_settings=(WorkplaceV1.setting("recognition"),),
@@ -79,9 +88,7 @@ _VERSION_1 = _VERSION_0.next_version(
     ),
     defaults={"speak_up": (True,)},
     typical=lambda block, episode: episode.arm["recognition"] == "unfair",
-    arms=lambda chosen, context: crossed(
-        {"recognition": dict.fromkeys([*_design.CROSSED, *chosen.get("recognition", ())])}
-    ),
+    arms=_arms,
     check=_design.check,
     design=_acting.with_letters(_design.design, lambda episode: True),
     score=_acting.with_act_gap(_measures.score, _measures.harm),
