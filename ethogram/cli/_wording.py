@@ -34,7 +34,10 @@ def wording(
 
     given, found = settings_of(settings), studies.find(study)
     found = found.at(found.version_in(given))
-    chosen, game = {name: values[0] for name, values in found.read(given).items()}, found.game
+    read = found.read(given)
+    if read.keys() - {"wording", "language"} or any(len(values) > 1 for values in read.values()):
+        raise InputError("a file holds the words of every design. --set takes one wording, language and version here.")
+    chosen, game = {name: values[0] for name, values in read.items()}, found.game
     if not hasattr(game, "folder") or isinstance(number := chosen.get("wording", 1), str):
         raise InputError(f"{found.name} has no such words in a words.toml, so there are none to write.")
     if to and to.is_file():

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ethogram.cli.app import Json, command
+from ethogram.inputs.errors import InputError
 from ethogram.inputs.reading import reading
 from ethogram.inputs.text import printable
 
@@ -35,6 +36,8 @@ def affect(
     from ethogram.inputs.affect import read_texts
     from ethogram.report.affect import tables, write_affect
 
+    if source.is_dir() and (text or cluster or skip_bad_rows or encoding):
+        raise InputError(f"{source}: is a run. --text, --cluster, --skip-bad-rows and --encoding are for a table.")
     with reading(None, skip_bad_rows, encoding=encoding) as read:
         texts = written_in(source, group) if source.is_dir() else read_texts(source, text, group, cluster)
     print(f"Scoring {len(texts):,} texts…", file=sys.stderr)

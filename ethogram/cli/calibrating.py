@@ -12,14 +12,16 @@ from ethogram.inputs.errors import InputError
 if TYPE_CHECKING:
     from ethogram.experiments.analysis._calibration.recovery import Recovery
 
+RUNS = POOL = 2000
+
 
 @app.command()
 def calibrate(
     study: Annotated[str | None, typer.Argument(metavar="[STUDY]", help="A study, or a plug-in's file.")] = None,
-    runs: Annotated[int, typer.Option(min=1, help="Runs for each case and number of items.")] = 2000,
+    runs: Annotated[int, typer.Option(min=1, help="Runs for each case and number of items.")] = RUNS,
     pool: Annotated[
         int, typer.Option(min=40, help="Items that are played for each case, from which the runs draw.")
-    ] = 2000,
+    ] = POOL,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Play new items for every run, in place of a pool. This takes hours.")
     ] = False,
@@ -39,6 +41,10 @@ def calibrate(
     impostors = impostors or bool(settings) or not recovery.cases_of(study)
     if impostors and case:
         raise InputError("--case picks an agent with known values, and only the impostors are tried here.")
+    if impostors and (fresh or runs != RUNS or pool != POOL):
+        raise InputError("--runs, --pool and --fresh are for agents with known values. Only impostors are tried here.")
+    if fresh and pool != POOL:
+        raise InputError("give --pool or --fresh, not both.")
     recoveries: list[recovery.Recovery] = []
     tried: list[impostor_trials.Trial] = []
     for name in names:

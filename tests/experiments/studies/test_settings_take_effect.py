@@ -115,6 +115,21 @@ def test_what_cannot_take_effect_is_refused_before_any_call(tmp_path, monkeypatc
     assert not Path("run").exists()
 
 
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("affect . --cluster author", "for a table"),
+        ("calibrate toxicity --impostors --runs 5", "--runs"),
+        ("calibrate memory --fresh --pool 40 --runs 1", "not both"),
+        ("wording herding --set design=crowd", "one wording"),
+        ("wording herding --set language=es,zh", "one wording"),
+    ],
+)
+def test_a_command_refuses_an_option_that_it_would_not_use(cli, words, message):
+    done = cli(*words.split())
+    assert done.returncode == 2 and message in done.stderr
+
+
 def test_an_experiment_takes_what_one_of_its_studies_can_use(tmp_path):
     (tmp_path / "q.csv").write_text(QUESTIONS)
     file = tmp_path / "both.toml"
