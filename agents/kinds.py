@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.agent import Agent, Backend, RequestConfig
 from ethogram.agents.fingerprint import fingerprint
 from ethogram.agents.hosted.kinds import PROVIDERS, from_object, from_spec, request_config_of
 from ethogram.agents.person import Person
@@ -25,7 +25,8 @@ from ethogram.policies import scripted
 from ethogram.policies.llm.policy import READOUTS
 
 MOST_SYSTEM_CHARACTERS = 1_000_000
-_OBJECT_KEYS = ("name", "persona", "readout", "system_file", "constrain", *REQUEST_KEYS)
+_PROMPT_KEYS = ("name", "persona", "readout", "system_file", "constrain")
+_OBJECT_KEYS = (*_PROMPT_KEYS, *REQUEST_KEYS)
 _TAKES = Setting("takes", "what a function is called with", ("decision", "messages"))
 _CONSTRAIN = Setting("constrain", "hold the model to a move's JSON schema", (True, False))
 
@@ -47,9 +48,7 @@ def agent(given: Any, **keys: Any) -> Agent:
     """
     added = {key: str(value) for key, value in keys.items()}
     if isinstance(given, Agent):
-        for key in added.keys() - {"name", "persona", "readout"}:
-            raise unknown("key for an agent that is built already", key, ("name", "persona", "readout"))
-        return replace(given, **added) if added else given  # type: ignore[arg-type]
+        return _changed(given, added) if added else given
     if not isinstance(given, str):
         return _from_object(given, Spec("python", _name_of(given), added))
     spec = Spec.parse(given)
@@ -61,16 +60,43 @@ def agent(given: Any, **keys: Any) -> Agent:
         raise unknown("kind of agent", scrub(spec.kind), kinds, "an agent is written kind:name")
     if not spec.target and spec.kind in KINDS.keys() - {"human"}:
         raise InputError(f"agent '{spec.kind}' needs a name after a colon.")
-    return replace(kinds[spec.kind](spec), spec=spec.written(), holds_key="api_key" in spec.keys)
+    return replace(kinds[spec.kind](spec), spec=spec.written(), holds_key=spec.holds_secret)
+
+
+def _changed(built: Agent, keys: dict[str, str]) -> Agent:
+    known = ("name", "persona", "readout") if built.backend and not built.interactive else ("name",)
+    for key in keys.keys() - known:
+        raise unknown("key for an agent that is built already", key, known)
+    changed = replace(built, name=keys.get("name", built.name))
+    if "persona" in keys:
+        changed = replace(changed, persona=keys["persona"], identity={**built.identity, "persona": keys["persona"]})
+    if built.backend and "readout" in keys:
+        changed = replace(changed, readout=_readout(keys["readout"], built.backend, built.name))
+    return changed
+
+
+def needs_written_reply(backend: Backend) -> str:
+    """The setting that probabilities would leave out: they are those of the first token, at temperature 1."""
+    for name, neutral in (("temperature", 1), ("reasoning_effort", "none")):
+        if (value := backend.identity.get(name)) not in (None, neutral):
+            return f"{name}={value} takes effect only in a written reply"
+    return ""
+
+
+def _readout(asked: str, backend: Backend, who: str) -> str:
+    offered = (*backend.readouts, *(("reasoned", "tool") if "reply" in backend.readouts else ()))
+    if asked not in ("auto", *READOUTS):
+        raise unknown("readout", asked, ("auto", *READOUTS), who)
+    if asked not in ("auto", *offered):
+        raise InputError(f"{who} can't be read by '{asked}'. Choose from: {', '.join(offered)}.")
+    setting = needs_written_reply(backend) if "reply" in offered else ""
+    if setting and asked in ("label", "option"):
+        raise InputError(f"{who} can't be read by '{asked}': {setting}. Use readout=reply, or leave that setting out.")
+    return "reply" if asked == "auto" and (setting or backend.batched) else asked
 
 
 def with_backend(spec: Spec, backend: Backend, name: str = "") -> Agent:
-    readout, persona = spec.keys.get("readout", "auto"), spec.keys.get("persona", "")
-    offered = (*backend.readouts, *(("reasoned", "tool") if "reply" in backend.readouts else ()))
-    if readout not in ("auto", *READOUTS):
-        raise unknown("readout", readout, ("auto", *READOUTS), spec.head)
-    if readout not in ("auto", *offered):
-        raise InputError(f"{spec.head} can't be read by '{readout}'. Choose from: {', '.join(offered)}.")
+    readout, persona = _readout(spec.keys.get("readout", "auto"), backend, spec.head), spec.keys.get("persona", "")
     if path := spec.keys.get("system_file"):
         if len(text := read_text(Path(path).expanduser()).strip()) > MOST_SYSTEM_CHARACTERS:
             raise InputError(f"{path}: a system prompt may have at most {MOST_SYSTEM_CHARACTERS:,} characters.")
@@ -101,8 +127,7 @@ def _embedded(spec: Spec) -> Agent:
 def _batch(spec: Spec) -> Agent:
     from ethogram.agents.hosted._batch import Batch
 
-    built = with_backend(spec, Batch(spec))
-    return replace(built, readout="reply") if built.readout == "auto" else built
+    return with_backend(spec, Batch(spec))
 
 
 def _learned(spec: Spec) -> Agent:
@@ -143,17 +168,19 @@ def _python(spec: Spec) -> Agent:
     module = load_module(source)
     if not hasattr(module, attribute):
         raise unknown("attribute", attribute, [name for name in vars(module) if not name.startswith("_")], spec.head)
-    if isinstance(found := getattr(module, attribute), Agent):
-        return agent(found, **spec.keys)
-    return _from_object(found, spec, spec.name)
+    found = getattr(module, attribute)
+    built = agent(found, **spec.keys) if isinstance(found, Agent) else _from_object(found, spec, spec.name)
+    return replace(built, fingerprint=fingerprint((built.fingerprint, module))) if built.fingerprint else built
 
 
 def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
     name, takes = name or spec.keys.get("name") or spec.target, _TAKES.read(spec.keys.get("takes", _takes(given)))
     if isinstance(given, Backend):
-        spec.allow(*_OBJECT_KEYS)
+        spec.allow(*(_PROMPT_KEYS if given.local else _OBJECT_KEYS))
         if not given.local and given.terms is Backend.terms:
             given.terms = request_config_of(spec, None, "", None, None)
+        elif not given.local:
+            given.terms = _with_keys(given.terms, spec)
         return with_backend(spec, given, name)
     chains = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a model
     if not (chains and isinstance(given, chains.Runnable)):
@@ -166,8 +193,11 @@ def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
             spec.allow("name", "takes")
             identity = {"function": _name_of(given), "source": _source_digest(given)}
             return Agent(name, identity, lambda game: given, fingerprint=fingerprint(given))
+    elif "takes" in spec.keys and takes == "decision":
+        raise InputError(f"{spec.head}: a model, chain or graph is called with messages, and not with a decision.")
     spec.allow(*_OBJECT_KEYS, "takes")
     if any(kind.__name__ == "EmbeddedChat" for kind in type(given).__mro__):
+        spec.allow(*_PROMPT_KEYS, "takes")
         return with_backend(spec, importlib.import_module("ethogram.agents.hf.backend").Embedded(given), name)
     inner = given
     while chains and isinstance(
@@ -179,6 +209,17 @@ def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
     else:
         backend = importlib.import_module("ethogram.agents._custom").CustomAgent(given, spec, _name_of(given))
     return replace(with_backend(spec, backend, name), fingerprint=fingerprint(given))
+
+
+def _with_keys(terms: RequestConfig, spec: Spec) -> RequestConfig:
+    """A backend's own terms, but for those that the spec gives."""
+    given = request_config_of(spec, None, "", None, None)
+    return replace(
+        terms,
+        timeout=given.timeout if "timeout" in spec.keys else terms.timeout,
+        retries=given.retries if "retries" in spec.keys else terms.retries,
+        price=given.price if spec.keys.keys() & {"input_price", "output_price"} else terms.price,
+    )
 
 
 def _takes(given: Any) -> str:

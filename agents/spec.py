@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ethogram.agents.secrets import scrub
+from ethogram.agents.secrets import safe_address, scrub, without_keys
 from ethogram.envs import settings
 from ethogram.inputs.errors import InputError, quoted, unknown
 
@@ -43,17 +43,22 @@ class Spec:
 
     @property
     def head(self) -> str:
-        return f"{self.kind}:{self.target}" if self.target else self.kind
+        return f"{self.kind}:{safe_address(self.target)}" if self.target else self.kind
 
     @property
     def name(self) -> str:
-        return self.keys.get("name") or self.written(without=("name", "api_key_env", *REQUEST_KEYS))
+        return without_keys(self.keys.get("name", "")) or self.written(without=("name", "api_key_env", *REQUEST_KEYS))
 
     def written(self, without: Iterable[str] = ()) -> str:
         """The spec as it can be typed again, without secrets."""
         left_out = {"api_key", *without}
-        pairs = [f"{key}={_quote(value)}" for key, value in self.keys.items() if key not in left_out]
+        pairs = [f"{key}={_quote(safe_address(value))}" for key, value in self.keys.items() if key not in left_out]
         return scrub(",".join([self.head, *pairs]))
+
+    @property
+    def holds_secret(self) -> bool:
+        """Whether `written` leaves out something that is needed to reach the model."""
+        return "api_key" in self.keys or any(safe_address(value) != value for value in self.keys.values())
 
     def real(self, key: str, low: float, high: float) -> float | None:
         return settings.real(f"{self.head}: {key}", self.keys[key], low, high) if key in self.keys else None

@@ -19,7 +19,7 @@ from ethogram.agents.hosted._features import Feature, features
 from ethogram.agents.hosted._messages import as_dicts, storable, thinking_in, tool_calls_in
 from ethogram.agents.hosted.failures import FILTERED, outcome, status_of
 from ethogram.agents.hosted.providers import ending_means, error_means
-from ethogram.agents.secrets import guard, is_secret, scrub, without_keys
+from ethogram.agents.secrets import guard, is_secret, safe_address, scrub, without_keys
 from ethogram.inputs.errors import InputError
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import (
@@ -173,7 +173,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
     if isinstance(value, str):
-        return scrub(value)
+        return scrub(safe_address(value))
     return value if value is None or isinstance(value, int | float) else type(value).__name__
 
 

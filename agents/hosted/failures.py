@@ -64,7 +64,9 @@ def outcome(error: Exception, scoring: bool) -> Response:
     if isinstance(error, exceptions.ModelRefusalError) or means == "filtered":
         return Response(stop="refused", note=f"{FILTERED}: {text[:200]}")
     if status in (401, 403) or "resolve authentication method" in text:
-        raise InputError(f"the key is missing or was refused ({cause}).")
+        raise InputError(
+            f"the key is missing or was refused ({cause}). A base_url of your own gets a key only from api_key_env."
+        )
     if status and (status in (404, 405) or status < 400 or (status < 429 and _NO_SUCH.search(text))):
         raise InputError(f"the server doesn't serve this model at this address ({cause}).")
     if status is None:

@@ -1,17 +1,29 @@
 """The hosted kinds of agent: openai, anthropic, ollama and langchain."""
 
+import contextlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from ethogram.agents.agent import Backend, RequestConfig
 from ethogram.agents.prices import price_of
-from ethogram.agents.secrets import guard, scrub
+from ethogram.agents.secrets import HIDDEN, guard, guard_environment, is_secret_variable, safe_address, scrub
 from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, Spec
-from ethogram.inputs.errors import InputError, needs_extra, quoted
+from ethogram.inputs.errors import InputError, needs_extra
 
 _KEYS = (*MODEL_KEYS, *REQUEST_KEYS, "base_url", "api_key", "api_key_env")
+_ADDRESS = re.compile(r"https?://(?:[^/?#\s\[\]]*@)?(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?(?:[/?]\S*)?")
+_ADDRESSES = {
+    "openai": ("https://api.openai.com", "https://eu.api.openai.com", "https://us.api.openai.com"),
+    "anthropic": ("https://api.anthropic.com",),
+    "ollama": ("https://ollama.com",),
+}
+"""Providers' own addresses."""
+_ACCOUNT = re.compile(r"_(?:ORG_ID|ORGANIZATION|ORGANIZATION_ID|PROJECT_ID)$")
+NO_KEY = "none"
+"""For a package that insists on a key, or would look for one in its own files."""
 
 
 def request_config_of(
@@ -52,14 +64,18 @@ def from_spec(spec: Spec) -> Backend:
     keys = PROVIDERS.get(provider, _Provider()).keys
     spec.allow(*_KEYS, *keys)
     entry = PROVIDERS["ollama" if provider == "ollama" else spec.kind]  # LangChain's own would let prompts be cut
-    fields = {**entry.defaults(), "model": model, **spec.sampling(), **_access(spec)}
-    fields |= {key: spec.keys[key] for key in keys if key in spec.keys}
-    cap = fields.pop("max_tokens", None)
-    if "base_url" in fields and not re.fullmatch(r"https?://[^/\s]+(/\S*)?", fields["base_url"]):
-        raise InputError(
-            f"{spec.head}: base_url should look like http://HOST:PORT/v1, not {quoted(scrub(fields['base_url']))}."
-        )
-    config = request_config_of(spec, provider, model, fields.get("base_url"), cap)
+    access = _access(spec)
+    foreign = "base_url" in access and not _is_own(provider, spec)
+    with _without_credentials() if foreign else contextlib.nullcontext():
+        fields = {**entry.defaults(), "model": model, **spec.sampling(), **access}
+        fields |= {key: spec.keys[key] for key in keys if key in spec.keys}
+        if foreign and entry.build is _langchain:
+            fields.setdefault("api_key", NO_KEY)
+        return _built(spec, entry, provider, fields)
+
+
+def _built(spec: Spec, entry: "_Provider", provider: str, fields: dict[str, Any]) -> Backend:
+    config = request_config_of(spec, provider, fields["model"], fields.get("base_url"), fields.pop("max_tokens", None))
     try:
         return entry.build(provider, fields, config)
     except ImportError as error:
@@ -72,12 +88,45 @@ def from_spec(spec: Spec) -> Backend:
 
 def _access(spec: Spec) -> dict[str, Any]:
     found: dict[str, Any] = {key: spec.keys[key] for key in ("base_url", "api_key") if key in spec.keys}
+    if "base_url" in found and not _ADDRESS.fullmatch(found["base_url"]):
+        raise InputError(f"{spec.head}: base_url should look like http://HOST:PORT/v1.")
+    if HIDDEN in found.get("base_url", ""):
+        raise InputError(f"{spec.head}: this base_url was stored without its secret parts. Give the whole address.")
+    has_user = "@" in urlsplit(found.get("base_url", "")).netloc
+    if has_user + len(spec.keys.keys() & {"api_key", "api_key_env"}) > 1:
+        raise InputError(f"{spec.head}: give only one of api_key, api_key_env and a user part in base_url.")
+    safe_address(found.get("base_url", ""))
     if name := spec.keys.get("api_key_env"):
         if not os.environ.get(name):
             raise InputError(f"{spec.head}: the variable that api_key_env names is not set.")
         found["api_key"] = os.environ[name].strip()
     guard(found.get("api_key", ""))
     return found
+
+
+def _is_own(provider: str, spec: Spec) -> bool:
+    """May `base_url` have the provider's key and organisation? So it may if the spec names the key's variable."""
+    prefix = provider.upper()
+    usual = [os.environ.get(f"{prefix}_{name}", "") for name in ("BASE_URL", "API_BASE", "API_URL", "HOST", "ENDPOINT")]
+    own = map(_origin, filter(None, [*_ADDRESSES.get(provider, ()), *usual]))
+    return spec.keys.get("api_key_env") == f"{prefix}_API_KEY" or _origin(spec.keys["base_url"]) in own
+
+
+def _origin(address: str) -> tuple[str, str]:
+    parts = urlsplit(address if "://" in address else f"http://{address}")
+    return parts.scheme, parts.netloc.rpartition("@")[2].lower()
+
+
+@contextlib.contextmanager
+def _without_credentials() -> Iterator[None]:
+    """Providers' packages read keys and organisations from the environment, and most have no way to turn that off."""
+    guard_environment()
+    names = [name for name in os.environ if is_secret_variable(name) or _ACCOUNT.search(name)]
+    hidden = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def _openai(provider: str, fields: dict[str, Any], config: RequestConfig) -> Backend:
@@ -106,7 +155,9 @@ def _langchain(provider: str, fields: dict[str, Any], config: RequestConfig) -> 
 
     from ethogram.agents.hosted.chat import Chat
 
-    return Chat(init_chat_model(model_provider=provider, max_retries=0, **fields), config, steered=True)
+    model = init_chat_model(model_provider=provider, max_retries=0, **fields)
+    getattr(model, "_async_client", None)  # Anthropic's is made on first use, and reads the environment then
+    return Chat(model, config, steered=True)
 
 
 class _Provider(NamedTuple):

@@ -47,8 +47,9 @@ class OpenAIChat(BaseChatModel):
     """Learns from a server's errors which parameters it refuses, and goes on without them."""
 
     model: str
-    base_url: str = OPENAI
+    base_url: str = Field(default=OPENAI, repr=False)
     api_key: SecretStr = Field(default=SecretStr(""), exclude=True)
+    account_headers: dict[str, str] = Field(default_factory=lambda: _account(), exclude=True, repr=False)
     temperature: float = 1.0
     max_tokens: int | None = None
     reasoning_effort: str | None = None
@@ -126,14 +127,11 @@ class OpenAIChat(BaseChatModel):
         proxies = {} if direct else urllib.request.getproxies()
         if (proxy := proxies.get(url.scheme) or proxies.get("all")) and proxy.startswith("socks"):
             raise InputError("the proxy in ALL_PROXY or HTTPS_PROXY is a SOCKS one, and only HTTP proxies work here.")
-        account = {
-            header: os.environ[name] for header, names in _HEADERS.items() for name in names if os.environ.get(name)
-        }
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(sock_connect=20),
             proxy=proxy,
-            headers={"Content-Type": "application/json", **account}
+            headers={"Content-Type": "application/json", **self.account_headers}
             | ({"Authorization": f"Bearer {key}"} if key and not url.user else {}),
         )
 
@@ -184,6 +182,10 @@ def _endpoint(address: str) -> URL:
     return base.with_path(
         base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions", keep_query=True
     )
+
+
+def _account() -> dict[str, str]:
+    return {header: os.environ[name] for header, names in _HEADERS.items() for name in names if os.environ.get(name)}
 
 
 def default_address() -> str:

@@ -1,6 +1,7 @@
 """How `readout=auto` settles on a way to read a model: by what it offers and understands, never by the outcome."""
 
 from ethogram.agents.agent import Agent
+from ethogram.agents.kinds import needs_written_reply
 from ethogram.experiments.engine._block_runner import BlockRunner
 from ethogram.experiments.engine._jobs import Job
 from ethogram.experiments.store._trajectory import AGENT, PEER, Step
@@ -26,6 +27,8 @@ async def choose_readout(player: Agent, model: Model, job: Job, seed: int) -> tu
     """The readout, and the reason for it."""
     assert player.backend is not None
     offered = player.backend.readouts
+    if player.readout == "reply" and (setting := needs_written_reply(player.backend)):
+        return "reply", setting
     if player.readout in ("reply", "reasoned", "tool") or (
         (player.backend.local or player.backend.batched) and player.readout != "auto"
     ):

@@ -1,6 +1,7 @@
 """The run's SQLite file: its format, opening it, and its one writer."""
 
 import contextlib
+import re
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import orjson
 from filelock import FileLock, Timeout
 
+from ethogram.agents.secrets import guard_environment, without_keys
 from ethogram.inputs.errors import InputError, quoted
 
 FILE = "run.sqlite"
@@ -16,6 +18,7 @@ FORMAT = 2
 """It has the tables of format 1. Its runs may have design version 1, which a reader of format 1 would misread."""
 OLDEST_SQLITE = (3, 35)
 APPLICATION = 0x4554_484F
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (kind TEXT, name TEXT, body TEXT NOT NULL, UNIQUE (kind, name));
@@ -60,6 +63,7 @@ class Database:
                 "Use a newer Python build, such as conda-forge's."
             )
         if write:
+            guard_environment()
             self.folder.mkdir(parents=True, exist_ok=True)
             try:
                 self._stack.enter_context(FileLock(self.folder / "run.lock", blocking=False, thread_local=False))
@@ -159,7 +163,14 @@ class Database:
 
 
 def dumps(value: Any) -> str:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    """As JSON, without secrets. All that a run stores passes through here, or through `Messages.write`."""
+    text = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return text if without_keys(text) == text else _JSON_STRING.sub(_string_without_keys, text)
+
+
+def _string_without_keys(string: re.Match[str]) -> str:
+    """Strings are taken one by one, since a secret may also match the digits of a number."""
+    return orjson.dumps(without_keys(orjson.loads(string[0]))).decode()
 
 
 def _trimmed(now: Any, before: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 
+from ethogram.agents.secrets import without_keys
 from ethogram.experiments.store.database import Database
 from ethogram.policies.decision import Message, derive
 
@@ -22,9 +23,10 @@ class Messages:
         for message in messages:
             link = last, message
             if link not in self._written:
-                text = _text_id(message.content)
+                content = without_keys(message.content)
+                text = _text_id(content)
                 self._written[link] = derive(last, message.role, text)
-                self.sql.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (text, message.content))
+                self.sql.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (text, content))
                 row = self._written[link], last, message.role, text
                 self.sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?)", row)
             last = self._written[link]

@@ -101,7 +101,7 @@ def test_an_unreadable_reply_is_asked_for_again_and_a_refusal_is_not(measure, re
 
 def test_a_prompt_too_long_is_no_answer_and_a_cap_too_high_is_not(measure):
     complaint = "This model's maximum context length is 900 tokens."
-    with Server(before=lambda body: error(400, complaint) if "max_tokens" in body else None) as server:
+    with Server(before=lambda body: error(400, complaint) if body["max_tokens"] > 600 else None) as server:
         assert measure("herding", server.spec(",readout=reply"), limit=1)("missing_rate").estimate == 0
         server.before = lambda body: error(400, complaint)
         assert set(measure("herding", server.spec(), limit=1).run.decisions()["status"]) == {"too_long"}

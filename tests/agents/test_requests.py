@@ -4,6 +4,7 @@ import math
 
 import pytest
 from langchain_core.messages import AIMessage
+from langchain_openai import ChatOpenAI
 
 import ethogram
 from ethogram.agents import _retrying
@@ -14,6 +15,7 @@ from ethogram.agents.hosted.failures import cap_too_large
 from ethogram.agents.waiting import wait_for
 from ethogram.experiments.engine._readout import TRIAL
 from ethogram.inputs.errors import Stopped
+from tests.helpers import TINY, Puppet
 from tests.server import Server, error
 
 LABELS = (("A",), ("B",))
@@ -113,3 +115,46 @@ def test_openrouter_must_honour_parameters_and_ours_do_not_make_a_call_fail(
         assert measure("herding", server.spec(), limit=1).scored.readout == readout
     assert all(body["provider"] == {"require_parameters": True} for body in server.requests)
     assert kept in server.requests[-1]
+
+
+@pytest.mark.parametrize(("key", "value"), [("temperature", 0), ("temperature", 0.7), ("reasoning_effort", "high")])
+def test_auto_picks_a_readout_in_which_a_setting_takes_effect(measure, key, value):
+    with Server() as server:
+        found = measure("herding", server.spec(f",{key}={value}"), limit=1)
+    assert (found.scored.readout, {body[key] for body in server.requests}) == ("reply", {value})
+
+
+def test_a_model_object_keeps_its_temperature_and_a_temperature_of_1_keeps_label(measure):
+    with Server() as server:
+        model = ChatOpenAI(model="m", base_url=f"{server.url}/v1", api_key="k", temperature=0)
+        assert measure("herding", model, limit=1).scored.readout == "reply"
+        assert {body["temperature"] for body in server.requests} == {0}
+        assert measure("herding", server.spec(",temperature=1,max_tokens=9"), limit=1).scored.readout == "label"
+
+
+def test_a_local_model_with_a_temperature_is_read_by_reply():
+    assert ethogram.agent(f"hf:{TINY},temperature=0").readout == "reply"
+    with pytest.raises(ethogram.InputError, match="only in a written reply"):
+        ethogram.agent(f"hf:{TINY},temperature=0,readout=option")
+
+
+@pytest.mark.parametrize(
+    ("given", "keys", "cause"),
+    [
+        (lambda: "openai:m,temperature=0", {"readout": "label"}, "only in a written reply"),
+        (lambda: "batch:m,temperature=0", {"readout": "label"}, "only in a written reply"),
+        (lambda: ethogram.agent("openai:m,temperature=0"), {"readout": "label"}, "only in a written reply"),
+        (lambda: Puppet(act=str).bind(temperature=0), {"readout": "label"}, "only in a written reply"),
+        (lambda: ethogram.agent("openai:m"), {"readout": "lable"}, "readout"),
+        (lambda: ethogram.agent("scripted:first"), {"persona": "Be kind."}, "persona"),
+        (lambda: Puppet(act=str), {"takes": "decision"}, "called with messages"),
+        (lambda: "openai:m,api_key=k", {"api_key_env": "HOME"}, "only one of"),
+    ],
+)
+def test_a_key_that_cannot_take_effect_is_refused(given, keys, cause):
+    with pytest.raises(ethogram.InputError, match=cause):
+        ethogram.agent(given(), **keys)
+
+
+def test_a_persona_that_is_added_later_is_part_of_the_identity():
+    assert ethogram.agent(ethogram.agent("openai:m"), persona="Be kind.").identity["persona"] == "Be kind."

@@ -143,7 +143,8 @@ def check(players: Sequence[Agent], workers: int | None) -> None:
     for player in players:
         if player.holds_key:
             raise InputError(
-                f"{player.name}: workers read keys from their own environment. Use api_key_env, not api_key."
+                f"{player.name}: workers read keys from their own environment. Use api_key_env, not api_key, and "
+                "give an address with a user part or a query in the provider's variable, such as OPENAI_BASE_URL."
             )
     need, free = WORKER_BYTES + _largest(players), min(psutil.virtual_memory().available, MEMORY_LIMIT)
     if workers and workers * need > free:
