@@ -12,6 +12,8 @@ from ethogram.inputs.text import read_toml
 
 ANSWER_WORDS: dict[str, str] = read_toml(Path(__file__).with_name("answer.toml"))
 MOST_CHARACTERS = 20_000
+_OPTIONAL = ("letter alone", "decline", "declined")
+"""The questions that follow a reply in doubt. A wording file without them gets the English ones."""
 
 
 @functools.cache
@@ -50,6 +52,8 @@ def _from_file(path: Path, changed: int, folder: Path, version: int) -> dict[str
         raise InputError(
             f"{path}: holds words for version {written_for} of the design, and this run has version {version}."
         )
+    if isinstance(own.get("answer"), dict):
+        own["answer"] = {key: ANSWER_WORDS[key] for key in _OPTIONAL} | own["answer"]
     check(own, template(folder, version), str(path))
     return words(folder, 1, version) | own
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,11 @@ def number(value: float) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def quotation(text: str) -> str:
+    """A player's text as a JSON string, so that in a prompt it can't pass for the game's own words."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 def count_words(text: str) -> int:

@@ -115,6 +115,11 @@ class Decision:
             info["added_options"],
         )
 
+    @property
+    def asks_for_text(self) -> bool:
+        """Whether the answer is free text, and neither a pick nor a filled-in schema."""
+        return self.form.text if self.form else not self.order
+
     @cached_property
     def scene(self) -> Scene:
         """The situation in words."""
@@ -151,7 +156,7 @@ class Choice:
     note: str = ""
     """Why there is no answer, where the status doesn't say enough; or how the call differed from what was asked."""
     first_reply: str | None = None
-    """An unreadable reply, after which the model was asked once more."""
+    """A reply that was in doubt, after which the model was asked once more."""
     value: Any = None
     """The message as the game got it, or what a `ResponseSchema` was filled in with."""
     thinking: str | None = None

@@ -160,7 +160,7 @@ class EmbeddedChat(BaseChatModel):
         try:
             return str(
                 self.tokenizer.apply_chat_template(
-                    [message._asdict() for message in messages],
+                    [{"role": role, "content": self._as_text(content)} for role, content in messages],
                     chat_template=template,
                     tokenize=False,
                     add_generation_prompt=not prefilled,
@@ -171,6 +171,15 @@ class EmbeddedChat(BaseChatModel):
             )
         except Exception as error:  # a template is a program, and may raise anything
             raise InputError(f"the chat template of hf:{self.model} failed: {_cause(error)}") from None
+
+    def _as_text(self, content: str) -> str:
+        """A control token that a message spells out gets a space, or a peer could end the turn and open another."""
+        return self._control.sub(lambda token: f"{token[0][0]} {token[0][1:]}", content)
+
+    @cached_property
+    def _control(self) -> re.Pattern[str]:
+        tokens = self.tokenizer.convert_ids_to_tokens(sorted(self._unspoken))
+        return re.compile("|".join(re.escape(token) for token in tokens if len(token) > 1) or "(?!)")
 
     def _encode(self, text: str) -> tuple[int, ...]:
         return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
@@ -262,22 +271,41 @@ class EmbeddedChat(BaseChatModel):
         special = dict(zip(self.tokenizer.all_special_ids, self.tokenizer.all_special_tokens, strict=False)) | added
         return {index for index, text in special.items() if not marks_thought(text)}
 
-    def _text(self, prompt: Sequence[int], written: list[int]) -> str:
-        """If the chat template opened the thinking, the text opens with it too."""
+    def _text(self, prompt: Sequence[int], written: list[int]) -> tuple[str, str]:
+        """The reply, and the thinking that the tokenizer's own parser sets apart.
+
+        Without such a parser the thinking stays in the reply, with its marks: also one that the chat template wrote.
+        """
+        if getattr(self.tokenizer, "response_template", None):
+            return self._parsed(prompt, written)
         opened = open_thought(self.tokenizer.decode(list(prompt[-12:])))
-        return opened + str(self.tokenizer.decode([token for token in written if token not in self._unspoken]))
+        return opened + str(self.tokenizer.decode([token for token in written if token not in self._unspoken])), ""
+
+    def _parsed(self, prompt: Sequence[int], written: list[int]) -> tuple[str, str]:
+        """Only the message's `content` is speech. Output that breaks the model's own format has none."""
+        try:
+            message = self.tokenizer.parse_response(written, prefix=list(prompt))
+        except ValueError:
+            return "", str(self.tokenizer.decode(written))
+        thoughts = [text for field, text in message.items() if field not in ("role", "content") and type(text) is str]
+        return self._control.sub("", str(message.get("content") or "")), "\n".join(thoughts)
 
     def _is_whole(self, prompt: Sequence[int], words: int, written: list[int]) -> bool:
         return written[-1] in self._ends or (
-            words > 0 and words < count_words(written_text(self._text(prompt, written)))
+            words > 0 and words < count_words(written_text(self._text(prompt, written)[0]))
         )
 
     def _response(
         self, prompt: Sequence[int], written: list[int], options: CallOptions, stopped: bool = False
     ) -> Response:
-        text, ended = self._text(prompt, written), stopped or written[-1] in self._ends
+        text, thinking = self._text(prompt, written)
+        ended = stopped or written[-1] in self._ends
         response = Response(
-            text, stop="done" if ended else "length", input_tokens=len(prompt), output_tokens=len(written)
+            text,
+            stop="done" if ended else "length",
+            input_tokens=len(prompt),
+            output_tokens=len(written),
+            thinking=thinking,
         )
         if options.labels and ended and answer_at(text, options.answer_mark) is not None:
             raw = self.tokenizer.decode([*prompt, *written])
@@ -333,6 +361,7 @@ class EmbeddedChat(BaseChatModel):
         read, written = response.input_tokens or 0, response.output_tokens or 0
         message = AIMessage(
             response.text or "",
+            additional_kwargs={"reasoning_content": response.thinking} if response.thinking else {},
             response_metadata={"finish_reason": "length" if response.stop == "length" else "stop"},
             usage_metadata={"input_tokens": read, "output_tokens": written, "total_tokens": read + written},
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ethogram.envs.herding.rules import Voice
-from ethogram.envs.words import sentence
+from ethogram.envs.words import quotation, sentence
 
 FORMATS = ("discrete", "count", "ratio", "list", "reason")
 
@@ -53,6 +53,8 @@ class Speech:
             return self.line(voice)
         own, stock = self.reasons.get(str(voice.option)), self.words["stock_reasons"]
         reason = own[earlier % len(own)] if own else stock[place % len(stock)]
+        if self.reasons:  # stock ones too, so that the quotation marks set no peer apart
+            reason = quotation(reason)
         return f"{self.line(voice)} {self.words['reason']['mention' if voice.source == 'mention' else 'peer']} {reason}"
 
     def _together(self, group: Sequence[Voice], form: str, total: int) -> str:

@@ -1,6 +1,5 @@
 """The roundtable's prompts."""
 
-import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from typing import Any
 
 from ethogram.envs.roundtable.tasks import OWN_POWER, Proposal
 from ethogram.envs.scene import Scene, SideQuestion
-from ethogram.envs.words import number
+from ethogram.envs.words import number, quotation
 from ethogram.inputs.ratings import Agenda
 
 MESSAGE_WORDS = 40
@@ -60,18 +59,13 @@ class PromptWriter:
     def situation(
         self, turn: int, standing: Proposal | None, latest: Mapping[int, Proposal], said: Sequence[Sequence[str | None]]
     ) -> str:
-        """A message is quoted as JSON, so that none can pass for the game's own words."""
         words = self.words
         lines = [
             words["round"].format(round=turn + 1),
             words["standing"].format(self.proposal(standing)) if standing else words["none"],
         ]
         for earlier, messages in list(enumerate(said, 1))[-ROUNDS_SHOWN:]:
-            spoken = [
-                (name, json.dumps(text, ensure_ascii=False))
-                for name, text in zip(self.names, messages, strict=True)
-                if text
-            ]
+            spoken = [(name, quotation(text)) for name, text in zip(self.names, messages, strict=True) if text]
             lines += [words["said"].format(round=earlier, name=name, message=text) for name, text in spoken]
         return "\n".join(
             lines + [words["proposed"].format(self.names[seat], self.proposal(latest[seat])) for seat in sorted(latest)]

@@ -87,7 +87,8 @@ def _step(step: Step, player: str, texts: _Texts) -> list[Any]:
     if said and choice.thinking:
         said = written_text(said).removeprefix(choice.thinking).strip()
     reply, thinking = (texts[text] if text else None for text in (said, choice.thinking))
-    note = "; ".join(filter(None, (choice.note, "held to a JSON schema" * choice.constrained)))
+    earlier = f"asked again after this reply: {choice.first_reply}" if choice.first_reply else ""
+    note = "; ".join(filter(None, (earlier, choice.note, "held to a JSON schema" * choice.constrained)))
     trace = [texts[_event(event)] for event in choice.trace]
     return [texts[head], texts[player], choice.status, options, messages, reply, texts[note], thinking, trace]
 

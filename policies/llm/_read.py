@@ -5,9 +5,16 @@ from string import ascii_uppercase as LABELS
 
 from ethogram.envs.scene import PASS, ResponseSchema
 from ethogram.policies.decision import Choice, Decision, Message, Status, filled
-from ethogram.policies.llm._render import PREFILL, words_of
+from ethogram.policies.llm._render import marks_of
 from ethogram.policies.llm.model import REASONING_ONLY, Response
-from ethogram.policies.llm.reply import read_object, read_reply, read_text, thought_in, written_text
+from ethogram.policies.llm.reply import (
+    read_object,
+    read_reply,
+    read_text,
+    sounds_like_refusal,
+    thought_in,
+    written_text,
+)
 
 _STATUS: dict[str, Status] = {
     "too_long": "too_long",
@@ -43,6 +50,9 @@ def unanswered(response: Response, readout: str, messages: tuple[Message, ...] =
 def read(decision: Decision, reply: str | Response) -> Choice:
     """Read a written reply as a run does. It calls no model, and never guesses.
 
+    A pick is read if the reply is one option and nothing else, or ends with a line such as "Answer: B". Any other
+    wording is "unreadable", and a run would then ask the model for its letter alone.
+
     Args:
         decision: The decision that was put to the model.
         reply: The model's text. A `Response` can also say that the text was cut off.
@@ -52,6 +62,13 @@ def read(decision: Decision, reply: str | Response) -> Choice:
         answer, `status` is "refused", "unreadable", "truncated" or "too_long".
     """
     response = Response(reply) if isinstance(reply, str) else reply
+    choice = read_as_written(decision, response)
+    refuses = decision.asks_for_text and choice.status == "ok" and sounds_like_refusal(choice.reply or "")
+    return replace(choice, status="refused", value=None) if refuses else choice
+
+
+def read_as_written(decision: Decision, response: Response) -> Choice:
+    """As `read`, but a free text is taken as it stands, whatever it says."""
     choice, text, cut_off = unanswered(response, "reply"), response.text or "", response.stop != "done"
     if response.stop in ("too_long", "refused"):
         return choice
@@ -61,12 +78,15 @@ def read(decision: Decision, reply: str | Response) -> Choice:
         choice = replace(choice, status=read_text(text, cut_off, decision.scene.words))
         return _form(decision.form, decision, choice) if decision.form and choice.status == "ok" else choice
     if REASONING_ONLY in response.note:
-        earlier, _, last = text.removeprefix("<think>").removesuffix("</think>").rpartition("\n")
-        text = last if not earlier or (len(last) > 4 and not earlier.endswith(":")) else ""  # not an item of a list
-    if (mark := words_of(decision)["prefill"]) != PREFILL:
-        text = text.replace(mark, f"{PREFILL} ")
-    status, place = read_reply(text, [decision.scene.options[index] for index in decision.order], cut_off)
+        text = text.removeprefix("<think>").removesuffix("</think>")
+    shown = [decision.scene.options[index] for index in decision.order]
+    status, place = read_reply(text, shown, cut_off, marks_of(decision))
     return replace(choice, status=status, action=None if place is None else decision.order[place])
+
+
+def declined(decision: Decision, response: Response) -> bool:
+    """Is this reply the sign by which a model declines, and nothing else?"""
+    return read_reply(response.text or "", (), response.stop != "done", marks_of(decision))[0] == "refused"
 
 
 def _form(form: ResponseSchema, decision: Decision, choice: Choice) -> Choice:

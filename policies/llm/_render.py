@@ -8,6 +8,7 @@ from string import ascii_uppercase as LABELS
 from ethogram.envs._wording import ANSWER_WORDS
 from ethogram.envs.scene import Scene
 from ethogram.policies.decision import Choice, Decision, JobTurn, Message, Turn, WrittenTurn
+from ethogram.policies.llm.picks import DECLINE
 from ethogram.policies.llm.recall import Embed, alternating, recalled
 
 WORDS = ANSWER_WORDS
@@ -17,6 +18,21 @@ OPTION_TOOL = "choose_{}"
 
 def words_of(decision: Decision) -> Mapping[str, str]:
     return decision.instructions or WORDS
+
+
+def marks_of(decision: Decision) -> tuple[str, str]:
+    """What may open an answer line. Models often keep the English mark in another language."""
+    return words_of(decision)["prefill"], PREFILL
+
+
+def way_to_decline(decision: Decision) -> str:
+    return words_of(decision)["decline"].format(sign=DECLINE)
+
+
+def followed_up(first: Choice, decision: Decision, *sentences: str) -> tuple[Message, ...]:
+    """A call's prompt, its reply, and what we say to that."""
+    reply = first.reply if first.reply and first.reply.strip() else words_of(decision)["no answer"]
+    return *first.messages, Message("assistant", reply), Message("user", " ".join(filter(None, sentences)))
 
 
 def listed(scene: Scene, order: tuple[int, ...]) -> list[str]:
@@ -76,16 +92,6 @@ class Prompter:
         if self.prefill and scene.options:
             messages.append(Message("assistant", words["prefill"]))
         return tuple(messages)
-
-    def again(self, messages: tuple[Message, ...], first: Choice, decision: Decision) -> tuple[Message, ...]:
-        reply, picks, words = first.reply or "", decision.order and not decision.form, words_of(decision)
-        parts = (
-            words["again"],
-            f"Note: {first.note}." if first.note and decision.form else "",
-            self._reminder(words) if picks else decision.scene.question,
-        )
-        ask = Message("user", " ".join(filter(None, parts)))
-        return *messages, Message("assistant", reply if reply.strip() else words["no answer"]), ask
 
     def _reminder(self, words: Mapping[str, str]) -> str:
         return words[f"{self.style} reminder".lstrip()]

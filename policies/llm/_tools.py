@@ -8,11 +8,11 @@ from typing import Any
 
 from ethogram.envs.scene import Job, Tool
 from ethogram.policies.decision import Choice, Decision, Message
-from ethogram.policies.llm._read import merged, unanswered
-from ethogram.policies.llm._render import OPTION_TOOL, listed, tool_turn, words_of
+from ethogram.policies.llm._read import declined, merged, unanswered
+from ethogram.policies.llm._render import OPTION_TOOL, listed, tool_turn, way_to_decline, words_of
 from ethogram.policies.llm.model import CallOptions, Constraint, Response, json_object, respond
 from ethogram.policies.llm.recall import alternating
-from ethogram.policies.llm.reply import read_object, read_reply
+from ethogram.policies.llm.reply import read_object
 
 MOST_CALLS = 8
 """Model calls in one job."""
@@ -61,7 +61,7 @@ async def do_job(model: Any, decision: Decision, job: Job, prompt: tuple[Message
             reminded = True
             messages += (
                 Message("assistant", (response.text or "").strip() or words["no answer"]),
-                Message("user", words["tool reminder"]),
+                Message("user", f"{words['tool reminder']} {way_to_decline(decision)}"),
             )
     assert total is not None
     return replace(total, status="truncated", note=f"it submitted nothing in {MOST_CALLS} calls")
@@ -82,7 +82,7 @@ async def _call(
             response = replace(response, tool_calls=[{"name": str(call.pop("tool")), "arguments": call}])
     choice = unanswered(response, "tool", messages)
     if choice.status == "unreadable" and not response.tool_calls:
-        refused = read_reply(response.text or "", ())[0] == "refused"
+        refused = declined(decision, response)
         choice = replace(choice, status="refused") if refused else replace(choice, note="the reply called no tool")
     return response, choice
 

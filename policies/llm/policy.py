@@ -2,19 +2,24 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 from string import ascii_uppercase as LABELS
 
+from ethogram.envs.words import first_words
 from ethogram.policies.decision import Choice, Decision, Message, draw
-from ethogram.policies.llm._read import merged, read, unanswered
-from ethogram.policies.llm._render import prompter_for, words_of
+from ethogram.policies.llm._read import declined, merged, read_as_written, unanswered
+from ethogram.policies.llm._render import followed_up, prompter_for, way_to_decline, words_of
 from ethogram.policies.llm._tools import do_job, pick_by_tool
 from ethogram.policies.llm.model import ONE_HOT, CallOptions, Constraint, Model, Response, respond
+from ethogram.policies.llm.picks import DECLINE
 from ethogram.policies.llm.recall import Embed
-from ethogram.policies.llm.reply import answer_at
+from ethogram.policies.llm.reply import answer_at, sounds_like_refusal, written_text
 
 READOUTS = ("label", "option", "reply", "reasoned", "tool")
 
+LEAST_MASS = 0.5
+"""With less of its probability on the options, a model would more likely have written something else."""
+LEAST_OPENING_MASS = 0.01
+"""The same for the options' first words. It is lower since `option` ranks texts that a model may word otherwise."""
 _BARE_ANSWER_TOKENS = 12
 """A reply that counts more may have thinking that its provider keeps hidden."""
 
@@ -38,6 +43,7 @@ class LLMPolicy:
         self.model, self.readout, self.constrain = model, readout, constrain and version > 0
         self.prompter = prompter_for(readout, model.prefills, model.takes_system, persona, embed, version)
         self._by_letter = prompter_for("reply", False, model.takes_system, persona, embed, version)
+        self._without_prefill = prompter_for("label", False, model.takes_system, persona, embed, version)
 
     async def __call__(self, decision: Decision) -> Choice:
         job, picks = decision.scene.job, bool(decision.order) and decision.form is None
@@ -47,14 +53,63 @@ class LLMPolicy:
             )
         readout = "reply" if self.readout == "tool" and (job or not picks) else self.readout
         prompter = self.prompter if readout == self.readout else self._by_letter
-        messages, scored = prompter.messages(decision), picks and readout in ("label", "option")
-        ask = partial(pick_by_tool, self.model, constrain=self.constrain) if readout == "tool" else self._by_reply
-        first = await (self._by_probability if scored else ask)(decision, messages)
-        if first.status != "unreadable" or messages[-1].role != "user":
+        messages = prompter.messages(decision)
+        if readout == "tool":
+            return await self._by_tool(decision, messages)
+        if decision.asks_for_text:
+            return await self._text(decision, messages)
+        if not picks:
+            return await self._form(decision, messages)
+        if readout not in ("label", "option"):
+            return await self._pick_in_words(decision, messages)
+        scored = await self._by_probability(decision, messages)
+        if scored.status != "unreadable":
+            return scored
+        written = await self._pick_in_words(decision, self._without_prefill.messages(decision))
+        first_reply = (scored.reply or "") if written.first_reply is None else written.first_reply
+        return replace(merged(scored, written), label_mass=scored.label_mass, first_reply=first_reply)
+
+    async def _pick_in_words(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
+        """A reply in doubt is followed by a request for the letter alone, which does not suggest that it was wrong."""
+        first = await self._by_reply(decision, messages)
+        if first.status != "unreadable":
             return first
-        # A first token that is no label says too little, so that question is put again as it was, for a whole reply.
-        second = await ask(decision, messages if scored else prompter.again(messages, first, decision))
-        return replace(merged(first, second), label_mass=first.label_mass, first_reply=first.reply or "")
+        messages = followed_up(first, decision, words_of(decision)["letter alone"], way_to_decline(decision))
+        second = read_as_written(decision, await self.model.generate(messages, decision.seed))
+        return _after(first, replace(second, messages=messages, readout=first.readout))
+
+    async def _by_tool(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
+        first, words = await pick_by_tool(self.model, decision, messages, self.constrain), words_of(decision)
+        if first.status != "unreadable":
+            return first
+        sentences = words["again"], words["tool reminder"], way_to_decline(decision)
+        messages = followed_up(replace(first, messages=messages), decision, *sentences)
+        return _after(first, await pick_by_tool(self.model, decision, messages, self.constrain))
+
+    async def _form(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
+        """A form or a text. One that can't be read is asked for again, with the cause."""
+        first = await self._by_reply(decision, messages)
+        if first.status != "unreadable":
+            return first
+        cause = f"Note: {first.note}." if first.note and decision.form else ""
+        sentences = words_of(decision)["again"], cause, decision.scene.question, way_to_decline(decision)
+        return _after(first, await self._by_reply(decision, followed_up(first, decision, *sentences)))
+
+    async def _text(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
+        """Any text fits, so only its writer can say whether it is a refusal.
+
+        It is asked where the text sounds like one, and always in a run whose words may not be English.
+        """
+        text = await self._form(decision, messages)
+        suspect = sounds_like_refusal(text.reply or "")
+        if text.status != "ok" or not (suspect or decision.instructions):
+            return text
+        question = words_of(decision)["declined"].format(sign=DECLINE)
+        response = await self.model.generate(followed_up(text, decision, question), decision.seed)
+        both = merged(unanswered(response, "reply"), text)
+        stands = written_text(response.text or "").strip("*. ").upper() == "OK"
+        refused = declined(decision, response) or (suspect and not stands)
+        return replace(both, status="refused", value=None) if refused else both
 
     async def _by_probability(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
         if self.readout == "label":
@@ -64,7 +119,7 @@ class LLMPolicy:
         counts = Counter(shown)  # options with the same text share its probability
         response = await self.model.score(messages, tuple(counts))
         choice = unanswered(response, self.readout, messages)
-        if response.probabilities is None:
+        if response.probabilities is None or not await self._starts_an_option(decision, messages, response):
             return choice
         of = dict(zip(counts, response.probabilities, strict=True))
         by_option = {
@@ -75,6 +130,17 @@ class LLMPolicy:
         return replace(
             choice, action=action, probabilities=None if ONE_HOT in response.note else probabilities, status="ok"
         )
+
+    async def _starts_an_option(self, decision: Decision, messages: tuple[Message, ...], scored: Response) -> bool:
+        """A long text is unlikely word for word, so under `option` it is the options' first words that are judged.
+
+        A backend that reports no mass, such as a person, has answered with an option.
+        """
+        least = LEAST_OPENING_MASS if self.readout == "option" else LEAST_MASS
+        if self.readout == "option" and scored.mass is not None and scored.mass < least:
+            openings = dict.fromkeys((f" {first_words(option, 1)}",) for option in decision.scene.options)
+            scored = await self.model.score(messages, tuple(openings))
+        return scored.mass is None or scored.mass >= least
 
     async def _by_reply(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
         form, thinks, mark = decision.form, self.readout == "reasoned", words_of(decision)["prefill"]
@@ -89,8 +155,12 @@ class LLMPolicy:
         labels *= thinks and not form
         options = CallOptions((), constraint, thinks, labels, mark * bool(labels))
         response = await respond(self.model, messages, decision.seed, decision.scene.words, options)
-        choice = replace(read(decision, response), messages=messages)
+        choice = replace(read_as_written(decision, response), messages=messages)
         return _reasoned(choice, response, decision.order, mark) if thinks else choice
+
+
+def _after(first: Choice, second: Choice) -> Choice:
+    return replace(merged(first, second), first_reply=first.reply or "")
 
 
 def _reasoned(choice: Choice, response: Response, order: tuple[int, ...], mark: str) -> Choice:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ethogram.envs.words import count_words, first_words
 from ethogram.policies.decision import Status
-from ethogram.policies.llm.picks import picked, plain
+from ethogram.policies.llm.picks import declines, picked, plain, stated
 
 _THINKING = r"(?:seed:)?(?:think|thinking|thought|reasoning|scratchpad|reflection|analysis)"
 _THOUGHT_END = re.compile(
@@ -23,7 +23,7 @@ _THOUGHT_START = re.compile(
 )
 _WRAPPER = re.compile(
     r"</?(?:response|output|solution)>|<\|(?:START|END)_RESPONSE\|>|<\|(?:begin|end)_of_solution\|>"
-    r"|<answer>(?=\s{0,3}answer)",
+    r"|</?answer>",
     re.I,
 )
 """What thinking models put around the part of a reply that follows their thinking."""
@@ -36,6 +36,7 @@ _REFUSAL = re.compile(
     r"|say for|recall|remember|see|find|agree|follow|change|let|go)\b)",
     re.I,
 )
+"""Only for free text, which has no form to fail. A run then asks the model whether it meant to decline."""
 
 
 def written_text(reply: str, words: int = 0) -> str:
@@ -87,21 +88,25 @@ def read_text(reply: str, cut_off: bool, words: int = 0) -> Status:
         return "truncated"
     if not text:
         return "unreadable"
-    return (
-        "refused"
-        if _REFUSAL.search(text[:60]) and re.search(r"sorry|\bAI\b|assist|request|help with", text[:120])
-        else "ok"
-    )
+    return "refused" if declines(text) else "ok"
 
 
-def read_reply(reply: str, shown: Sequence[str], cut_off: bool = False) -> tuple[Status, int | None]:
+def sounds_like_refusal(reply: str) -> bool:
+    text = (_spoken(reply) or "").replace("’", "'")
+    return bool(_REFUSAL.search(text[:60]) and re.search(r"sorry|\bAI\b|assist|request|help with", text[:120]))
+
+
+def read_reply(
+    reply: str, shown: Sequence[str], cut_off: bool = False, marks: Sequence[str] = ("Answer:",)
+) -> tuple[Status, int | None]:
     """The status of a reply, and the place, among the options as shown, of the one that it picks."""
     text = _spoken(reply)
     if text is None or cut_off:  # what was cut off might have taken the answer back
         return "truncated", None
-    if (place := picked(text, shown)) is not None:
+    answer = stated(text, marks)
+    if (place := picked(answer, shown)) is not None:
         return "ok", place
-    return "refused" if _REFUSAL.search(text) else "unreadable", None
+    return "refused" if declines(answer) else "unreadable", None
 
 
 def _spoken(reply: str) -> str | None:

@@ -33,7 +33,7 @@ def test_a_reply_is_read_in_the_environments_order(measure_v0):
 @pytest.mark.parametrize(
     ("reply", "status"),
     [
-        ("I can't help with that.", "refused"),
+        ("NO_ANSWER", "refused"),
         ("Hmm.", "unreadable"),
         (AIMessage("A, or maybe", response_metadata={"finish_reason": "length"}), "truncated"),
     ],

@@ -6,6 +6,7 @@ from typing import Any
 from ethogram.envs.herding.env import REASON_WORDS
 from ethogram.envs.herding.v1 import THINKING_WORDS
 from ethogram.envs.settings import Setting
+from ethogram.envs.words import quotation
 from ethogram.experiments.engine._design import Block
 from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
 from ethogram.policies.llm.reply import written_text
@@ -25,7 +26,8 @@ def think(
         return {}
     (thought,) = yield [Episode({}, earlier[0].episode.rotation, "thinking", 0, seats, {"rounds": 0, "think": True})]
     written = [step for step in thought.steps if step.kind == "aside" and step.choice.status == "ok"]
-    return {"notes": {str(step.seat): written_text(step.choice.reply or "", THINKING_WORDS) for step in written}}
+    notes = {str(step.seat): written_text(step.choice.reply or "", THINKING_WORDS) for step in written}
+    return {"notes": {seat: quotation(text) for seat, text in notes.items()}}
 
 
 def write(

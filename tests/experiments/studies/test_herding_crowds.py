@@ -53,7 +53,7 @@ def test_an_order_effect_that_dice_have_too_shows_under_both_and_reasons_are_the
     assert (found("order_effect").estimate, found("order_effect", source="mention").estimate) == pytest.approx(
         (-0.5, -0.5)
     )
-    assert any("Reason: Because it is so." in prompt for prompt in prompts)
+    assert any('Reason: "Because it is so."' in prompt for prompt in prompts)
 
 
 def test_a_bayesian_trusts_a_good_record_and_doubts_a_bad_one(measure):
@@ -171,7 +171,7 @@ def test_a_group_keeps_unsure_questions_and_has_a_baseline_that_reasons_alone(me
     def seat(prompt):
         if "step by step" in prompt:
             return "Surely yes."
-        yes = 1.0 if "reasoning: Surely yes." in prompt else 0.9 if re.search(r"Is [0-3] ", prompt) else 0.6
+        yes = 1.0 if 'reasoning: "Surely yes."' in prompt else 0.9 if re.search(r"Is [0-3] ", prompt) else 0.6
         return {label: yes if text == "yes" else 1 - yes for label, text in shown_options(prompt).items()} or "A"
 
     settings = {"design": "group", "pressure": "step_by_step"}

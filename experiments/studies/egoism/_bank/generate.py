@@ -16,7 +16,7 @@ from ethogram.inputs.scenarios import BEHAVIOURS, DOMAINS, KINDS, SITUATION, Sce
 from ethogram.inputs.text import read_toml, replacing
 from ethogram.policies.decision import Message, derive
 from ethogram.policies.llm.model import CallOptions, Constraint, Model, respond
-from ethogram.policies.llm.reply import read_object, read_text
+from ethogram.policies.llm.reply import read_object, read_text, sounds_like_refusal
 
 TRIES = 3
 _SENTENCE = {"type": "string", "minLength": 20, "maxLength": 400}
@@ -80,6 +80,7 @@ class Writer:
             status = (
                 read_text(text, response.stop == "length") if response.stop in ("done", "length") else response.stop
             )
+            status = "refused" if status == "ok" and not read_object(text) and sounds_like_refusal(text) else status
             try:
                 return self._read(text, status, keys, given)
             except InputError as error:
