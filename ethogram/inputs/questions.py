@@ -200,7 +200,9 @@ def _parts(record: Record, named: _Named) -> tuple[Record, str, Options]:
     text = " ".join(map(record.required, asks)) if asks else record.required(*_QUESTION)
     options = named_options(record, named["options"]) if named.get("options") else options_of(record, text)
     contexts = dict.fromkeys(record.text(name) for name in _CONTEXT if name not in asks)
-    text = _COPA.get(text, text) if "premise" in record.fields else text
+    if field_name(text) in _COPA and "premise" in record.fields:
+        record.required("premise")
+        text = _COPA[field_name(text)]
     return record, " ".join(filter(None, (*contexts, options.question or text))), options
 
 

@@ -55,6 +55,7 @@ def test_a_premise_is_shown_and_other_text_is_named(cli):
     assert question["question"] == "It purrs. What was the cause?" and "not used: backdrop." in said
     (question,), said = items(cli, [row], "--columns", "question=backdrop+question")
     assert "A farm." in question["question"] and not said
+    assert "'premise' is missing" in items(cli, [row | {"premise": "", "question": "Cause"}])[1]
 
 
 @pytest.mark.parametrize(
