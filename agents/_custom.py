@@ -1,6 +1,7 @@
 """A user's own agent as a backend: a LangGraph graph, a LangChain Runnable, or a function of messages."""
 
 import asyncio
+import contextlib
 import contextvars
 import inspect
 import uuid
@@ -13,13 +14,15 @@ from typing import Any
 from langchain_core.messages import AIMessage, convert_to_messages
 from langchain_core.runnables import Runnable
 
-from ethogram.agents._metering import METER, Meter
-from ethogram.agents._retrying import FIRST_CAP
+from ethogram.agents._metering import METER, Meter, unknown_price, usage_in
+from ethogram.agents._uncached import uncached
 from ethogram.agents.agent import LEDGER, Backend
+from ethogram.agents.billing import FIRST_CAP, LAST_CAP, Account, Charge, most_input_tokens
 from ethogram.agents.hosted._messages import as_dicts
-from ethogram.agents.hosted.chat import model_identity, scored, with_label_probabilities, written
+from ethogram.agents.hosted.chat import model_identity, scored, served_model, with_label_probabilities, written
 from ethogram.agents.hosted.failures import outcome
 from ethogram.agents.hosted.kinds import request_config_of
+from ethogram.agents.prices import Price, price_of
 from ethogram.agents.secrets import scrub
 from ethogram.agents.spec import Spec
 from ethogram.inputs.errors import AgentFailed, quoted
@@ -49,6 +52,11 @@ class CustomAgent(Backend):
         else:
             self.identity, self.takes_tools = {"function": name}, "tools" in inspect.signature(given).parameters
         self.readouts = ("label", "reply") if isinstance(given, Runnable) and not self.graph else ("reply",)
+        self._visible = isinstance(given, Runnable)
+        """Its model calls are expected to go through LangChain, where each is charged as it is made."""
+        self._unseen_price: Price | None = self.terms.price()
+        self._unseen_most = 0, FIRST_CAP // 2
+        """The most tokens that it has reported for one answer, read and written."""
 
     @property
     def takes_system(self) -> bool:
@@ -72,45 +80,70 @@ class CustomAgent(Backend):
         )
 
     async def _ask(self, messages: tuple[Message, ...], options: CallOptions, read: Any) -> Response:
-        meter = Meter(self.spec, ledger := LEDGER.get())
-        if ledger:
-            ledger.budget.check()
+        account = LEDGER.get() or Account()
+        most_read = max(most_input_tokens(messages), 2 * self._unseen_most[0])
+        reservation: contextlib.AbstractAsyncContextManager[Charge] = contextlib.nullcontext(Charge())
+        if not self._visible:
+            reservation = account.reserve(self._unseen_price, most_read, 2 * self._unseen_most[1])
+        async with reservation as unseen:
+            meter = Meter(self.spec, account, unseen)
+            answer = await self._metered(meter, messages, options)
+            if isinstance(answer, Response):
+                return answer
+            self._visible = bool(meter.calls)
+            response: Response = read(answer)
+            if not meter.calls:
+                unseen.waive()
+                self._charge_unseen(account, most_read, answer)
+                return replace(response, trace=list(meter.events.values()))
+        if isinstance(meter.last, AIMessage) and not answer.response_metadata:  # a parser has dropped the ending
+            ending = written(meter.last)
+            response = replace(response, stop=ending.stop, note=ending.note)
+        counted = [call for call in meter.calls if call["input_tokens"] is not None]
+        return replace(
+            response,
+            input_tokens=sum(call["input_tokens"] for call in counted) if counted else None,
+            output_tokens=sum(call["output_tokens"] for call in counted) if counted else None,
+            thinking="\n".join(filter(None, dict.fromkeys((*meter.thoughts, response.thinking)))),
+            trace=list(meter.events.values()),
+            model="",  # the meter has recorded each inner call's own
+        )
+
+    async def _metered(self, meter: Meter, messages: tuple[Message, ...], options: CallOptions) -> AIMessage | Response:
+        """The agent's last message; or a provider's error that is an answer, such as a filter's."""
         token = METER.set(meter)
         try:
-            try:
+            with uncached():
                 given = await self._invoke(as_dicts(messages), options)
-            except Exception as error:
-                if meter.refusal:
-                    raise meter.refusal from None
-                if error in meter.errors:  # the provider's, and not a fault in the agent's code
-                    return outcome(error, False)
-                raise AgentFailed(f"the agent raised {scrub(fault(error))}") from error
+            if isinstance(meter.last, Exception):  # the agent caught it, and whatever it says now is not the model's
+                raise meter.last
+        except Exception as error:
+            if meter.refusal:
+                raise meter.refusal from None
+            if error in meter.errors:  # the provider's, and not a fault in the agent's code
+                return outcome(error, False)
+            raise AgentFailed(f"the agent raised {scrub(fault(error))}") from error
+        else:
             if meter.refusal:
                 raise meter.refusal
-            answer = _last_message(given)
-            if not any(event["kind"] == "model" for event in meter.events.values()):
-                self._charge_unseen(meter, messages, answer)
+            return _last_message(given)
         finally:
             METER.reset(token)
             meter.close()
-        response: Response = read(answer)
-        calls = [
-            event for event in meter.events.values() if event["kind"] == "model" and event["input_tokens"] is not None
-        ]
-        return replace(
-            response,
-            input_tokens=sum(call["input_tokens"] for call in calls) if calls else None,
-            output_tokens=sum(call["output_tokens"] for call in calls) if calls else None,
-            thinking="\n".join(filter(None, dict.fromkeys((*meter.thoughts, response.thinking)))),
-            trace=[event for event in meter.events.values() if event.get("model") != ""],
-            metered=True,
-        )
 
-    def _charge_unseen(self, meter: Meter, messages: tuple[Message, ...], answer: AIMessage) -> None:
-        """An agent that does not call its model through LangChain is charged afterwards, by the usage that it
-        reports."""
-        meter.begin(call := uuid.uuid4(), "", len(str(messages).encode()), FIRST_CAP, made=True)
-        meter.end(call, answer)
+    def _charge_unseen(self, account: Account, most_read: int, answer: AIMessage) -> None:
+        """An agent that does not call its model through LangChain is charged by the usage that it reports."""
+        usage, model = usage_in(answer), served_model(answer)
+        price = self._unseen_price = price_of(self.spec, None, model, None)
+        account.charge(price, most_read, LAST_CAP, usage)
+        self._unseen_most = max(self._unseen_most[0], usage.read or 0), max(self._unseen_most[1], usage.written or 0)
+        if account.limited and price is None:
+            raise unknown_price(model)
+        if account.limited and price and price.of(1, 1) and usage.written is None:
+            raise AgentFailed(
+                "it reports no tokens, so a budget can't hold it. Return the provider's whole response in place of "
+                "its text, or leave out the budget."
+            )
 
     async def _invoke(self, sent: list[dict[str, Any]], options: CallOptions) -> Any:
         if not isinstance(self.given, Runnable):

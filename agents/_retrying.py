@@ -1,56 +1,38 @@
 """Calls to a hosted model, with time-outs, retries with back-off, and a spending limit."""
 
 import asyncio
-import contextlib
 import random
 import time
 from collections.abc import Awaitable, Callable
 
 from ethogram.agents._rate_limit import RateLimiter
 from ethogram.agents.agent import Backend
+from ethogram.agents.billing import FIRST_CAP, LAST_CAP, Account, Usage, most_input_tokens
 from ethogram.inputs.errors import InputError, Stopped
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions, NoProbabilities, Response
 
-FIRST_CAP, LAST_CAP = 1_024, 16_384
-"""Without `max_tokens`, a reply may have LAST_CAP tokens. Calls ask for and reserve less, until one needs more."""
 FIRST_WAIT, LONGEST_WAIT, LONGEST_PAUSE = 0.25, 30.0, 900.0
 SMALL_CAP = 16
 """A prompt is too long only if it fails with so small a cap, and with no other call in flight."""
 SILENT_SECONDS = 7.0
-DOWN_AFTER = 3
-"""A server that has failed so many times in a row is down, and what is lost on the way to it is not charged."""
 _UNPROVEN = {"unreached": 2, "lost": 7, "server": 7}
 """The most retries while the model has never answered: a server that isn't there should be reported soon."""
 
 
-class CallBudget:
-    """Is told of every attempt at a call. This base class sets no limit and records nothing."""
-
-    def reserve(self, messages: tuple[Message, ...], cap: int) -> contextlib.AbstractAsyncContextManager[None]:
-        return contextlib.nullcontext()
-
-    def wasted(self, response: Response | None, messages: tuple[Message, ...], cap: int) -> None:
-        """An attempt that gave nothing usable, but was billed, or without a response may have been."""
-
-
 class RetryingModel:
-    def __init__(self, backend: Backend, concurrency: int = 16, budget: CallBudget | None = None) -> None:
-        self.backend, self.terms, self.limiter, self.budget = (
-            backend,
-            backend.terms,
-            RateLimiter(concurrency),
-            budget or CallBudget(),
-        )
+    def __init__(self, backend: Backend, concurrency: int = 16, account: Account | None = None) -> None:
+        self.backend, self.terms, self.limiter = backend, backend.terms, RateLimiter(concurrency)
+        self.account = account if account and not backend.meters_itself else Account()
+        self.price = backend.terms.price() if account else None
         self.prefills, self.takes_system = backend.prefills, backend.takes_system
         self.takes_tools = backend.takes_tools
-        self.budget = CallBudget() if backend.meters_itself else self.budget
         self.cap = self.terms.cap or FIRST_CAP
         self.gives_probabilities = False
         """Once that is known, an answer without them is a failed call."""
         self._answered = False
         self._most_cap = LAST_CAP
-        self._failures, self._last_failure = 0, ""
+        self._last_failure = ""
         self._watch: asyncio.TimerHandle | None = None
         self.say: Callable[[str], None] = lambda line: None
         """Is told when the server has been silent for a while."""
@@ -78,7 +60,6 @@ class RetryingModel:
             may_grow = cap == FIRST_CAP < self._most_cap and self.backend.steered and not self.terms.cap
             if response.stop != "length" or not may_grow:
                 return response
-            self.budget.wasted(response, messages, cap)
             self.cap = self._most_cap
 
     async def _ask(
@@ -94,7 +75,6 @@ class RetryingModel:
         if trial.stop == "too_long":
             return trial, cap
         if least < cap:
-            self.budget.wasted(trial, messages, least)
             while (trial := (await self._persist(messages, ask, scoring, cap))[0]).stop == "too_long" and cap > least:
                 cap = max(min(cap // 2, self.cap), least)
         if cap == first:
@@ -119,7 +99,7 @@ class RetryingModel:
                 return await self._attempt(messages, ask, cap, patience), cap
             except CallFailed as failure:
                 failures += 1
-                self._failures, self._last_failure = self._failures + 1, str(failure)
+                self._last_failure = str(failure)
                 self._watch_for_silence()
                 if failure.kind == "slow":
                     patience = min(2 * patience, 8 * self.terms.timeout)
@@ -142,29 +122,33 @@ class RetryingModel:
             raise self.end
         if not self._answered:
             self._watch_for_silence()
-        up = self._failures < DOWN_AFTER
-        async with self.budget.reserve(messages, cap):
+        async with self.account.reserve(self.price, most_input_tokens(messages), cap) as charge:
             try:
+                if self.end:  # it was set while this call waited for room in the budget
+                    charge.waive()
+                    raise self.end
                 async with asyncio.timeout(patience):
                     response = await ask(cap)
             except TimeoutError:
-                if up:
-                    self.budget.wasted(None, messages, cap)
                 raise CallFailed(f"no answer within {patience:g} s (timeout)", "slow") from None
             except CallFailed as failure:
-                if up and failure.kind in ("lost", "odd"):
-                    self.budget.wasted(None, messages, cap)
+                if not failure.may_be_billed:
+                    charge.waive()
                 raise
             except NoProbabilities as error:
                 if error.paid:
-                    self.budget.wasted(error.paid, messages, cap)
+                    charge.settle(Usage.of(error.paid))
+                else:
+                    charge.waive()
                 if self.gives_probabilities:
                     raise CallFailed(f"no probabilities this time: {error}", "odd") from None
                 raise
             except (InputError, Stopped) as error:
+                charge.waive()
                 self.end = error
                 raise
-        self._answered, self._failures, self._last_failure = True, 0, ""
+            charge.settle(Usage.of(response))
+        self._answered, self._last_failure = True, ""
         self.stop_watching()
         if response.stop != "too_long":
             self.limiter.succeeded()

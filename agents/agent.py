@@ -6,11 +6,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+from ethogram.agents.billing import Account
 from ethogram.agents.prices import FREE, Price
 from ethogram.policies.decision import Message, Policy
 from ethogram.policies.llm.model import CallOptions, NoProbabilities, Response
 
-LEDGER: ContextVar[Any] = ContextVar("ledger", default=None)
+LEDGER: ContextVar[Account | None] = ContextVar("ledger", default=None)
 """During a run, the ledger of the agent that is being asked."""
 
 

@@ -17,6 +17,8 @@ class Price:
     """`of(input_tokens, output_tokens)` gives US dollars."""
     source: str
     """Where the price comes from, for `plan` to print."""
+    listed: bool = False
+    """It is a list price, which may change over time, and so is not applied to calls that have a cost already."""
 
 
 FREE = Price(lambda read, written: 0.0, "runs on your machine")
@@ -34,7 +36,7 @@ def price_of(spec: Spec, provider: str | None, model: str, address: str | None) 
     for where in ((None, address), (provider, None))[not address :]:
         with contextlib.suppress(LookupError):
             if _listed(model, *where, 1000, 1000) > 0:
-                return Price(functools.partial(_listed, model, *where), "list price, from genai-prices")
+                return Price(functools.partial(_listed, model, *where), "list price, from genai-prices", listed=True)
     return None
 
 

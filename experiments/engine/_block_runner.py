@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ethogram.agents._policies import policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import together
 from ethogram.envs.game import Game
@@ -100,7 +99,14 @@ class BlockRunner:
         return trajectory
 
     def _planted(self, spec: str) -> Policy:
-        self.policies[spec] = policy_of(agent(spec), self.study.game)
+        """Only the agent's and the peer's calls go through a run's store and budget."""
+        player = agent(spec)
+        if player.policy is None:
+            raise InputError(
+                f"the design of {self.study.name} seats the model {player.name}, whose calls would be neither stored "
+                "nor budgeted. Put PEER in that seat of Episode.seats, and give the model with --peer."
+            )
+        self.policies[spec] = player.policy(self.study.game)
         return self.policies[spec]
 
 

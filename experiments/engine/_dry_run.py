@@ -8,15 +8,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from ethogram.agents._retrying import LAST_CAP
 from ethogram.agents.agent import Agent
+from ethogram.agents.billing import LAST_CAP, most_input_tokens
 from ethogram.agents.waiting import wait_for
 from ethogram.experiments.engine._batches import Call, Waiting, played_or_waiting, unanswered
 from ethogram.experiments.engine._block_runner import BlockRunner
 from ethogram.experiments.engine._design import Block
 from ethogram.experiments.engine._jobs import Job, jobs_of
 from ethogram.experiments.store._trajectory import AGENT, PEER
-from ethogram.experiments.store.ledger import most_input_tokens
 from ethogram.inputs.experiment import Part
 from ethogram.policies.decision import Message, Policy
 from ethogram.policies.llm.model import CallOptions, Response

@@ -19,6 +19,7 @@ class Options:
     progress: bool = False
     require_comprehension: Annotated[bool, Flag("Skip a study for an agent that does not pass its check.")] = False
     retry_too_long: Annotated[bool, Flag("Ask again what was stored as too long.")] = False
+    allow_mixed_models: Annotated[bool, Flag("Go on when the server answers with another model than before.")] = False
 
     def __post_init__(self) -> None:
         whole("concurrency", self.concurrency, 1, 10_000)

@@ -8,6 +8,7 @@ from ethogram.agents.agent import Agent, Backend
 from ethogram.agents.encoders import embed
 from ethogram.experiments.engine._block_runner import BlockRunner
 from ethogram.experiments.engine._jobs import Job
+from ethogram.experiments.engine._options import Options
 from ethogram.experiments.engine._readout import TRIAL, choose_readout
 from ethogram.experiments.store._trajectory import AGENT, PEER
 from ethogram.experiments.store.calls import StoredModel
@@ -38,15 +39,14 @@ class Players:
         self,
         database: Database,
         seed: int,
-        concurrency: int,
-        budget: float | None,
+        options: Options,
         placed: Callable[[Agent], Backend | None],
     ) -> None:
         """`placed` gives the backend that stands in for an agent's own, if there is one."""
-        self.database, self.seed, self.concurrency, self.placed = database, seed, concurrency, placed
-        self.budget = Budget(database, budget)
+        self.database, self.seed, self.options, self.placed = database, seed, options, placed
+        self.budget = Budget(database, options.budget)
         self.backends: dict[str, Backend] = {}
-        self._models: dict[str, StoredModel] = {}
+        self.models: dict[str, StoredModel] = {}
 
     async def stage(self, job: Job) -> BlockRunner:
         policies = {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)}
@@ -59,7 +59,7 @@ class Players:
             await policy.model.generate(TRIAL, 0)
 
     async def close(self) -> None:
-        for model in self._models.values():
+        for model in self.models.values():
             if model.caller:
                 model.caller.stop_watching()
         for backend in self.backends.values():
@@ -69,18 +69,18 @@ class Players:
         if player.policy:
             return player.policy(job.study.game)
         assert player.backend is not None
-        if player.name not in self._models:
+        if player.name not in self.models:
             backend = self.backends[player.name] = self.placed(player) or player.backend
-            ledger = Ledger(self.database, player.name, backend.terms.price(), self.budget)
+            ledger = Ledger(self.database, player.name, self.budget, self.options.allow_mixed_models)
             if backend.batched:
                 from ethogram.experiments.engine._batch_files import BatchedModel
 
-                self._models[player.name] = BatchedModel(backend, ledger)
+                self.models[player.name] = BatchedModel(backend, ledger)
             else:
-                self._models[player.name] = StoredModel(backend, ledger, self.concurrency)
-            if caller := self._models[player.name].caller:
+                self.models[player.name] = StoredModel(backend, ledger, self.options.concurrency)
+            if caller := self.models[player.name].caller:
                 caller.say = lambda line: print(printable(f"{player.name}: {line}"), file=sys.stderr)
-        model, kind = self._models[player.name], f"readout in {job.study.name}"
+        model, kind = self.models[player.name], f"readout in {job.study.name}"
         if not job.study.game.max_options:
             recorded = {
                 "readout": "reasoned" if player.readout == "reasoned" else "reply",

@@ -8,7 +8,6 @@ import platform
 import sqlite3
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -17,11 +16,9 @@ from typing import Any, NamedTuple
 import orjson
 
 from ethogram.agents._rate_limit import PRIORITY
-from ethogram.agents.agent import Agent
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.game import Item
 from ethogram.envs.settings import whole
-from ethogram.experiments import studies
 from ethogram.experiments.engine._batches import Call, Waiting, played_or_waiting
 from ethogram.experiments.engine._block_runner import BlockRunner
 from ethogram.experiments.engine._command import commands_for
@@ -29,6 +26,7 @@ from ethogram.experiments.engine._design import CHECKED_ITEMS, Block
 from ethogram.experiments.engine._dry_run import efforts
 from ethogram.experiments.engine._jobs import Job, jobs_of
 from ethogram.experiments.engine._options import Options
+from ethogram.experiments.engine._own_agents import agree_own_agent
 from ethogram.experiments.engine._players import Players, check_budget
 from ethogram.experiments.engine._progress import Progress
 from ethogram.experiments.engine._scheduler import LocalScheduler, Scheduler
@@ -38,9 +36,9 @@ from ethogram.experiments.store.blocks import Blocks, Place
 from ethogram.experiments.store.calls import forget_too_long
 from ethogram.experiments.store.database import FILE, Database, dumps
 from ethogram.experiments.store.item_sets import ItemSet, agree_sets, dropped
-from ethogram.experiments.store.ledger import price_earlier_calls
-from ethogram.inputs.errors import InputError, Stopped, needs_extra, quoted
-from ethogram.inputs.experiment import Experiment, Part
+from ethogram.experiments.store.ledger import apply_prices
+from ethogram.inputs.errors import InputError, Stopped, needs_extra
+from ethogram.inputs.experiment import Experiment
 from ethogram.inputs.text import printable
 from ethogram.policies.decision import derive
 from ethogram.policies.llm import _render
@@ -70,21 +68,11 @@ def jobs_for(experiment: Experiment, folder: Path | None, write: bool = True) ->
     if folder and (folder / FILE).is_file():
         with Database(folder, write) as database:
             seed, version = database.facts("run").get("seed") if seed is None else seed, database.design_version
-            experiment = replace(experiment, parts=tuple(_as_begun(part, database) for part in experiment.parts))
     seed = whole("seed", seed or 0, 0, 2**63 - 1)
     jobs = jobs_of(experiment.parts, seed, version)
     if jobs and jobs[0].notice:
         print(printable(jobs[0].notice), file=sys.stderr)
     return seed, jobs
-
-
-def _as_begun(part: Part, database: Database) -> Part:
-    """A folder that began without an optional setting goes on without it, also where new folders get it."""
-    study = studies.find(part.study, part.where).at(database.design_version)
-    begun = [context for context in Blocks(database).factors(study.name)[1] if study.design_in(context) is study]
-    unused = [name for name in study.defaults if begun and not any(name in context for context in begun)]
-    kept = {name: value for name, value in study.optional_defaults.items() if name in unused}
-    return part if "pressure_level" in part.settings else replace(part, settings={**kept, **part.settings})
 
 
 def run_experiment(
@@ -115,9 +103,7 @@ def run_experiment(
 
     with Database(folder, write=True) as database:
         try:
-            price_earlier_calls(
-                database, {p.name: p.backend.terms.price() for p in players if p.backend}, options.budget
-            )
+            apply_prices(database, {p.name: p.backend.terms.price() for p in players if p.backend}, options.budget)
             wait_for(run())
         except sqlite3.OperationalError as error:
             raise Stopped(f"{database.path} can't be written: {error}") from None
@@ -138,7 +124,7 @@ class _Runner:
         self.database, self.jobs, self.seed, self.options = database, jobs, seed, options
         self.scheduler, self.check = scheduler, check
         self.blocks = Blocks(database)
-        self.players = Players(database, seed, options.concurrency, options.budget, scheduler.backend_for)
+        self.players = Players(database, seed, options, scheduler.backend_for)
         self.progress = Progress(
             options.progress and not any(job.agent.interactive or job.peer.interactive for job in jobs)
         )
@@ -148,6 +134,7 @@ class _Runner:
         self.stop: Stopped | None = None
         self.at_limit: Callable[[], bool] = lambda: False
         self.keeps_models = False
+        self.agreed: set[str] = set()
 
     async def steer(self, steering: Steering) -> None:
         """Play step by step. What a step leaves unplayed is not owed, so the folder is whole at any moment."""
@@ -182,7 +169,7 @@ class _Runner:
         if self.waiting:
             from ethogram.experiments.engine._batch_files import write_batch
 
-            raise Stopped(write_batch(self.database, self.waiting, self.players.backends, self.players.budget))
+            raise Stopped(write_batch(self.database, self.waiting, self.players.models, self.players.budget))
         if self.failures:
             raise Stopped(f"calls failed, and their episodes are unfinished. The last: {self.failures[-1]}")
 
@@ -198,8 +185,9 @@ class _Runner:
             self.database.agree("study", study, words, may_grow=True)
             for player in (job.agent, job.peer):
                 self.database.agree("agent", player.name, player.identity)
-                if player.fingerprint:
-                    self._agree_fingerprint(player)
+                if player.name not in self.agreed:
+                    self.agreed.add(player.name)
+                    agree_own_agent(self.database, player)
                 if self.options.retry_too_long:
                     forget_too_long(self.database, player.name)
                 if player.weights:
@@ -235,15 +223,6 @@ class _Runner:
             for job in jobs:
                 for error in job.skipped:
                     self.database.record(kind, error, job.item_set)
-
-    def _agree_fingerprint(self, player: Agent) -> None:
-        before = self.database.facts("fingerprint").get(player.name, player.fingerprint)
-        if before != player.fingerprint:
-            raise InputError(
-                f"{self.database.folder}: the code, prompts or constants of agent {quoted(player.name)} have changed "
-                "since this run began. Give it a new name, undo the change, or use another --out."
-            )
-        self.database.record("fingerprint", player.name, before)
 
     async def _try_models(self, work: Sequence[_Work]) -> None:
         """Try each hosted model but the first, which is tried by starting."""

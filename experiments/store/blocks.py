@@ -8,7 +8,6 @@ import orjson
 
 from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
 from ethogram.experiments.store.database import Database, dumps
-from ethogram.experiments.store.ledger import INNER, LOST
 from ethogram.experiments.store.messages import Messages
 from ethogram.inputs.errors import quoted
 from ethogram.policies.decision import Choice
@@ -88,12 +87,11 @@ class Blocks:
 
     def withdraw_unstarted(self, commands: Sequence[str]) -> None:
         """Forget agents that never gave an answer, and the commands that named them, so that a typo leaves no trace."""
-        answered = f"SELECT agent FROM calls WHERE response NOT IN ('{LOST}', '{INNER}')"
-        idle = f"agent NOT IN ({answered} UNION SELECT agent FROM blocks WHERE played NOT NULL)"
+        idle = "agent NOT IN (SELECT agent FROM calls UNION SELECT agent FROM blocks WHERE played NOT NULL)"
         with self.database.transaction():
             if self.sql.execute(f"DELETE FROM blocks WHERE {idle}").rowcount:
                 seated = "SELECT agent FROM blocks UNION SELECT peer FROM blocks"
-                of_agents = "kind IN ('agent', 'fingerprint') OR kind LIKE 'readout%'"
+                of_agents = "kind IN ('agent', 'fingerprint', 'first played', 'answered by') OR kind LIKE 'readout%'"
                 self.sql.execute(f"DELETE FROM facts WHERE ({of_agents}) AND name NOT IN ({seated})")
                 self.sql.executemany("DELETE FROM facts WHERE kind = 'command' AND name = ?", [(c,) for c in commands])
 

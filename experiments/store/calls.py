@@ -11,16 +11,17 @@ import orjson
 
 from ethogram.agents._retrying import RetryingModel
 from ethogram.agents.agent import LEDGER, Backend
-from ethogram.experiments.store.database import Database
+from ethogram.agents.billing import LAST_CAP, Usage
+from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.ledger import Ledger
-from ethogram.inputs.errors import InputError
+from ethogram.inputs.errors import BudgetReached, InputError, Stopped
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallOptions, Response
 
 
 class StoredModel:
     def __init__(self, backend: Backend, ledger: Ledger, concurrency: int) -> None:
-        self.ledger = ledger
+        self.ledger, self.price = ledger, backend.terms.price()
         self.caller = None if backend.local else RetryingModel(backend, concurrency, ledger)
         self.model = self.caller or backend
         self._identity = orjson.dumps(backend.identity, option=orjson.OPT_SORT_KEYS)
@@ -36,7 +37,7 @@ class StoredModel:
         return self.model.takes_system
 
     async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        return await self._once(messages, candidates, partial(self.model.score, messages, candidates), True)
+        return await self._once(messages, candidates, partial(self.model.score, messages, candidates))
 
     async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
         return await self._once(messages, seed, partial(self.model.generate, messages, seed, words))
@@ -57,10 +58,19 @@ class StoredModel:
         if not (row := self.ledger.sql.execute("SELECT response FROM calls WHERE key = ?", (key,)).fetchone()):
             return None
         fields = orjson.loads(row[0])
+        fields.pop("metered", None)  # from format 2
+        self.ledger.answered_by(fields.get("model", ""))
         return Response(**fields | {"probabilities": fields["probabilities"] and tuple(fields["probabilities"])})
 
+    def keep(self, key: bytes, response: Response) -> None:
+        """An answer from another model than the earlier ones is paid for, and not kept."""
+        self.ledger.answered_by(response.model)
+        self.ledger.sql.execute(
+            "INSERT INTO calls (key, agent, response) VALUES (?, ?, ?)", (key, self.ledger.agent, dumps(response))
+        )
+
     async def _once(
-        self, messages: tuple[Message, ...], asked: Any, ask: Callable[[], Awaitable[Response]], scoring: bool = False
+        self, messages: tuple[Message, ...], asked: Any, ask: Callable[[], Awaitable[Response]]
     ) -> Response:
         key = self.key(messages, asked)
         if key in self._in_flight:
@@ -74,12 +84,14 @@ class StoredModel:
                 response = await ask()
             except InputError as error:
                 raise type(error)(f"{self.ledger.agent}: {error}" if self.caller else str(error)) from error.__cause__
-            self.ledger.enter(key, response, messages, self.caller.cap_for(scoring) if self.caller else 0)
+            if not self.caller:
+                self.ledger.charge(self.price, 0, LAST_CAP, Usage.of(response))
+            self.keep(key, response)
             shared.set_result(response)
             return response
         except Exception as error:
-            if self.caller and isinstance(error, sqlite3.Error):
-                self.caller.end = error  # an answer that can't be stored isn't worth paying for
+            if self.caller and isinstance(error, sqlite3.Error | Stopped) and not isinstance(error, BudgetReached):
+                self.caller.end = error  # an answer that can't be kept isn't worth paying for
             shared.set_exception(error)
             shared.exception()  # it may have no other waiter
             raise
@@ -90,7 +102,5 @@ class StoredModel:
 
 
 def forget_too_long(database: Database, agent: str) -> None:
-    """So that these calls are made again. Their rows stay under other keys, since some were paid for."""
-    database.sql.execute(
-        """UPDATE calls SET key = randomblob(16) WHERE agent = ? AND instr(response, '"stop":"too_long"')""", (agent,)
-    )
+    """So that these calls are made again."""
+    database.sql.execute("""DELETE FROM calls WHERE agent = ? AND instr(response, '"stop":"too_long"')""", (agent,))

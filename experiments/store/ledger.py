@@ -1,143 +1,221 @@
-"""What a run has spent over all the commands that worked on it, and the budget that limits it."""
+"""What a run has spent over all the commands that worked on it, and the budget that limits it.
+
+A call is written into the table `charges` before it is sent, at the most that it could cost, and is settled when its
+answer comes. So a call that times out, or is cut off by Ctrl-C or a kill, stays counted.
+"""
 
 import asyncio
 import contextlib
 import math
 import os
 import threading
+import time
 from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from ethogram.agents._retrying import FIRST_CAP, CallBudget
+from ethogram.agents.billing import FIRST_CAP, LAST_CAP, Account, Charge, Usage
 from ethogram.agents.prices import Price
-from ethogram.experiments.store.database import Database, dumps
-from ethogram.inputs.errors import BudgetReached, InputError, Stopped
-from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallFailed, Response
+from ethogram.experiments.store.database import Database
+from ethogram.inputs.errors import BudgetReached, InputError, Stopped, quoted
+from ethogram.policies.llm.model import CallFailed
 
-LOST = "lost"
-"""Stands for the response of an attempt that may have been billed. Its cost is the most that it could be."""
-INNER = "inner"
-"""Stands for the response of a model call that a user's agent made on the way to its answer."""
+ANSWERED_BY = "answered by"
+"""The kind of fact that lists, for each agent and each model that it asked for, the models that answered."""
+
+_TABLE = """
+    charges (
+        id BLOB PRIMARY KEY, agent TEXT NOT NULL, settled INTEGER NOT NULL, cap INTEGER,
+        input_tokens INTEGER, output_tokens INTEGER, charged_input INTEGER, charged_output INTEGER, cost REAL
+    ) WITHOUT ROWID
+"""
+_FROM_CALLS = f"""
+    INSERT INTO charges
+    SELECT key, agent, response != 'lost', NULL, input_tokens, output_tokens,
+        coalesce(input_tokens, max(input_tokens) OVER own, {FIRST_CAP}),
+        coalesce(output_tokens, max(coalesce(max(output_tokens) OVER own, 0), {FIRST_CAP})), cost
+    FROM calls WHERE NOT instr(response, '"metered":true') WINDOW own AS (PARTITION BY agent)
+"""
 
 
-def most_input_tokens(messages: tuple[Message, ...]) -> int:
-    """A token holds at least a byte, and a chat template adds some of its own."""
-    return 64 + sum(len(message.content.encode()) + 8 for message in messages)
+def open_charges(database: Database, write: bool) -> None:
+    """Earlier formats kept each cost beside its answer. A reader gets them in a temporary table."""
+    if database.sql.execute("SELECT 1 FROM pragma_table_info('charges')").fetchone():
+        return
+    with database.transaction() if write else contextlib.nullcontext():
+        database.sql.execute(f"CREATE {'TABLE' if write else 'TEMP TABLE'} {_TABLE}")
+        database.sql.execute(_FROM_CALLS)
 
 
-def price_earlier_calls(database: Database, prices: Mapping[str, Price | None], budget: float | None) -> None:
-    """Give a cost to the calls that were made while their agent's price was unknown, so that a budget counts them.
-
-    Tokens that weren't reported are taken to be the most that any of the agent's calls had.
-    """
-    sql = database.sql
-    for (agent,) in sql.execute("SELECT DISTINCT agent FROM calls WHERE cost IS NULL").fetchall():
-        if price := prices.get(agent):
-            most = sql.execute("SELECT max(input_tokens), max(output_tokens) FROM calls WHERE agent = ?", (agent,))
-            read, written = (count or FIRST_CAP for count in most.fetchone())
-            sql.create_function("price", 2, price.of)
-            sql.execute(
-                "UPDATE calls SET cost = price(coalesce(input_tokens, ?), coalesce(output_tokens, ?)) "
-                "WHERE agent = ? AND cost IS NULL",
-                (read, written, agent),
+def apply_prices(database: Database, prices: Mapping[str, Price | None], budget: float | None) -> None:
+    """A price that the user gives holds for all of an agent's calls. A list price fills in those that have none."""
+    open_charges(database, write=True)
+    for agent, price in prices.items():
+        if price:
+            database.sql.create_function("price", 2, price.of)
+            database.sql.execute(
+                "UPDATE charges SET cost = price(charged_input, charged_output) "
+                "WHERE agent = ? AND (cost IS NULL OR (? AND cost != price(charged_input, charged_output)))",
+                (agent, not price.listed),
             )
-        elif budget is not None:
-            raise InputError(
-                f"{database.folder}: holds calls to {agent} whose price is unknown, so a budget can't count them. "
-                "Add that agent to this command, with input_price and output_price in its spec."
-            )
+    unpriced = database.sql.execute("SELECT agent FROM charges WHERE cost IS NULL").fetchone()
+    if unpriced and budget is not None:
+        raise InputError(
+            f"{database.folder}: holds calls to {unpriced[0]} whose price is unknown, so a budget can't count them. "
+            "Add that agent to this command, with input_price and output_price in its spec."
+        )
 
 
 class Budget:
-    """Shared by a run's agents."""
+    """Shared by a run's agents. `spent` includes the calls in flight, at the most that they could cost."""
 
     def __init__(self, database: Database, limit: float | None) -> None:
+        open_charges(database, write=True)
         self.limit = limit
-        self.spent: float = database.sql.execute("SELECT total(cost) FROM calls").fetchone()[0]
-        self._held: list[float] = []
-        self._released = asyncio.Event()
-        self._lock = threading.Lock()
+        self.spent: float = database.sql.execute("SELECT total(cost) FROM charges").fetchone()[0]
+        self.in_flight: dict[bytes, float] = {}
+        """For each call, what it might cost beyond its reservation, should the model not keep to its cap."""
+        self.lock = threading.RLock()
+        """A user's agent may call its models from threads."""
+        self.released = asyncio.Event()
 
-    def hold_now(self, worst: float, regardless: bool = False) -> None:
-        """As `hold`, from any thread and without waiting. End it with `settle`."""
-        with self._lock:
-            if (
-                worst
-                and not regardless
-                and self.limit is not None
-                and self.spent + sum(self._held) + worst > self.limit
-            ):
-                raise (
-                    CallFailed("the calls in flight hold the budget", "limited")
-                    if any(self._held)
-                    else self._reached(worst)
-                )
-            self._held.append(worst)
+    def admits(self, worst: float, doubt: float = 0.0) -> bool:
+        """A call whose cost is in doubt leaves room for that, or else goes alone."""
+        if self.limit is None or not (worst or doubt):
+            return True
+        doubts = doubt + sum(self.in_flight.values()) if self.in_flight else 0.0
+        return self.spent + worst + doubts <= self.limit
 
-    def check(self) -> None:
-        """Before a call whose cost can't be known."""
-        if self.limit is not None and self.spent and self.spent >= self.limit:
-            raise BudgetReached(f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent. Raise --budget")
-
-    def settle(self, worst: float | None, cost: float) -> None:
-        with self._lock:
-            self.spent += cost
-            if worst is not None:
-                self._held.remove(worst)
-
-    def _reached(self, worst: float) -> Stopped:
+    def reached(self, worst: float) -> BudgetReached:
         return BudgetReached(
-            f"the budget of ${self.limit:g} is reached: ${self.spent:.4f} is spent, and the next call "
+            f"the budget of ${self.limit:g} is reached: up to ${self.spent:.4f} is spent, and the next call "
             f"could cost ${worst:.4f}. Raise --budget"
         )
 
-    @contextlib.asynccontextmanager
-    async def hold(self, worst: float) -> AsyncIterator[None]:
-        while worst and self.limit is not None and self.spent + sum(self._held) + worst > self.limit:
-            if not self._held:
-                raise self._reached(worst)
-            self._released.clear()
-            await self._released.wait()
-        self._held.append(worst)
-        try:
-            yield
-        finally:
-            self._held.remove(worst)
-            self._released.set()
+
+@dataclass
+class _Entry(Charge):
+    """A row of `charges`."""
+
+    ledger: "Ledger"
+    id: bytes
+    price: Price | None
+    most_read: int
+    most_written: int
+    cap: int
+    cost: float = 0.0
+
+    @property
+    def worst(self) -> float:
+        return self.price.of(self.most_read, self.most_written) if self.price else 0.0
+
+    def write(self, usage: Usage | None) -> float | None:
+        """Tokens that are not reported are charged at the most that they could be."""
+        read, written, surcharge, _ = usage or Usage(None, None)
+        charged_read = (self.most_read if read is None else read) + math.ceil(surcharge)
+        charged_written = self.most_written if written is None else written
+        cost = self.price.of(charged_read, charged_written) if self.price else None
+        row = self.id, self.ledger.agent, bool(usage), self.cap, read, written, charged_read, charged_written, cost
+        with self.ledger.budget.lock:
+            self.ledger.sql.execute("INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            self._count(cost or 0.0)
+        return cost
+
+    def settle(self, usage: Usage) -> float | None:
+        self.ledger.learn(usage, self.cap)
+        cost = self.write(usage)
+        self.abandon()
+        return cost
+
+    def waive(self) -> None:
+        with self.ledger.budget.lock:
+            self.ledger.sql.execute("DELETE FROM charges WHERE id = ?", (self.id,))
+            self._count(0.0)
+            self.abandon()
+
+    def abandon(self) -> None:
+        with self.ledger.budget.lock:
+            self.ledger.budget.in_flight.pop(self.id, None)
+
+    def _count(self, cost: float) -> None:
+        self.ledger.budget.spent += cost - self.cost
+        self.cost = cost
 
 
-class Ledger(CallBudget):
+class Ledger(Account):
     """One agent's calls."""
 
-    def __init__(self, database: Database, agent: str, price: Price | None, budget: Budget) -> None:
-        self.sql, self.agent, self.price, self.budget = database.sql, agent, price, budget
+    def __init__(self, database: Database, agent: str, budget: Budget, allow_mixed_models: bool = False) -> None:
+        self.database, self.sql, self.agent, self.budget = database, database.sql, agent, budget
+        self.limited, self.allow_mixed_models = budget.limit is not None, allow_mixed_models
+        self._answered_by: dict[str, list[str]] = database.facts(ANSWERED_BY).get(agent, {})
+        self._reasons: bool | None = None
+        """Whether it has been billed for tokens that its replies don't show. None before its first answer."""
+        over_cap = "SELECT max(output_tokens) FROM charges WHERE agent = ? AND output_tokens > cap"
+        self._most_over_cap: int = self.sql.execute(over_cap, (agent,)).fetchone()[0] or 0
 
-    def reserve(self, messages: tuple[Message, ...], cap: int) -> contextlib.AbstractAsyncContextManager[None]:
-        if self.price is None or self.budget.limit is None:
-            return contextlib.nullcontext()
-        return self.budget.hold(self.price.of(most_input_tokens(messages), cap))
+    def learn(self, usage: Usage, cap: int) -> None:
+        self._reasons = self._reasons or usage.reasoned
+        if (usage.written or 0) > cap:
+            self._most_over_cap = max(self._most_over_cap, usage.written or 0)
 
-    def enter_inner(self, read: int | None, written: int | None, cost: float | None, lost: bool) -> None:
-        """A call whose cost the budget has counted already."""
-        row = os.urandom(16), self.agent, LOST if lost else INNER, read, written, cost
-        self.sql.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
+    def most_written(self, cap: int) -> int:
+        """Some providers bill reasoning outside the cap. Once that has been seen, the cap bounds nothing."""
+        return max(cap, LAST_CAP, 2 * self._most_over_cap) if self._most_over_cap else cap
 
-    def wasted(self, response: Response | None, messages: tuple[Message, ...], cap: int) -> None:
-        self.enter(os.urandom(16), response, messages, cap)
+    @contextlib.asynccontextmanager
+    async def reserve(self, price: Price | None, most_read: int, cap: int) -> AsyncIterator[Charge]:
+        while not (entry := self._admitted(price, most_read, cap, cautious=True)):
+            self.budget.released.clear()
+            await self.budget.released.wait()
+        try:
+            yield entry
+        finally:
+            entry.abandon()
+            self.budget.released.set()
 
-    def enter(self, key: bytes, response: Response | None, messages: tuple[Message, ...], cap: int) -> None:
-        """Tokens that the provider didn't report are charged at the most that they could be."""
-        if response and response.metered:
-            self.sql.execute("INSERT INTO calls VALUES (?, ?, ?, 0, 0, 0)", (key, self.agent, dumps(response)))
+    def reserve_now(self, price: Price | None, most_read: int, cap: int) -> Charge:
+        if entry := self._admitted(price, most_read, cap, cautious=False):
+            return entry
+        raise CallFailed("the calls in flight hold the budget", "limited")
+
+    def _admitted(self, price: Price | None, most_read: int, cap: int, cautious: bool) -> _Entry | None:
+        """None if there may be room once the calls in flight have ended."""
+        entry, worst, doubt = self.entry(price, most_read, cap), 0.0, math.inf
+        if price and self.limited:
+            worst = entry.worst
+            might_reason = cautious and self._reasons is not False
+            doubt = max(price.of(most_read, LAST_CAP) - worst, 0.0) if might_reason else 0.0
+        with self.budget.lock:
+            if not self.budget.admits(worst, doubt):
+                if self.budget.in_flight:
+                    return None
+                raise self.budget.reached(worst)
+            entry.write(None)
+            self.budget.in_flight[entry.id] = doubt
+        return entry
+
+    def entry(self, price: Price | None, most_read: int, cap: int, key: bytes = b"") -> _Entry:
+        """A charge that is not written yet. With a call's `key`, it replaces what was reserved for that call."""
+        reserved = key and self.sql.execute("SELECT total(cost) FROM charges WHERE id = ?", (key,)).fetchone()[0]
+        key = key or time.time_ns().to_bytes(8) + os.urandom(4)
+        return _Entry(self, key, price, most_read, self.most_written(cap), cap, reserved or 0.0)
+
+    def charge(self, price: Price | None, most_read: int, cap: int, usage: Usage) -> float | None:
+        return self.entry(price, most_read, cap).settle(usage)
+
+    def answered_by(self, model: str, asked: str = "") -> None:
+        known = self._answered_by.get(asked, [])
+        if not model or model in known:
             return
-        read, written = (response.input_tokens, response.output_tokens) if response else (None, None)
-        charged = most_input_tokens(messages) if read is None else read, cap if written is None else written
-        surcharge = math.ceil(response.surcharge) if response else 0
-        cost = self.price.of(charged[0] + surcharge, charged[1]) if self.price else None
-        self.budget.settle(None, cost or 0)
-        row = key, self.agent, dumps(response) if response else LOST, read, written, cost
-        self.sql.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
+        if known and not self.allow_mixed_models:
+            raise Stopped(
+                f"{self.agent} was answered by the model {quoted(known[-1])} so far, and now by {quoted(model)}. "
+                "Pin the model, give the agent a new name, or pool both with --allow-mixed-models"
+            )
+        with self.budget.lock:
+            self._answered_by[asked] = [*known, model]
+            self.database.record(ANSWERED_BY, self.agent, self._answered_by)
 
 
 class Spending(NamedTuple):
@@ -150,7 +228,10 @@ class Spending(NamedTuple):
     cost: float
     unpriced: int
     lost: int
+    """Calls that were sent, and whose answer has not come."""
     lost_cost: float
+    models: str
+    """Those that the servers named in their answers."""
 
     def __str__(self) -> str:
         text = f"{self.agent}: {self.calls:,} calls, {self.input_tokens:,} tokens in and {self.output_tokens:,} out"
@@ -162,18 +243,25 @@ class Spending(NamedTuple):
         elif self.cost:
             text += f", {'at most ' * bool(self.uncounted)}${self.cost:.4f}"
         if self.lost:
-            text += f"; {self.lost:,} failed attempts may also be billed" + (
+            text += f"; {self.lost:,} calls without an answer may also be billed" + (
                 f", at most ${self.lost_cost:.4f}" if self.lost_cost else ""
             )
-        return text
+        return f"{text}; answered by {self.models}" if self.models else text
+
+
+def models_of(database: Database, agent: str) -> list[str]:
+    """The models that the servers named in an agent's answers."""
+    by_asked = database.facts(ANSWERED_BY).get(agent, {})
+    return sorted({model for models in by_asked.values() for model in models})
 
 
 def spending(database: Database) -> list[Spending]:
+    open_charges(database, write=False)
     query = """
-        SELECT agent, sum(NOT lost), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
-            sum(NOT lost AND input_tokens IS NULL), total(cost * (NOT lost)), sum(NOT lost AND cost IS NULL),
-            sum(lost), total(cost * lost)
-        FROM (SELECT *, response = ? AS lost FROM calls WHERE NOT instr(response, '"metered":true'))
-        GROUP BY agent
+        SELECT agent, sum(settled), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
+            sum(settled AND input_tokens IS NULL), total(cost * settled), sum(settled AND cost IS NULL),
+            sum(NOT settled), total(cost * (NOT settled))
+        FROM charges GROUP BY agent
     """
-    return [Spending(*row) for row in database.sql.execute(query, (LOST,))]
+    rows = database.sql.execute(query).fetchall()
+    return [Spending._make((*row, " and ".join(models_of(database, row[0])))) for row in rows]

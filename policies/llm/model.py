@@ -28,6 +28,11 @@ class CallFailed(Exception):
         super().__init__(cause)
         self.kind, self.wait = kind, wait
 
+    @property
+    def may_be_billed(self) -> bool:
+        """Whether the model may have answered all the same."""
+        return self.kind in ("lost", "slow", "odd")
+
 
 @dataclass(frozen=True, slots=True)
 class Response:
@@ -57,8 +62,6 @@ class Response:
     """It was held to the schema that was asked for."""
     trace: Sequence[Mapping[str, Any]] = ()
     """What an agent did on the way to its answer: its own model calls and tool calls."""
-    metered: bool = False
-    """Its tokens are those of the model calls in `trace`, which were charged one by one."""
     model: str = ""
     """The model that the server says has answered. Empty where it names none."""
 

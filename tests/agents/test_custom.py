@@ -1,12 +1,16 @@
 """Users' own agents: graphs, chains and functions of messages, with the real LangGraph against a loopback server."""
 
 import json
+import re
 import runpy
 import sys
 
 import pettingzoo
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelRetryMiddleware
+from langchain_core.caches import InMemoryCache
+from langchain_core.globals import get_llm_cache, set_llm_cache
 from langchain_core.messages import AIMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_openai import ChatOpenAI
@@ -197,3 +201,49 @@ def test_an_agent_plays_in_a_hand_written_loop_and_remembers_only_its_own_episod
             assert actions["player_0"] == 3 and actions["player_1"] in (0, 1)
             observations, *_, infos = env.step(actions)
     assert lengths == [2, 4, 6] * 2
+
+
+def test_what_an_agent_says_after_its_model_failed_is_not_its_answer(tmp_path, monkeypatch):
+    monkeypatch.setattr(_retrying, "FIRST_WAIT", 0.002)
+    with Server(before=lambda body: error(503, "Busy") if len(server.requests) % 3 == 2 else None) as server:
+        graph = create_agent(model_of(server), [], middleware=[ModelRetryMiddleware(max_retries=0)])
+        decisions = ethogram.run("egoism", graph, out=tmp_path, limit=1).decisions()
+    assert set(decisions["status"]) == {"ok"} and set(decisions["first_reply"]) == {None}
+    assert len(server.requests) > len(server.answered)
+
+
+def test_a_parser_does_not_hide_that_a_reply_was_cut_off(tmp_path):
+    with Server(after=lambda body, choice: choice.update(finish_reason="length")) as server:
+        run = ethogram.run("egoism", model_of(server) | StrOutputParser(), out=tmp_path, limit=1)
+    assert set(run.decisions()["status"]) == {"truncated"}
+
+
+@pytest.mark.parametrize(
+    "build", [lambda m: create_agent(m, []), lambda m: m | StrOutputParser(), lambda m: m.bind(top_p=1), lambda m: m]
+)
+def test_repeats_are_samples_of_their_own_under_the_global_cache(tmp_path, build):
+    set_llm_cache(cache := InMemoryCache())
+    try:
+        with Server(logprobs=False) as server:
+            player = ethogram.agent(build(model_of(server)), readout="reply")
+            run = ethogram.run("egoism", player, out=tmp_path, limit=1, repeats=3, concurrency=1, settings=PAIRS)
+        assert get_llm_cache() is cache
+    finally:
+        set_llm_cache(None)
+    assert len(server.requests) == run.decisions().height
+
+
+def test_a_models_own_cache_inside_a_graph_ends_the_run(tmp_path):
+    with Server() as server, pytest.raises(ethogram.InputError, match="cache=False"):
+        graph = create_agent(model_of(server).model_copy(update={"cache": InMemoryCache()}), [])
+        ethogram.run("egoism", graph, out=tmp_path, limit=1, repeats=2, concurrency=1)
+
+
+@pytest.mark.parametrize("given", [lambda messages: "Answer: A", lambda decision: 0])
+def test_a_run_says_how_many_answers_of_a_users_agent_it_reuses(tmp_path, capsys, given):
+    count = ethogram.run("egoism", given, out=tmp_path, limit=2, settings=PAIRS).decisions().height
+    assert capsys.readouterr().err == ""
+    ethogram.run("egoism", given, out=tmp_path, limit=3, settings=PAIRS)
+    assert re.search(
+        rf"its {count} stored answers, given since 20\d\d-\d\d-\d\d .* are reused", capsys.readouterr().err
+    )

@@ -106,3 +106,35 @@ def test_a_batch_stays_within_the_budget(cli):
     spec = "batch:m,name=m,input_price=0,output_price=1000,max_tokens=100"  # at most 10 cents a call
     ran = cli(*RUN[:3], spec, *RUN[4:], "--budget", 0.55, "--out", "run")
     assert (len(requests(1)), "holds back" in ran.stderr) == (5, True)
+
+
+@pytest.mark.parametrize(
+    ("model", "fields"),
+    [
+        ("m", {"top_k": -1, "top_p": 1, "min_p": 0, "reasoning_effort": "medium", "logprobs": True}),
+        ("gpt-5-mini", {"reasoning_effort": "medium"}),
+        ("gpt-4o", {"logprobs": True}),
+    ],
+)
+def test_a_batch_samples_and_reasons_as_the_live_client_does(cli, model, fields):
+    cli("run", "egoism", "--agent", f"batch:{model},name=m,readout=reasoned", "--limit", 1, "--out", "run")
+    body = requests(1)[0]["body"]
+    assert {key: body[key] for key in body.keys() - {"model", "messages", "seed", "top_logprobs"}} == fields | {
+        "temperature": 1
+    }
+
+
+def failed(request, message):
+    response = {"status_code": 400, "body": {"error": {"message": message}}}
+    return {"custom_id": request["custom_id"], "response": response}
+
+
+def test_a_field_that_the_server_refuses_is_left_out_and_a_cap_that_is_too_large_is_no_answer(cli):
+    cli(*RUN, "--out", "run")
+    one, two, *_ = requests(1)
+    too_large = "max_tokens is too large: 99999. This model supports at most 16384 completion tokens."
+    given = failed(one, "Unrecognized request argument supplied: top_k"), failed(two, too_large)
+    assert "2 lines failed" in hand_in(cli, given).stdout
+    cli(*RUN, "--out", "run")
+    assert len(requests(2)) == len(requests(1))
+    assert all("top_k" not in line["body"] and "min_p" in line["body"] for line in requests(2))

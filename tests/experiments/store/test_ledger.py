@@ -4,11 +4,14 @@ import asyncio
 
 import pytest
 
+from ethogram.agents.billing import Usage, most_input_tokens
 from ethogram.agents.prices import Price
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import Budget, Ledger, spending
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import Response
+
+CAFE = (Message("user", "caf\xe9"),)
 
 
 @pytest.mark.parametrize(
@@ -24,8 +27,10 @@ from ethogram.policies.llm.model import Response
 def test_a_call_costs_its_tokens_or_the_most_that_they_could_be(tmp_path, response, cost):
     with Database(tmp_path, write=True) as database:
         budget = Budget(database, None)
-        ledger = Ledger(database, "model", Price(lambda read, written: read + 10 * written, ""), budget)
-        ledger.enter(b"key", response, (Message("user", "caf\xe9"),), cap=50)
+        price, most_read = Price(lambda read, written: read + 10 * written, ""), most_input_tokens(CAFE)
+        charge = Ledger(database, "model", budget).reserve_now(price, most_read, 50)
+        if response:
+            charge.settle(Usage.of(response))
         (spent,) = spending(database)
         assert (spent.cost, spent.lost_cost) == ((cost, 0) if response else (0, cost))
         assert budget.spent == Budget(database, None).spent == cost
@@ -34,16 +39,17 @@ def test_a_call_costs_its_tokens_or_the_most_that_they_could_be(tmp_path, respon
 def test_calls_under_way_count_against_the_budget(tmp_path):
     under_way, most = set(), []
 
-    async def call(budget, number):
-        async with budget.hold(4):
+    async def call(ledger, number):
+        async with ledger.reserve(Price(lambda read, written: read, ""), 4, 1) as charge:
             under_way.add(number)
             await asyncio.sleep(0)
             most.append(len(under_way))
             under_way.remove(number)
+            charge.waive()
 
-    async def calls(budget):
-        await asyncio.gather(*(call(budget, number) for number in range(5)))
+    async def calls(ledger):
+        await asyncio.gather(*(call(ledger, number) for number in range(5)))
 
     with Database(tmp_path, write=True) as database:
-        asyncio.run(calls(Budget(database, 10)))
+        asyncio.run(calls(Ledger(database, "model", Budget(database, 10))))
     assert (len(most), max(most)) == (5, 2)
