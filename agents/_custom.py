@@ -57,6 +57,8 @@ class CustomAgent(Backend):
         self._unseen_price: Price | None = self.terms.price()
         self._unseen_most = 0, FIRST_CAP // 2
         """The most tokens that it has reported for one answer, read and written."""
+        self._unbounded: AgentFailed | None = None
+        """Why a budget can't hold it, once an answer has shown that."""
 
     @property
     def takes_system(self) -> bool:
@@ -86,6 +88,9 @@ class CustomAgent(Backend):
         if not self._visible:
             reservation = account.reserve(self._unseen_price, most_read, 2 * self._unseen_most[1])
         async with reservation as unseen:
+            if account.limited and self._unbounded:  # found out while this question waited for room in the budget
+                unseen.waive()
+                raise self._unbounded
             meter = Meter(self.spec, account, unseen)
             answer = await self._metered(meter, messages, options)
             if isinstance(answer, Response):
@@ -137,13 +142,15 @@ class CustomAgent(Backend):
         price = self._unseen_price = price_of(self.spec, None, model, None)
         account.charge(price, most_read, LAST_CAP, usage)
         self._unseen_most = max(self._unseen_most[0], usage.read or 0), max(self._unseen_most[1], usage.written or 0)
-        if account.limited and price is None:
-            raise unknown_price(model)
-        if account.limited and price and price.of(1, 1) and usage.written is None:
-            raise AgentFailed(
+        if price is None:
+            self._unbounded = unknown_price(model)
+        elif price.of(1, 1) and usage.written is None:
+            self._unbounded = AgentFailed(
                 "it reports no tokens, so a budget can't hold it. Return the provider's whole response in place of "
                 "its text, or leave out the budget."
             )
+        if account.limited and self._unbounded:
+            raise self._unbounded
 
     async def _invoke(self, sent: list[dict[str, Any]], options: CallOptions) -> Any:
         if not isinstance(self.given, Runnable):

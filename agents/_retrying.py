@@ -119,14 +119,14 @@ class RetryingModel:
         self, messages: tuple[Message, ...], ask: Callable[[int], Awaitable[Response]], cap: int, patience: float
     ) -> Response:
         if self.end:
-            raise self.end
+            raise self.end.with_traceback(None)
         if not self._answered:
             self._watch_for_silence()
         async with self.account.reserve(self.price, most_input_tokens(messages), cap) as charge:
             try:
                 if self.end:  # it was set while this call waited for room in the budget
                     charge.waive()
-                    raise self.end
+                    raise self.end.with_traceback(None)
                 async with asyncio.timeout(patience):
                     response = await ask(cap)
             except TimeoutError:
@@ -145,8 +145,8 @@ class RetryingModel:
                 raise
             except (InputError, Stopped) as error:
                 charge.waive()
-                self.end = error
-                raise
+                self.end = self.end or error  # what ended the first call is the cause of the others' end
+                raise self.end from self.end.__cause__
             charge.settle(Usage.of(response))
         self._answered, self._last_failure = True, ""
         self.stop_watching()

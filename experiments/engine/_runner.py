@@ -319,7 +319,7 @@ class _Runner:
                 self.failures.append(f"{work.place.agent}: {error}")
                 self.failures_in_a_row += 1
             except Stopped as stop:  # the other blocks' calls in flight are paid for, so they may land
-                self.stop = stop
+                self.stop = self.stop or stop
             except InputError as error:
                 where = f"{work.place.agent} on item {work.place.item} of {work.place.study}: "
                 raise InputError(

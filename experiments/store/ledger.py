@@ -184,8 +184,7 @@ class Ledger(Account):
         entry, worst, doubt = self.entry(price, most_read, cap), 0.0, math.inf
         if price and self.limited:
             worst = entry.worst
-            might_reason = cautious and self._reasons is not False
-            doubt = max(price.of(most_read, LAST_CAP) - worst, 0.0) if might_reason else 0.0
+            doubt = self._doubt(price.of(most_read, LAST_CAP) - worst) if cautious and worst else 0.0
         with self.budget.lock:
             if not self.budget.admits(worst, doubt):
                 if self.budget.in_flight:
@@ -194,6 +193,12 @@ class Ledger(Account):
             entry.write(None)
             self.budget.in_flight[entry.id] = doubt
         return entry
+
+    def _doubt(self, if_it_reasons: float) -> float:
+        """Nothing is known of a model before its first answer, so that call goes alone."""
+        if self._reasons is None:
+            return math.inf
+        return max(if_it_reasons, 0.0) if self._reasons else 0.0
 
     def entry(self, price: Price | None, most_read: int, cap: int, key: bytes = b"") -> _Entry:
         """A charge that is not written yet. With a call's `key`, it replaces what was reserved for that call."""

@@ -92,7 +92,7 @@ def test_a_function_that_reports_no_usage_is_refused_a_budget_after_one_call(tmp
         return "Answer: A"
 
     with pytest.raises(ethogram.InputError, match="reports no tokens"):
-        ethogram.run("egoism", ethogram.agent(silent, input_price=10, output_price=10), out=tmp_path, budget=0.2)
+        ethogram.run("egoism", ethogram.agent(silent, input_price=10, output_price=10), out=tmp_path, budget=0.1)
     assert len(asked) == spent(tmp_path).calls == 1
 
 

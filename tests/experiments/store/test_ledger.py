@@ -45,7 +45,7 @@ def test_calls_under_way_count_against_the_budget(tmp_path):
             await asyncio.sleep(0)
             most.append(len(under_way))
             under_way.remove(number)
-            charge.waive()
+            charge.settle(Usage(0, 0))
 
     async def calls(ledger):
         await asyncio.gather(*(call(ledger, number) for number in range(5)))
