@@ -6,7 +6,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-
 if TYPE_CHECKING:
     from ethogram.agents.kinds import agent
     from ethogram.api import Run, grpo_task, load, profile, rollout, run, text_env, train
