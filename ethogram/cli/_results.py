@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from ethogram.cli.app import Folders, Interval, Json, app, command
-from ethogram.inputs.errors import unknown
 
 
 @app.command()
@@ -57,15 +56,7 @@ def export(
     from ethogram.inputs.errors import InputError
     from ethogram.inputs.text import replacing
 
-    suffix = to.suffix[1:].lower() if to else ""
-    if (
-        suffix in ("xlsx", "xls", "ods", "tsv", "feather", "arrow", "dta", "sav", "rds", "pkl", "zip", "gz")
-        and not kind
-    ):
-        raise InputError(f"{to}: export can't write .{suffix}. Use .csv, which spreadsheets open, .jsonl or .parquet.")
-    kind = kind or (suffix if suffix in exporting.FORMATS else "jsonl")
-    if kind not in exporting.FORMATS:
-        raise unknown("format", kind, exporting.FORMATS)
+    kind = exporting.format_for(to, kind)
     with Database(folder) as database:
         if to and str(to.resolve()).startswith(str(database.path.resolve())):
             raise InputError(f"{to}: is the run itself. Export to another file.")
