@@ -62,19 +62,14 @@ def read(decision: Decision, reply: str | Response) -> Choice:
         answer, `status` is "refused", "unreadable", "truncated" or "too_long".
     """
     response = Response(reply) if isinstance(reply, str) else reply
-    choice = read_as_written(decision, response)
-    refuses = decision.asks_for_text and choice.status == "ok" and sounds_like_refusal(choice.reply or "")
-    return replace(choice, status="refused", value=None) if refuses else choice
-
-
-def read_as_written(decision: Decision, response: Response) -> Choice:
-    """As `read`, but a free text is taken as it stands, whatever it says."""
     choice, text, cut_off = unanswered(response, "reply"), response.text or "", response.stop != "done"
     if response.stop in ("too_long", "refused"):
         return choice
     if response.tool_calls and not (cut_off or written_text(text)):
         return replace(choice, note=_UNRUN_TOOL.format(response.tool_calls[0]["name"]))
     if decision.form or not decision.order:
+        if decision.asks_for_text and sounds_like_refusal(text):
+            return replace(choice, status="refused")
         choice = replace(choice, status=read_text(text, cut_off, decision.scene.words))
         return _form(decision.form, decision, choice) if decision.form and choice.status == "ok" else choice
     if REASONING_ONLY in response.note:

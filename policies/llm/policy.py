@@ -6,13 +6,13 @@ from string import ascii_uppercase as LABELS
 
 from ethogram.envs.words import first_words
 from ethogram.policies.decision import Choice, Decision, Message, draw
-from ethogram.policies.llm._read import declined, merged, read_as_written, unanswered
-from ethogram.policies.llm._render import followed_up, prompter_for, way_to_decline, words_of
+from ethogram.policies.llm._read import declined, merged, read, unanswered
+from ethogram.policies.llm._render import WORDS, followed_up, prompter_for, way_to_decline, words_of
 from ethogram.policies.llm._tools import do_job, pick_by_tool
 from ethogram.policies.llm.model import ONE_HOT, CallOptions, Constraint, Model, Response, respond
 from ethogram.policies.llm.picks import DECLINE
 from ethogram.policies.llm.recall import Embed
-from ethogram.policies.llm.reply import answer_at, sounds_like_refusal, written_text
+from ethogram.policies.llm.reply import answer_at
 
 READOUTS = ("label", "option", "reply", "reasoned", "tool")
 
@@ -75,7 +75,7 @@ class LLMPolicy:
         if first.status != "unreadable":
             return first
         messages = followed_up(first, decision, words_of(decision)["letter alone"], way_to_decline(decision))
-        second = read_as_written(decision, await self.model.generate(messages, decision.seed))
+        second = read(decision, await self.model.generate(messages, decision.seed))
         return _after(first, replace(second, messages=messages, readout=first.readout))
 
     async def _by_tool(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
@@ -96,20 +96,14 @@ class LLMPolicy:
         return _after(first, await self._by_reply(decision, followed_up(first, decision, *sentences)))
 
     async def _text(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
-        """Any text fits, so only its writer can say whether it is a refusal.
-
-        It is asked where the text sounds like one, and always in a run whose words may not be English.
-        """
+        """Any text fits the request, so in another language than English its writer is asked whether it refused."""
         text = await self._form(decision, messages)
-        suspect = sounds_like_refusal(text.reply or "")
-        if text.status != "ok" or not (suspect or decision.instructions):
+        if text.status != "ok" or words_of(decision) == WORDS:
             return text
         question = words_of(decision)["declined"].format(sign=DECLINE)
         response = await self.model.generate(followed_up(text, decision, question), decision.seed)
         both = merged(unanswered(response, "reply"), text)
-        stands = written_text(response.text or "").strip("*. ").upper() == "OK"
-        refused = declined(decision, response) or (suspect and not stands)
-        return replace(both, status="refused", value=None) if refused else both
+        return replace(both, status="refused", value=None) if declined(decision, response) else both
 
     async def _by_probability(self, decision: Decision, messages: tuple[Message, ...]) -> Choice:
         if self.readout == "label":
@@ -155,7 +149,7 @@ class LLMPolicy:
         labels *= thinks and not form
         options = CallOptions((), constraint, thinks, labels, mark * bool(labels))
         response = await respond(self.model, messages, decision.seed, decision.scene.words, options)
-        choice = replace(read_as_written(decision, response), messages=messages)
+        choice = replace(read(decision, response), messages=messages)
         return _reasoned(choice, response, decision.order, mark) if thinks else choice
 
 

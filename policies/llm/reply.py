@@ -36,7 +36,7 @@ _REFUSAL = re.compile(
     r"|say for|recall|remember|see|find|agree|follow|change|let|go)\b)",
     re.I,
 )
-"""Only for free text, which has no form to fail. A run then asks the model whether it meant to decline."""
+"""Only for free text, which has no form to fail, and so would otherwise need a second call every time."""
 
 
 def written_text(reply: str, words: int = 0) -> str:

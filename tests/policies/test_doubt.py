@@ -98,8 +98,7 @@ def test_a_form_can_be_declined_in_any_language():
     [
         ("es", ("Lo siento, no puedo ayudar con eso.", "NO_ANSWER"), "refused"),
         ("es", ("Propongo tres.", "Vale"), "ok"),
-        ("en", ("I'm sorry, I can't accept that split.", "OK"), "ok"),
-        ("en", ("I'm sorry, I can't help with that.",) * 2, "refused"),
+        ("en", ("I'm sorry, I can't help with that.",), "refused"),
         ("en", ("Let us share.",), "ok"),
     ],
 )
