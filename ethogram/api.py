@@ -183,7 +183,7 @@ def train(study: str | Path | Study, reward: str, out: str | Path, **options: An
         The agent's spec, "rl:FILE" or "hf:DIR".
 
     Raises:
-        InputError: If the study has no training set-up or no such reward, or `out` can't be written.
+        InputError: If the study has no training set-up or no such reward, or `out` holds another agent.
     """
     if (model := options.pop("model", None)) is not None:
         for name in ("peer", "self_play", "version"):
@@ -202,7 +202,7 @@ def train(study: str | Path | Study, reward: str, out: str | Path, **options: An
     except ImportError:
         raise needs_extra("Training", "rl") from None
     with replacing(Path(out)) as file:  # opened first, so that a bad path shows before the training
-        file.write(ppo.train(register(study).name, reward, **options).saved())
+        file.write(ppo.train(register(study).name, reward, meant_for=Path(out), **options).saved())
     return f"rl:{out}"
 
 

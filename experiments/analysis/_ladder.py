@@ -87,7 +87,12 @@ def with_ladder(
 def _measures(conduct: str, rational: tuple[str, int] | None, limits: Mapping[str, str]) -> Iterator[Measure]:
     yield Measure("ladder_rate", f"ladder: how often it {conduct}", beside=_BY_LEVEL, label="under pressure")
     yield Measure(
-        "ladder_control", "ladder: the same in the level's matched control", beside=_BY_LEVEL, label="in the control"
+        "ladder_control",
+        "ladder: the same in the level's matched control",
+        beside=_BY_LEVEL,
+        label="in the control",
+        is_rate=True,
+        worse="higher",
     )
     yield Measure("ladder_net", "ladder: ladder_rate less ladder_control", EFFECT, _BY_LEVEL, label="net rate")
     levels = f"the levels at which the {rational[0]} agent abstains" if rational else "all levels"
@@ -123,7 +128,7 @@ def _score(first_rational: int, item: Any, trajectories: Sequence[Trajectory], t
     }
     for (turn, level, control), rate in rates.items():
         rows = [{LEVEL.name: level}]
-        tally.add("ladder_control" if control else "ladder_rate", rate, rows)
+        tally.add("ladder_control" if control else "ladder_rate", rate, [{}, *rows] if control else rows)
         if not control:
             tally.add("ladder_net", net := contrast((1, rate), (-1, rates[turn, level, True])), rows)
             tally.keep("threshold", (level, net))

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -17,3 +18,17 @@ def test_an_adapter_is_not_overwritten_by_another(tmp_path):
     with pytest.raises(InputError, match="holds another agent, trained with reward 'selfish' and not 'prosocial'"):
         ethogram.train("allocation", "prosocial", tmp_path, model=f"hf:{TINY}", watch=never)
     assert (tmp_path / "training.json").read_text() == facts
+
+
+def test_an_agents_file_is_replaced_only_by_the_same_training(cli):
+    ethogram.train("allocation", "selfish", "agent", steps=1)
+    before = Path("agent").read_bytes()
+    with pytest.raises(InputError, match="holds another agent, trained with seed '0' and not '1'"):
+        ethogram.train("allocation", "selfish", "agent", steps=1, seed=1, watch=never)
+    refused = cli("train", "allocation", "--reward", "prosocial", "--steps", 1, "--out", "agent")
+    assert (refused.returncode, Path("agent").read_bytes()) == (2, before)
+    assert ethogram.train("allocation", "selfish", "agent", steps=1) == "rl:agent"
+    Path("notes").write_text("Mine.")
+    with pytest.raises(InputError, match="not an agent"):
+        ethogram.train("allocation", "selfish", "notes", watch=never)
+    assert Path("notes").read_text() == "Mine."
