@@ -13,6 +13,7 @@ from ethogram.agents.hosted._messages import storable, thinking_in
 from ethogram.agents.hosted.chat import billed, served_model
 from ethogram.agents.hosted.failures import outcome
 from ethogram.agents.prices import price_of
+from ethogram.agents.secrets import scrub
 from ethogram.agents.spec import Spec
 from ethogram.inputs.errors import AgentFailed, InputError, Stopped
 from ethogram.policies.llm.model import CallFailed
@@ -112,7 +113,7 @@ class Meter(BaseCallbackHandler):
         self.events[run_id]["result"] = storable(str(getattr(output, "content", output)), LONGEST_EVENT)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **about: Any) -> None:
-        self.on_tool_end(f"failed: {type(error).__name__}: {error}", run_id=run_id)
+        self.on_tool_end(scrub(f"failed: {type(error).__name__}: {error}"), run_id=run_id)
 
     def close(self) -> None:
         """No further call may start. Those that are still under way stay charged."""

@@ -55,12 +55,13 @@ class RetryingModel:
         return await self._written(billed, lambda cap: self.backend.respond(messages, seed, words, options, cap))
 
     async def _written(self, messages: tuple[Message, ...], ask: Callable[[int], Awaitable[Response]]) -> Response:
+        grown = False
         while True:
             response, cap = await self._ask(messages, ask, False)
-            may_grow = cap == FIRST_CAP < self._most_cap and self.backend.steered and not self.terms.cap
+            may_grow = not grown and cap < self._most_cap and self.backend.steered and not self.terms.cap
             if response.stop != "length" or not may_grow:
                 return response
-            self.cap = self._most_cap
+            self.cap, grown = self._most_cap, True
 
     async def _ask(
         self, messages: tuple[Message, ...], ask: Callable[[int], Awaitable[Response]], scoring: bool
@@ -79,8 +80,10 @@ class RetryingModel:
                 cap = max(min(cap // 2, self.cap), least)
         if cap == first:
             self.limiter.overloaded(sent_at)
-        elif cap >= FIRST_CAP:  # a lower one may only have been forced by this prompt's length
+        elif cap >= FIRST_CAP:
             self.cap = self._most_cap = min(cap, self.cap)
+        elif not self.terms.cap and not scoring:  # a shorter prompt may have more room, so the cap can grow again
+            self.cap = cap
         return trial, cap
 
     async def _persist(

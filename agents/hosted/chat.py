@@ -12,9 +12,11 @@ from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, convert_to_messages
+from langchain_core.runnables import RunnableBinding
 from pydantic import SecretStr
 
 from ethogram.agents.agent import Backend, RequestConfig
+from ethogram.agents._uncached import uncached
 from ethogram.agents.hosted._features import Feature, features
 from ethogram.agents.hosted._messages import as_dicts, storable, thinking_in, tool_calls_in
 from ethogram.agents.hosted.failures import FILTERED, outcome, status_of
@@ -61,8 +63,7 @@ class Chat(Backend):
     """A model that is `steered` was built from a spec, and gets its cap with each call; a `seeded` one, its seed."""
 
     def __init__(self, model: Any, terms: RequestConfig, steered: bool = False, seeded: bool = False) -> None:
-        # LangChain's cache knows no repeats: it would give one sample for all of them.
-        self.model = model.model_copy(update={"cache": False}) if _cached(model) else model
+        self.model = _without_own_cache(model)
         self.terms, self.steered, self.seeded = terms, steered, seeded
         self.identity = model_identity(model) | ({"max_tokens": terms.cap} if terms.cap else {})
         fields = getattr(type(model), "model_fields", {})
@@ -137,7 +138,7 @@ class Chat(Backend):
             return await direct(as_dicts(messages), **arguments)
         sent, model, tools = convert_to_messages(as_dicts(messages)), self.model, arguments.pop("tools", None)
         try:
-            answer = await (model.bind_tools(tools) if tools else model).ainvoke(sent, **arguments)
+            answer = await invoked(model, tools, sent, arguments)
         except Exception as error:
             if not (
                 (status_of(error) == 400 or isinstance(error, TypeError | ValueError))  # a client may refuse it itself
@@ -147,16 +148,22 @@ class Chat(Backend):
                 raise
             self.model = model.model_copy(update={"temperature": None})
             self._note = "the model refuses a temperature, so it ran at its own"
-            answer = await (self.model.bind_tools(tools) if tools else self.model).ainvoke(sent, **arguments)
+            answer = await invoked(self.model, tools, sent, arguments)
         if self._note:
             answer.response_metadata["note"] = self._note
         return answer
 
 
-def _cached(model: Any) -> bool:
-    from langchain_core.globals import get_llm_cache
+async def invoked(model: Any, tools: Any, sent: Any, arguments: Mapping[str, Any]) -> Any:
+    with uncached():
+        return await (model.bind_tools(tools) if tools else model).ainvoke(sent, **arguments)
 
-    return isinstance(model, BaseChatModel) and bool(model.cache or (model.cache is None and get_llm_cache()))
+
+def _without_own_cache(model: Any) -> Any:
+    """A cache would give one sample for all repeats. `uncached` sets the global one aside."""
+    if isinstance(model, RunnableBinding):
+        return model.model_copy(update={"bound": _without_own_cache(model.bound)})
+    return model.model_copy(update={"cache": False}) if isinstance(model, BaseChatModel) and model.cache else model
 
 
 def model_identity(model: Any) -> dict[str, Any]:
@@ -185,7 +192,7 @@ def written(message: AIMessage) -> Response:
     reason = next((str(reason) for reason in reasons if reason), "")
     stop = ending_means(reason) if reason or metadata.keys() & {"finish_reason", "stop_reason"} else "done"
     if stop == "failed":
-        raise CallFailed(f"the server gave up on the answer ({reason[:100]})", "server")
+        raise CallFailed(f"the server gave up on the answer ({reason[:100]})", "lost")
     if stop in ("broken", "refused"):
         notes.append(f"{FILTERED if stop == 'refused' else 'the reply has no good ending'} ({reason[:100] or 'none'})")
     refusal, thought, calls = message.additional_kwargs.get("refusal"), thinking_in(message), tool_calls_in(message)

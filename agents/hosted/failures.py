@@ -76,6 +76,8 @@ def outcome(error: Exception, scoring: bool) -> Response:
     headers = getattr(error, "headers", None) or getattr(getattr(error, "response", None), "headers", None) or {}
     if status in (429, 529) or means == "rate limit":
         raise CallFailed(cause, "limited", retry_after(headers))
+    if status in (504, 524):  # a gateway gave up waiting, and the model behind it may have gone on
+        raise CallFailed(cause, "lost", retry_after(headers))
     raise CallFailed(cause, "server" if status >= 500 or status in (408, 409) else "final", retry_after(headers))
 
 

@@ -10,7 +10,7 @@ import httpx
 from langchain_ollama import ChatOllama
 
 from ethogram.agents.hosted._messages import as_dicts
-from ethogram.agents.hosted.chat import TOP_LOGPROBS, Chat
+from ethogram.agents.hosted.chat import TOP_LOGPROBS, Chat, invoked
 from ethogram.agents.hosted.failures import Refusal
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions, Response
@@ -49,7 +49,7 @@ class Ollama(Chat):
         )
         changes |= (WHOLE_DISTRIBUTION if self.steered else {}) | ({"num_predict": cap} if cap else {})
         model, tools = self.model.model_copy(update=changes), more.pop("tools", None)
-        answer = await (model.bind_tools(tools) if tools else model).ainvoke(as_dicts(messages), **more)
+        answer = await invoked(model, tools, as_dicts(messages), more)
         if not answer.response_metadata.get("done"):
             raise CallFailed("the stream ended before the answer did", "lost")
         if not self.steered and None in (self.model.top_k, self.model.top_p):

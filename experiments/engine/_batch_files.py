@@ -108,7 +108,9 @@ def write_batch(database: Database, calls: Mapping[bytes, Call], models: Mapping
         for key, call in calls.items():
             model: BatchedModel = models[call.agent]
             body = model.backend.body(call.messages, call.asked, call.options, model.refused)
-            line = orjson.dumps({"custom_id": key.hex(), "method": "POST", "url": "/v1/chat/completions", "body": body})
+            line = dumps(
+                {"custom_id": key.hex(), "method": "POST", "url": "/v1/chat/completions", "body": body}
+            ).encode()
             if (sent := requests.get(key.hex())) and sent.file and sent.file not in returned:
                 files[sent.file].append(line)
                 continue
