@@ -213,13 +213,13 @@ def test_a_budget_counts_earlier_calls_that_had_no_price(tmp_path):
     assert len(server.requests) == calls and spent(tmp_path).cost == pytest.approx(calls * 0.100001)
 
 
-def test_a_dead_server_is_reported_soon_and_does_not_use_up_the_budget(tmp_path, capsys, monkeypatch):
+def test_a_broken_server_is_reported_soon_and_each_broken_answer_is_charged(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(_retrying, "SILENT_SECONDS", 0.05)
     with Server() as server:
         server.before = lambda body: (
             web.Response(text="{", content_type="application/json") if server.answered else None
         )
         with pytest.raises(ethogram.Stopped, match="calls failed"):
-            ethogram.run("herding", server.spec(PRICED), out=tmp_path, limit=2, budget=0.02, concurrency=2)
+            ethogram.run("herding", server.spec(PRICED), out=tmp_path, limit=2, budget=5, concurrency=2)
     assert len(re.findall("no answer from the server", capsys.readouterr().err)) == 1
-    assert spent(tmp_path).lost <= 5 < 20 < len(server.requests)
+    assert spent(tmp_path).lost == len(server.requests) - 1 > 20
