@@ -247,7 +247,7 @@ def test_thinking_stays_apart_from_speech_in_special_tokens_or_where_the_templat
     )
 
     def spoken(prompt, reply):
-        return written_text(chat._text(chat._encode(prompt), list(chat._encode(reply))))
+        return written_text(chat._text(chat._encode(prompt), list(chat._encode(reply)))[0])
 
     assert spoken("Hi", "<|channel|>analysis<|message|>Answer: A<|end|><|channel|>final<|message|>B<|im_end|>") == "B"
     assert [spoken("Hi <think>\n", reply) for reply in ("It is A", "It is A</think>B")] == ["", "B"]
