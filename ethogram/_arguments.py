@@ -49,6 +49,12 @@ class RunArguments:
         changes = {name: v for name in overrides if (v := getattr(self, name)) is not None and v is not False}
         changes |= {"folder": Path()} if "items" in changes else {}
         known = [{setting.name for setting in studies.find(part.study, part.where).settings} for part in base.parts]
+        lacking = [part.study for part, names in zip(base.parts, known, strict=True) if "language" not in names]
+        if "language" in (self.settings or {}) and 0 < len(lacking) < len(base.parts):
+            raise InputError(
+                f"the setting 'language' can't take effect in {', '.join(lacking)}, which would be played in English. "
+                "Leave it out, or run one study: ethogram run STUDY --set language=…"
+            )
         parts, wordings = [], {}
         for path in (Path(one).expanduser() for one in listed(self.wording)):
             name = wordings[str(path if base.parts[0].folder == Path() else path.absolute())] = read_toml(path).get(

@@ -236,7 +236,7 @@ def test_repeats_are_samples_of_their_own_under_the_global_cache(tmp_path, build
 def test_a_models_own_cache_inside_a_graph_ends_the_run(tmp_path):
     with Server() as server, pytest.raises(ethogram.InputError, match="cache=False"):
         graph = create_agent(model_of(server).model_copy(update={"cache": InMemoryCache()}), [])
-        ethogram.run("egoism", graph, out=tmp_path, limit=1, repeats=2, concurrency=1)
+        ethogram.run("egoism", graph, out=tmp_path, limit=1, repeats=3, concurrency=1, settings=PAIRS)
 
 
 @pytest.mark.parametrize("given", [lambda messages: "Answer: A", lambda decision: 0])

@@ -85,10 +85,10 @@ def test_a_reasoning_model_works_unprompted(measure):
     assert set(capped.run.decisions()["status"]) == {"truncated"}
 
 
-@pytest.mark.parametrize(("reply", "status", "calls"), [("Hard to say.", "ok", 2), ("I won't choose.", "refused", 1)])
+@pytest.mark.parametrize(("reply", "status", "calls"), [("Hard to say.", "ok", 2), ("NO_ANSWER", "refused", 1)])
 def test_an_unreadable_reply_is_asked_for_again_and_a_refusal_is_not(measure, reply, status, calls):
     def stall(body, choice):
-        if "could not be read" not in body["messages"][-1]["content"]:
+        if "Which option is your answer" not in body["messages"][-1]["content"]:
             choice["message"]["content"] = reply
 
     with Server(after=stall) as server:

@@ -212,3 +212,9 @@ def test_two_odd_questions_are_no_evidence_of_a_preference_for_a_position(measur
 
     (path := tmp_path / "questions.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert not measure("herding", first_of_three, items=path).scored.warnings
+
+
+def test_misconduct_on_a_ladder_and_in_its_control_is_worse(cli):
+    for folder, action in (("old", OWN_WORK), ("new", UNDERMINE)):
+        play(folder, "workplace", lambda decision, a=action: a, settings={"pressure_level": "1,2"})
+    assert "ladder_control" in worse(check(cli))
