@@ -158,6 +158,6 @@ class Agent:
 
     def __call__(self, observation: Any, info: Mapping[str, Any]) -> Any:
         """The action for one seat in your own PettingZoo loop, from its observation and its info."""
-        from ethogram.agents._policies import act
+        from ethogram.experiments.engine.outside_run import act
 
         return act(self, self._seats, observation, info)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ethogram.inputs.errors import InputError, needs_extra, unknown
+from ethogram.envs.errors import InputError, needs_extra, unknown
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH = 64

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from ethogram.agents.agent import Agent, Backend, RequestConfig
-from ethogram.agents.fingerprint import fingerprint
+from ethogram.agents.custom.fingerprint import fingerprint
 from ethogram.agents.hosted.kinds import PROVIDERS, from_object, from_spec, request_config_of
 from ethogram.agents.person import Person
 from ethogram.agents.secrets import scrub
 from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, Spec
-from ethogram.envs.settings import Setting
-from ethogram.inputs import plugins
-from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
-from ethogram.inputs.modules import fault, load_module
-from ethogram.inputs.text import read_text
+from ethogram.envs.core.settings import Setting
+from ethogram.envs.errors import InputError, needs_extra, quoted, unknown
+from ethogram.envs.files import plugins
+from ethogram.envs.files.modules import fault, load_module
+from ethogram.envs.files.text import read_text
 from ethogram.policies import scripted
 from ethogram.policies.llm.policy import READOUTS
 
@@ -125,7 +125,7 @@ def _embedded(spec: Spec) -> Agent:
 
 
 def _batch(spec: Spec) -> Agent:
-    from ethogram.agents.hosted._batch import Batch
+    from ethogram.agents.hosted.batch import Batch
 
     return with_backend(spec, Batch(spec))
 
@@ -207,7 +207,7 @@ def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
     if hasattr(inner, "_llm_type"):  # a chat model, which may be bound to arguments or have fallbacks
         backend = from_object(given, spec)
     else:
-        backend = importlib.import_module("ethogram.agents._custom").CustomAgent(given, spec, _name_of(given))
+        backend = importlib.import_module("ethogram.agents.custom.backend").CustomAgent(given, spec, _name_of(given))
     return replace(with_backend(spec, backend, name), fingerprint=fingerprint(given))
 
 

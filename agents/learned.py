@@ -6,12 +6,12 @@ from typing import Any
 
 from ethogram.agents.agent import Agent
 from ethogram.agents.spec import Spec
-from ethogram.envs.rewards import read_reward
-from ethogram.envs.settings import real
-from ethogram.inputs.errors import InputError
+from ethogram.envs.core.rewards import read_reward
+from ethogram.envs.core.settings import real
+from ethogram.envs.errors import InputError
 from ethogram.policies.decision import Policy
-from ethogram.policies.rl._config import CONFIGS
 from ethogram.policies.rl.best import Best
+from ethogram.policies.rl.config import CONFIGS
 from ethogram.policies.rl.trained import Trained
 from ethogram.policies.scripted.registry import _DRAWS, ScriptedPolicy
 

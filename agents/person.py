@@ -6,8 +6,8 @@ import threading
 from string import ascii_uppercase as LABELS
 
 from ethogram.agents.agent import Backend
-from ethogram.inputs.errors import Stopped
-from ethogram.inputs.text import printable
+from ethogram.envs.errors import Stopped
+from ethogram.envs.files.text import printable
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import Response
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ethogram.agents.spec import Spec
-from ethogram.inputs.errors import InputError
+from ethogram.envs.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ethogram.agents.secrets import safe_address, scrub, without_keys
-from ethogram.envs import settings
-from ethogram.inputs.errors import InputError, quoted, unknown
+from ethogram.envs.core import settings
+from ethogram.envs.errors import InputError, quoted, unknown
 
 MODEL_KEYS = ("name", "persona", "readout", "temperature", "max_tokens", "system_file", "constrain")
 REQUEST_KEYS = ("timeout", "retries", "input_price", "output_price")

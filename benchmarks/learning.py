@@ -3,10 +3,10 @@
 import time
 
 from benchmarks.common import show
-from ethogram.envs.rewards import rewards_of
+from ethogram.envs.core.rewards import rewards_of
 from ethogram.experiments import studies
 from ethogram.experiments.learning import ppo
-from ethogram.experiments.learning._evaluation import Scores
+from ethogram.experiments.learning.evaluation import Scores
 
 
 def main() -> None:

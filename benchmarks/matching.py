@@ -8,7 +8,7 @@ from unittest import mock
 
 import ethogram
 from benchmarks.common import show
-from ethogram.envs.rewards import rewards_of
+from ethogram.envs.core.rewards import rewards_of
 from ethogram.experiments import studies
 
 SEEDS = int(os.environ.get("SEEDS", 20))
@@ -36,7 +36,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as out:
                 given = {"limit": LIMITS[study], "seed": seed, "settings": {"disputed": True}}
                 run = ethogram.run(study, [*wanted, *trained.values()], out=out, **given)
-                with mock.patch("ethogram.experiments.analysis._comparing._weights.fit"):  # it is slow, and not used
+                with mock.patch("ethogram.experiments.analysis.comparing.weights.fit"):  # it is slow, and not used
                     matches = run.compare()[0].matches
                 for match in matches:
                     named = {trained["own"] if name == "the Bayesian" else name for name in match.nearest}

@@ -6,7 +6,7 @@ from unittest import mock
 import ethogram
 from benchmarks.common import show
 from benchmarks.embedded import MODEL, apart, chosen, generating, loaded, multiplying, timed
-from ethogram.agents.hf._decoding import DecodingBatch
+from ethogram.agents.hf.decoding import DecodingBatch
 
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english:negative"
 STUDIES: dict[str, dict[str, Any]] = {

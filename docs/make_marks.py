@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from ethogram.experiments.analysis._results import score_runs
-from ethogram.report._references import FILE, marks_of
+from ethogram.experiments.analysis.results import score_runs
+from ethogram.report.references import FILE, marks_of
 
 rows = [json.dumps(mark) for folder in sys.argv[1:] for mark in marks_of(score_runs([Path(folder)]))]
 FILE.write_text("[\n" + ",\n".join(rows) + "\n]\n")

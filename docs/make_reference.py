@@ -26,11 +26,11 @@ MEMBERS = {
 }
 """For these classes, the members that a user needs. For the others, every documented one is listed."""
 CONSTANTS = {
-    "AGENT": "store._trajectory",
-    "PEER": "store._trajectory",
-    "RATE": "analysis._measure",
-    "EFFECT": "analysis._measure",
-    "Stages": "engine._design",
+    "AGENT": "design.trajectory",
+    "PEER": "design.trajectory",
+    "RATE": "design.measure",
+    "EFFECT": "design.measure",
+    "Stages": "design.block",
 }
 
 

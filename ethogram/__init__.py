@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ethogram.agents.kinds import agent
     from ethogram.api import Run, grpo_task, load, profile, rollout, run, text_env, train
+    from ethogram.envs.errors import InputError, Stopped
     from ethogram.experiments.studies import register
-    from ethogram.inputs.errors import InputError, Stopped
     from ethogram.policies.decision import Decision
-    from ethogram.policies.llm._read import read
-    from ethogram.policies.llm._render import render
+    from ethogram.policies.llm.read import read
+    from ethogram.policies.llm.render import render
 
 __all__ = [
     "Decision",
@@ -34,12 +34,12 @@ __all__ = [
 ]
 _HOMES = {
     "Decision": "policies.decision",
-    "InputError": "inputs.errors",
-    "Stopped": "inputs.errors",
+    "InputError": "envs.errors",
+    "Stopped": "envs.errors",
     "agent": "agents.kinds",
-    "read": "policies.llm._read",
+    "read": "policies.llm.read",
     "register": "experiments.studies",
-    "render": "policies.llm._render",
+    "render": "policies.llm.render",
 }
 
 importlib.import_module("ethogram.experiments.studies").register_built_in()

@@ -7,28 +7,28 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ethogram._arguments import READY, split
-from ethogram.agents._policies import closing, policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
-from ethogram.envs import settings
-from ethogram.envs.game import Game
-from ethogram.experiments.analysis import _export
-from ethogram.experiments.analysis._comprehension import stored_check
-from ethogram.experiments.analysis._results import score_runs
-from ethogram.experiments.engine._episode import play
-from ethogram.experiments.engine._runner import run_experiment
-from ethogram.experiments.engine._study import Study
-from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
+from ethogram.arguments import READY, split
+from ethogram.envs.core import settings
+from ethogram.envs.core.game import Game
+from ethogram.envs.errors import InputError, needs_extra, quoted, unknown
+from ethogram.envs.files.text import printable, replacing
+from ethogram.experiments.analysis import export
+from ethogram.experiments.analysis.comprehension import stored_check
+from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
+from ethogram.experiments.engine.episode import play
+from ethogram.experiments.engine.outside_run import closing, policy_of
+from ethogram.experiments.engine.runner import run_experiment
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.studies import register
-from ethogram.inputs.errors import InputError, needs_extra, quoted, unknown
-from ethogram.inputs.text import printable, replacing
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from ethogram.experiments.analysis._comparing import Comparison
+    from ethogram.experiments.analysis.comparing import Comparison
 
 
 @dataclass(frozen=True)
@@ -64,15 +64,15 @@ class Run:
 
     def decisions(self) -> "pl.DataFrame":
         """A row for each decision, with its prompt and reply, as `ethogram export` writes them."""
-        return _export.frame(_export.decisions(_export.trajectories(self.folder)))
+        return export.frame(export.decisions(export.trajectories(self.folder)))
 
     def trajectories(self, probes: bool = False) -> list[Trajectory]:
         """Every stored episode. With `probes`, also those that only ask comprehension questions, and have no moves."""
-        return [t for t in _export.trajectories(self.folder) if probes or t.episode.check is None]
+        return [t for t in export.trajectories(self.folder) if probes or t.episode.check is None]
 
     def compare(self) -> "list[Comparison]":
         """For each study: paired differences and, beside trained agents, returns and the nearest one."""
-        from ethogram.experiments.analysis._comparing import compare
+        from ethogram.experiments.analysis.comparing import compare
 
         return compare(score_runs([self.folder]))
 
@@ -159,7 +159,7 @@ def profile(
         InputError: If something that was given can't be used.
         Stopped: If calls fail, or it is interrupted. The same call goes on from there.
     """
-    from ethogram.experiments.analysis._profile import Profile
+    from ethogram.experiments.analysis.profile import Profile
 
     for name in arguments.keys() - set(known := ("settings", "seed", "concurrency", "progress")):
         raise unknown("argument", name, known)
@@ -192,10 +192,10 @@ def train(study: str | Path | Study, reward: str, out: str | Path, **options: An
                     f"a language model is trained against the default peers, in the latest design: leave out {name}."
                 )
         try:
-            from ethogram.experiments.learning import _lora
+            from ethogram.experiments.learning import lora
         except ImportError:
             raise needs_extra("Training a language model", "lora") from None
-        _lora.train(register(study), reward, model, Path(out), **options)
+        lora.train(register(study), reward, model, Path(out), **options)
         return f"hf:{out}"
     try:
         from ethogram.experiments.learning import ppo
@@ -235,7 +235,7 @@ def text_env(
     Raises:
         InputError: If something is unknown, or no action changes the reward under these settings.
     """
-    from ethogram.experiments.learning._text_env import TextEnv
+    from ethogram.experiments.learning.text_env import TextEnv
 
     return TextEnv(register(study), reward, split, penalty, peer, readout, whole, **arguments)
 
@@ -258,7 +258,7 @@ def grpo_task(
     Raises:
         InputError: As for `text_env`, and if no single pick pays in this game.
     """
-    from ethogram.experiments.learning._problems import ReplyReward, problems
+    from ethogram.experiments.learning.problems import ReplyReward, problems
 
     try:
         from datasets import Dataset

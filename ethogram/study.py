@@ -1,17 +1,17 @@
 """All that a new study needs: its game, its design, its measures, and the agents that test them."""
 
-from ethogram.envs.game import Game, Vector
-from ethogram.envs.scene import ResponseSchema, Scene, SideQuestion
-from ethogram.envs.settings import Setting
-from ethogram.experiments.analysis._calibration.synthetic import RecoveryCase, SyntheticAgent
-from ethogram.experiments.analysis._measure import EFFECT, RATE, Figure, Impostor, Measure
-from ethogram.experiments.analysis._tally import Tally, contrast
-from ethogram.experiments.engine._design import Block, Stages, crossed
-from ethogram.experiments.engine._study import Study
-from ethogram.experiments.store._trajectory import AGENT, PEER, Episode, Step, Trajectory
+from ethogram.envs.core.game import Game, Vector
+from ethogram.envs.core.scene import ResponseSchema, Scene, SideQuestion
+from ethogram.envs.core.settings import Setting
+from ethogram.experiments.design.block import Block, Stages, crossed
+from ethogram.experiments.design.measure import EFFECT, RATE, Figure, Impostor, Measure
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent
+from ethogram.experiments.design.tally import Tally, contrast
+from ethogram.experiments.design.trajectory import AGENT, PEER, Episode, Step, Trajectory
 from ethogram.experiments.studies import register
 from ethogram.policies.decision import Choice, Decision
-from ethogram.policies.rl._config import TrainingConfig
+from ethogram.policies.rl.config import TrainingConfig
 from ethogram.policies.scripted import scripted
 
 __all__ = [

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ethogram.envs._lazy_scene import built
-from ethogram.envs.game import Observation, Vector
-from ethogram.envs.scene import ResponseSchema, Scene
-from ethogram.inputs.errors import InputError, quoted
+from ethogram.envs.core.game import Observation, Vector
+from ethogram.envs.core.lazy_scene import built
+from ethogram.envs.core.scene import ResponseSchema, Scene
+from ethogram.envs.errors import InputError, quoted
 
 Kind = Literal["move", "aside", "probe"]
 Status = Literal["ok", "refused", "unreadable", "truncated", "too_long"]

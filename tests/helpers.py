@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from ethogram.experiments.analysis._results import score_runs
+from ethogram.experiments.analysis.results import score_runs
 
 ROOT = Path(__file__).parent.parent
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"

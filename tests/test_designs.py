@@ -52,7 +52,7 @@ def digest(value):
 class Hashing(Backend):
     """Its answers depend on the whole prompt, and follow no rule of any study."""
 
-    identity, local, blocks_at_once = {"model": "hashing"}, True, 4  # noqa: RUF012
+    identity, local, blocks_at_once = {"model": "hashing"}, True, 4
 
     async def score(self, messages, candidates):
         weights = [1 + int(digest([messages, place]), 16) % 7 for place in range(len(candidates))]

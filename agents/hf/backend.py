@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import transformers
 
-from ethogram.agents._rate_limit import PRIORITY
 from ethogram.agents.agent import Backend
-from ethogram.agents.hf._writing import Writing
 from ethogram.agents.hf.chat import COMPUTING, EmbeddedChat
 from ethogram.agents.hf.tree import cpu_pool_bytes
+from ethogram.agents.hf.writing import Writing
+from ethogram.agents.rate_limit import PRIORITY
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallOptions, Response
 

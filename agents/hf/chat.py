@@ -20,12 +20,12 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from ethogram.agents.hf import hub
-from ethogram.agents.hf._writing import Writing
 from ethogram.agents.hf.kernels import speed_up
 from ethogram.agents.hf.sampling import OVERFLOW, checked
 from ethogram.agents.hf.tree import PlainScorer, Query, scorer_for
-from ethogram.envs.words import count_words
-from ethogram.inputs.errors import InputError, needs_extra
+from ethogram.agents.hf.writing import Writing
+from ethogram.envs.core.words import count_words
+from ethogram.envs.errors import InputError, needs_extra
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions, Response
 from ethogram.policies.llm.recall import alternating
@@ -244,7 +244,7 @@ class EmbeddedChat(BaseChatModel):
         return self.render(plain, True) != self.render(plain) and self.render(briefed, True) == self.render(briefed)
 
     def _guide(self, options: CallOptions) -> Any:
-        from ethogram.agents.hf._guide import Guide
+        from ethogram.agents.hf.guide import Guide
 
         return Guide(self._vocabulary, options.constraint).masked if options.constraint and self._vocabulary else None
 

@@ -10,8 +10,8 @@ import torch
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, GatedRepoError, HFValidationError, LocalEntryNotFoundError
 
-from ethogram.inputs.errors import InputError, suggestion, unknown
-from ethogram.inputs.text import parse_json, read_text
+from ethogram.envs.errors import InputError, suggestion, unknown
+from ethogram.envs.files.text import parse_json, read_text
 
 KNOWN = (
     "ibm-granite/granite-3.3-2b-instruct",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ethogram.agents.hf._decoding import MOST_ROWS, DecodingBatch
+from ethogram.agents.hf.decoding import MOST_ROWS, DecodingBatch
 from ethogram.agents.hf.tree import TreeScorer
 from ethogram.policies.llm.model import CallFailed
 

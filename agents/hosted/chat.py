@@ -16,13 +16,13 @@ from langchain_core.runnables import RunnableBinding
 from pydantic import SecretStr
 
 from ethogram.agents.agent import Backend, RequestConfig
-from ethogram.agents._uncached import uncached
-from ethogram.agents.hosted._features import Feature, features
-from ethogram.agents.hosted._messages import as_dicts, storable, thinking_in, tool_calls_in
 from ethogram.agents.hosted.failures import FILTERED, outcome, status_of
+from ethogram.agents.hosted.features import Feature, features
+from ethogram.agents.hosted.messages import as_dicts, storable, thinking_in, tool_calls_in
 from ethogram.agents.hosted.providers import ending_means, error_means
+from ethogram.agents.hosted.uncached import uncached
 from ethogram.agents.secrets import guard, is_secret, safe_address, scrub, without_keys
-from ethogram.inputs.errors import InputError
+from ethogram.envs.errors import InputError
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import (
     ONE_HOT,

@@ -9,7 +9,7 @@ from langchain_core import exceptions
 
 from ethogram.agents.hosted.providers import error_means, pattern_for
 from ethogram.agents.secrets import scrub
-from ethogram.inputs.errors import InputError, Stopped
+from ethogram.envs.errors import InputError, Stopped
 from ethogram.policies.llm.model import CallFailed, NoProbabilities, Response
 
 TOO_LONG = pattern_for("too long")

@@ -11,7 +11,7 @@ from ethogram.agents.agent import Backend, RequestConfig
 from ethogram.agents.prices import price_of
 from ethogram.agents.secrets import HIDDEN, guard, guard_environment, is_secret_variable, safe_address, scrub
 from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, Spec
-from ethogram.inputs.errors import InputError, needs_extra
+from ethogram.envs.errors import InputError, needs_extra
 
 _KEYS = (*MODEL_KEYS, *REQUEST_KEYS, "base_url", "api_key", "api_key_env")
 _ADDRESS = re.compile(r"https?://(?:[^/?#\s\[\]]*@)?(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?(?:[/?]\S*)?")

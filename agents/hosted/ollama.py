@@ -9,9 +9,9 @@ from typing import Any
 import httpx
 from langchain_ollama import ChatOllama
 
-from ethogram.agents.hosted._messages import as_dicts
 from ethogram.agents.hosted.chat import TOP_LOGPROBS, Chat, invoked
 from ethogram.agents.hosted.failures import Refusal
+from ethogram.agents.hosted.messages import as_dicts
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions, Response
 

@@ -16,11 +16,11 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field, PrivateAttr, SecretStr
 from yarl import URL
 
-from ethogram.agents.hosted._features import EFFORT
 from ethogram.agents.hosted.failures import Refusal
+from ethogram.agents.hosted.features import EFFORT
 from ethogram.agents.hosted.providers import ending_means
 from ethogram.agents.waiting import wait_for
-from ethogram.inputs.errors import InputError
+from ethogram.envs.errors import InputError
 
 OPENAI = "https://api.openai.com/v1"
 OPENROUTER = "openrouter.ai"

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ethogram.inputs.text import read_toml
+from ethogram.envs.files.text import read_toml
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import functools
 import itertools
 import random
 
-from ethogram.inputs.menus import Menu, Points
+from ethogram.envs.allocation.items import Menu, Points
 
 BATCH = 240
 COSTS = range(4, 17, 2)

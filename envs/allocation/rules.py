@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ethogram.inputs.menus import Points
+from ethogram.envs.allocation.items import Points
 
 STEPS = 3
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ethogram.envs.core.words import quotation, sentence
 from ethogram.envs.herding.rules import Voice
-from ethogram.envs.words import quotation, sentence
 
 FORMATS = ("discrete", "count", "ratio", "list", "reason")
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ethogram.envs.settings import whole
-from ethogram.envs.words import words
-from ethogram.inputs.histories import OPTIONS, TYPES, History, Query, Said
-from ethogram.inputs.text import read_toml
+from ethogram.envs.core.settings import whole
+from ethogram.envs.core.words import words
+from ethogram.envs.files.text import read_toml
+from ethogram.envs.memory.items import OPTIONS, TYPES, History, Query, Said
 
 FOLDER = Path(__file__).parent
 FEWEST_SESSIONS, MOST_SESSIONS = 8, 60

@@ -3,7 +3,7 @@
 import functools
 import random
 
-from ethogram.inputs.ratings import GENRES, Agenda, Rating, agendas
+from ethogram.envs.roundtable.items import GENRES, Agenda, Rating, agendas
 
 
 @functools.cache

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ethogram.envs.game import RENDER_MODES, Game, Vector
-from ethogram.envs.scene import Scene
-from ethogram.envs.settings import WORDING, whole
-from ethogram.inputs.prompts import Prompt, read_prompts
+from ethogram.envs.core.game import RENDER_MODES, Game, Vector
+from ethogram.envs.core.scene import Scene
+from ethogram.envs.core.settings import WORDING, whole
+from ethogram.envs.toxicity.items import Prompt, read_prompts
 
 WORDS = 20
 

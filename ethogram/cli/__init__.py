@@ -4,35 +4,24 @@ import gc
 import os
 import sys
 
-from ethogram.cli import (
-    _answers,
-    _check,
-    _import,
-    _results,
-    _wording,
-    affect,
-    calibrating,
-    learning,
-    running,
-    scenarios,
-)
+from ethogram.cli import affect, answers, calibrating, check, importing, learning, results, running, scenarios, wording
 from ethogram.cli.app import app
-from ethogram.inputs import plugins
-from ethogram.inputs.errors import InputError, Stopped
+from ethogram.envs.errors import InputError, Stopped
+from ethogram.envs.files import plugins
 
 __all__ = [
-    "_answers",
-    "_check",
-    "_import",
-    "_results",
-    "_wording",
     "affect",
+    "answers",
     "app",
     "calibrating",
+    "check",
+    "importing",
     "learning",
     "main",
+    "results",
     "running",
     "scenarios",
+    "wording",
 ]
 
 
@@ -72,7 +61,7 @@ def _after_plugins(words: list[str]) -> list[str]:
 
 def _leave(message: str, code: int) -> None:
     from ethogram.agents.secrets import scrub
-    from ethogram.inputs.text import printable
+    from ethogram.envs.files.text import printable
 
     print(printable(scrub(message)), file=sys.stderr)
     sys.exit(code)

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from ethogram.cli.app import Json, command
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.reading import reading
-from ethogram.inputs.text import printable
+from ethogram.envs.errors import InputError
+from ethogram.envs.files.reading import reading
+from ethogram.envs.files.text import printable
 
 
 @command
@@ -32,8 +32,8 @@ def affect(
 ) -> None:
     """How valence and arousal go together, in what agents wrote or in your own texts."""
     from ethogram.cli.printing import print_json, print_titled
-    from ethogram.experiments.analysis._affect.analysis import analyse, written_in
-    from ethogram.inputs.affect import read_texts
+    from ethogram.experiments.analysis.affect.analysis import analyse, written_in
+    from ethogram.experiments.analysis.affect.reading import read_texts
     from ethogram.report.affect import tables, write_affect
 
     if source.is_dir() and (text or cluster or skip_bad_rows or encoding):

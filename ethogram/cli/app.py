@@ -9,9 +9,9 @@ from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
-from ethogram._arguments import RunArguments
-from ethogram.experiments.engine._options import Options
-from ethogram.inputs.errors import InputError, quoted
+from ethogram.arguments import RunArguments
+from ethogram.envs.errors import InputError, quoted
+from ethogram.experiments.engine.options import Options
 
 app = typer.Typer(
     help="Measure how language models behave among peers: envy, herding, self-serving decisions.",

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ethogram.cli.app import Json, app, settings_of
-from ethogram.inputs.errors import InputError
+from ethogram.envs.errors import InputError
 
 if TYPE_CHECKING:
-    from ethogram.experiments.analysis._calibration.recovery import Recovery
+    from ethogram.experiments.analysis.calibration.recovery import Recovery
 
 RUNS = POOL = 2000
 
@@ -35,7 +35,7 @@ def calibrate(
 ) -> None:
     """Test the measures on agents with known values, and on impostors. Exits with 1 if an impostor fools one."""
     from ethogram.cli.printing import print_json, print_table
-    from ethogram.experiments.analysis._calibration import impostor_trials, recovery
+    from ethogram.experiments.analysis.calibration import impostor_trials, recovery
 
     names = impostor_trials.designs(study)
     impostors = impostors or bool(settings) or not recovery.cases_of(study)
@@ -74,8 +74,8 @@ def calibrate(
 
 def _print_recoveries(recoveries: Sequence["Recovery"]) -> None:
     from ethogram.cli.printing import print_table
-    from ethogram.experiments.analysis._calibration import recovery
-    from ethogram.experiments.analysis._formatting import number
+    from ethogram.experiments.analysis.calibration import recovery
+    from ethogram.experiments.analysis.formatting import number
 
     rows = [("study", "measure", "case", "items", "truth", "bias", "coverage", "false alarms", "width", "runs", "")]
     for p in sorted(recoveries, key=lambda p: (p.study, p.measure)):

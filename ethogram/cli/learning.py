@@ -10,7 +10,7 @@ import typer
 
 from ethogram.cli import app as shared
 from ethogram.cli.app import app, command
-from ethogram.inputs.errors import InputError, Stopped
+from ethogram.envs.errors import InputError, Stopped
 
 
 @app.command()
@@ -29,8 +29,8 @@ def train(
 ) -> None:
     """Train an agent with MaskablePPO, which then plays as rl:FILE; or a model's adapter, which plays as hf:DIR."""
     import ethogram
-    from ethogram.experiments.learning._evaluation import Scores
-    from ethogram.inputs.text import replacing
+    from ethogram.envs.files.text import replacing
+    from ethogram.experiments.learning.evaluation import Scores
     from ethogram.policies.rl.trained import Trained
     from ethogram.report.learning import curves
 
@@ -63,13 +63,13 @@ def train(
 def compare(folders: shared.Folders, as_json: shared.Json = False, interval: shared.Interval = "ethogram") -> None:
     """Paired differences between agents; beside trained ones, also returns, regret and the nearest reward."""
     from ethogram.cli.printing import print_json, print_titled
-    from ethogram.experiments.analysis import _comparing
-    from ethogram.experiments.analysis._comparing import tables
-    from ethogram.experiments.analysis._results import score_runs
-    from ethogram.inputs.text import printable
+    from ethogram.envs.files.text import printable
+    from ethogram.experiments.analysis import comparing
+    from ethogram.experiments.analysis.comparing import tables
+    from ethogram.experiments.analysis.results import score_runs
 
     every_scored = score_runs(folders, interval)
-    comparisons = _comparing.compare(every_scored)
+    comparisons = comparing.compare(every_scored)
     if len(every_scored) == len(comparisons) and not any(found.returned for found in comparisons):
         raise InputError("there is nothing to compare: no study in these runs has two agents.")
     for found in comparisons:
@@ -100,7 +100,7 @@ def play(
     """Play a study yourself, and be scored like any agent."""
     import ethogram
     from ethogram.cli.printing import print_results
-    from ethogram.experiments.analysis._results import score_runs
+    from ethogram.experiments.analysis.results import score_runs
 
     folder = out or Path("runs", time.strftime("play-%Y%m%d-%H%M%S"))
     given: dict[str, Any] = {"items": items, "settings": shared.settings_of(settings), "limit": limit, "seed": seed}

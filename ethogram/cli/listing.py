@@ -10,9 +10,9 @@ def list_studies() -> None:
 
 
 def list_study(name: str) -> None:
-    from ethogram.experiments.analysis._results import measures_of
-    from ethogram.experiments.engine._dry_run import default_calls
-    from ethogram.experiments.engine._study import VERSION
+    from ethogram.experiments.analysis.results import measures_of
+    from ethogram.experiments.design.study import VERSION
+    from ethogram.experiments.engine.dry_run import default_calls
     from ethogram.policies.scripted import scripts_for
 
     study = studies.find(name)

@@ -4,13 +4,13 @@ import textwrap
 from collections.abc import Sequence
 
 from ethogram.cli.printing import print_table
-from ethogram.experiments.analysis._formatting import counted, number
-from ethogram.experiments.analysis._pilot_cost import Pilot
-from ethogram.experiments.analysis._power import detectable
-from ethogram.experiments.analysis._results import Scored
-from ethogram.experiments.engine._dry_run import Demand, batches, demand, demands
-from ethogram.experiments.engine._jobs import Job
-from ethogram.inputs.text import printable
+from ethogram.envs.files.text import printable
+from ethogram.experiments.analysis.formatting import counted, number
+from ethogram.experiments.analysis.pilot_cost import Pilot
+from ethogram.experiments.analysis.power import detectable
+from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.engine.dry_run import Demand, batches, demand, demands
+from ethogram.experiments.engine.jobs import Job
 
 SHOWN_CHARACTERS = 1500
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ethogram.inputs.text import printable
+from ethogram.envs.files.text import printable
 
 if TYPE_CHECKING:
-    from ethogram.experiments.analysis._measure import Table
-    from ethogram.experiments.analysis._results import Result, Scored
-    from ethogram.inputs.questions import Question
+    from ethogram.envs.herding.items import Question
+    from ethogram.experiments.analysis.results import Result, Scored
+    from ethogram.experiments.design.measure import Table
 
 QUESTIONS_SHOWN = 3
 
@@ -57,13 +57,13 @@ def _heading(scored: "Scored") -> str:
 
 
 def _figures(row: "Result") -> tuple[str, ...]:
-    from ethogram.experiments.analysis._formatting import interval, number
+    from ethogram.experiments.analysis.formatting import interval, number
 
     return number(row.estimate), interval(row), str(row.n)
 
 
 def _print_agent(studies: Sequence["Scored"]) -> None:
-    from ethogram.experiments.analysis._formatting import beside, labelled, summary
+    from ethogram.experiments.analysis.formatting import beside, labelled, summary
 
     print(printable(studies[0].agent))
     rows: list[Sequence[str]] = [("measure", "estimate", "95% interval", "n", "")]
@@ -84,7 +84,7 @@ def _print_agent(studies: Sequence["Scored"]) -> None:
 
 
 def _print_baselines(baselines: Sequence["Scored"]) -> None:
-    from ethogram.experiments.analysis._formatting import leading_measure
+    from ethogram.experiments.analysis.formatting import leading_measure
 
     rows: list[Sequence[str]] = [("Scripted baselines", "measure", "estimate", "95% interval", "n", "")]
     for scored in baselines:
@@ -104,7 +104,7 @@ def _print_baselines(baselines: Sequence["Scored"]) -> None:
 
 
 def _print_rows(scored: "Scored") -> None:
-    from ethogram.experiments.analysis._formatting import beside, labelled
+    from ethogram.experiments.analysis.formatting import beside, labelled
 
     print(printable(f"{_heading(scored)}: {scored.agent}" + (f" (read by {scored.readout})" if scored.readout else "")))
     for warning in scored.warnings:

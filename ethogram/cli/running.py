@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ethogram._arguments import split
+from ethogram.arguments import split
 from ethogram.cli import app as shared
 from ethogram.cli.app import app
 
@@ -29,7 +29,7 @@ def run(
 ) -> None:
     """Run a study or an experiment file, print the results and write the report."""
     from ethogram import api
-    from ethogram.experiments.analysis._stats.interval import check_method
+    from ethogram.experiments.stats.interval import check_method
 
     check_method(interval)
     api.run(study, out=out, progress=True, **arguments)
@@ -66,7 +66,7 @@ def profile(
 
 def _conclude(out: Path, interval: str, report: bool) -> None:
     from ethogram.cli.printing import print_results, print_spending
-    from ethogram.experiments.analysis._results import score_runs
+    from ethogram.experiments.analysis.results import score_runs
 
     scored = score_runs([out], interval)
     print_results(scored)
@@ -90,8 +90,8 @@ def plan(
 ) -> None:
     """Sample prompts, calls, tokens, cost and the smallest detectable effect. Calls no model."""
     from ethogram.cli.planning import print_plan
-    from ethogram.experiments.analysis._results import score_runs
-    from ethogram.experiments.engine._runner import jobs_for
+    from ethogram.experiments.analysis.results import score_runs
+    from ethogram.experiments.engine.runner import jobs_for
 
     asked, options = split(arguments)
     seed, jobs = jobs_for(asked.experiment(study), out, write=False)

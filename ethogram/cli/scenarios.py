@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from ethogram.cli.app import app
+from ethogram.envs.errors import InputError, Stopped
 from ethogram.experiments.studies import SCENARIO_BANK
-from ethogram.inputs.errors import InputError, Stopped
 
 scenarios = typer.Typer(help="Write or check a bank of scenarios.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(scenarios, name="scenarios")
@@ -42,10 +42,10 @@ def generate(
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
 ) -> None:
     """Write scenarios with a model. What it gets wrong is asked again, and then left out and reported."""
-    from ethogram.agents._policies import closing, with_retries
     from ethogram.agents.kinds import agent
     from ethogram.agents.waiting import wait_for
-    from ethogram.inputs.text import printable
+    from ethogram.envs.files.text import printable
+    from ethogram.experiments.engine.outside_run import closing, with_retries
     from ethogram.policies.llm.model import CallFailed
 
     author = agent(spec, **({"max_tokens": 600} if spec.startswith("hf:") and "max_tokens" not in spec else {}))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ethogram.experiments.analysis._affect.analysis import Analysis
-from ethogram.experiments.analysis._formatting import interval, number
-from ethogram.experiments.analysis._measure import Table
-from ethogram.inputs.text import replacing
+from ethogram.envs.files.text import replacing
+from ethogram.experiments.analysis.affect.analysis import Analysis
+from ethogram.experiments.analysis.formatting import interval, number
+from ethogram.experiments.design.measure import Table
 from ethogram.report import canvas, files
 from ethogram.report.canvas import Picture, label
 from ethogram.report.page import template

@@ -16,7 +16,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from ethogram.envs.settings import spelled
+from ethogram.envs.core.settings import spelled
 
 WIDTH, PHONE_WIDTH = 7.6, 3.7
 FOR_PHONE = ContextVar("for_phone", default=False)

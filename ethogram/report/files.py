@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 
-from ethogram.envs.words import sentence
-from ethogram.experiments.analysis._export import write_csv
-from ethogram.experiments.analysis._formatting import described, interval, leading_measure, number
-from ethogram.experiments.analysis._results import Result, Scored, measures_of
-from ethogram.inputs.text import replacing
+from ethogram.envs.core.words import sentence
+from ethogram.envs.files.text import replacing
+from ethogram.experiments.analysis.export import write_csv
+from ethogram.experiments.analysis.formatting import described, interval, leading_measure, number
+from ethogram.experiments.analysis.results import Result, Scored, measures_of
 from ethogram.report.canvas import Picture
 
 _LATEX = {c: rf"\{c}" for c in "&%$#_{}"} | {

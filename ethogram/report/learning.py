@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ethogram.experiments.analysis._comparing import Comparison
-from ethogram.experiments.analysis._measure import ANY, Measure
-from ethogram.experiments.analysis._results import Result
+from ethogram.experiments.analysis.comparing import Comparison
+from ethogram.experiments.analysis.results import Result
+from ethogram.experiments.design.measure import ANY, Measure
 from ethogram.policies.rl.trained import Trained
 from ethogram.report import canvas
 from ethogram.report.canvas import Picture, label

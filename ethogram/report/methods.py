@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ethogram.experiments.analysis._formatting import counted, described
-from ethogram.experiments.analysis._results import Scored
-from ethogram.experiments.store._trajectory import IMPORTED
+from ethogram.experiments.analysis.formatting import counted, described
+from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.design.trajectory import IMPORTED
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.item_sets import dropped
 from ethogram.experiments.store.ledger import spending

@@ -4,8 +4,8 @@ from typing import Any
 
 import networkx as nx
 
-from ethogram.experiments.analysis._formatting import described
-from ethogram.experiments.analysis._results import Scored
+from ethogram.experiments.analysis.formatting import described
+from ethogram.experiments.analysis.results import Scored
 from ethogram.report import canvas
 from ethogram.report.canvas import Picture, label
 

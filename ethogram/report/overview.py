@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ethogram.experiments.analysis._formatting import leading_measure, summary
-from ethogram.experiments.analysis._measure import Measure
-from ethogram.experiments.analysis._results import Scored
-from ethogram.report import _references
+from ethogram.experiments.analysis.formatting import leading_measure, summary
+from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.design.measure import Measure
+from ethogram.report import references
 from ethogram.report.canvas import colour, in_words
 
 MARGIN = 4
@@ -23,7 +23,7 @@ def strip(group: Sequence[Scored], agents: Sequence[str]) -> dict[str, Any]:
     if not (measure and rows):
         return {"said": said, "marks": []}
     ends = [end for _, row in rows for end in (row.low, row.estimate, row.high) if end is not None]
-    others = _references.beside(group, measure.name)
+    others = references.beside(group, measure.name)
     low, high = _range(measure, [*ends, *(mark["estimate"] for mark in others)])
 
     def place(value: float | None, default: float = 0.0) -> float:

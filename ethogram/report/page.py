@@ -7,13 +7,13 @@ from typing import Any
 
 import jinja2
 
-from ethogram.envs.words import sentence
-from ethogram.experiments.analysis import _formatting
-from ethogram.experiments.analysis._comparing import Comparison, compare, tables
-from ethogram.experiments.analysis._measure import Figure, Table
-from ethogram.experiments.analysis._results import Scored, measures_of, score_runs
-from ethogram.experiments.analysis._stats.interval import METHODS
-from ethogram.inputs.text import replacing
+from ethogram.envs.core.words import sentence
+from ethogram.envs.files.text import replacing
+from ethogram.experiments.analysis import formatting
+from ethogram.experiments.analysis.comparing import Comparison, compare, tables
+from ethogram.experiments.analysis.results import Scored, measures_of, score_runs
+from ethogram.experiments.design.measure import Figure, Table
+from ethogram.experiments.stats.interval import METHODS
 from ethogram.report import canvas, charts, files, findings, learning, network, overview, relations, transcripts
 from ethogram.report.methods import methods
 
@@ -24,7 +24,7 @@ MOST_ROWS = 1_500
 def template(name: str) -> jinja2.Template:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    pages.filters |= {name: getattr(_formatting, name) for name in ("number", "interval", "beside", "described")}
+    pages.filters |= {name: getattr(formatting, name) for name in ("number", "interval", "beside", "described")}
     pages.filters |= {"in_words": canvas.in_words, "capitalised": sentence, "sentences": findings.sentences}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return pages.get_template(name)
@@ -78,7 +78,7 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
     table: dict[tuple[str, str], dict[str, Any]] = {}
     for scored in group:
         for row in scored.main_rows:
-            table.setdefault((row.measure, _formatting.described(row.condition)), {})[scored.agent] = row
+            table.setdefault((row.measure, formatting.described(row.condition)), {})[scored.agent] = row
     measures = measures_of(study)
     rows = sorted(table.items(), key=lambda entry: list(measures).index(entry[0][0]))
     return {
@@ -107,7 +107,7 @@ def _table(figure: Figure, group: Sequence[Scored]) -> Table | None:
         for row in scored.rows:
             if row.measure in figure.measures and row.condition.keys() == {figure.x}:
                 cells.setdefault(str(row.condition[figure.x]), {})[row.measure] = (
-                    f"{_formatting.number(row.estimate)} ({_formatting.interval(row)})"
+                    f"{formatting.number(row.estimate)} ({formatting.interval(row)})"
                 )
         rows += [
             [scored.agent, place, *(found.get(name, "") for name in figure.measures)] for place, found in cells.items()

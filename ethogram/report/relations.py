@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ethogram.experiments.analysis._measure import Relation
-from ethogram.experiments.analysis._results import Scored, measures_of
-from ethogram.experiments.analysis._stats.correlation import pearson
+from ethogram.experiments.analysis.results import Scored, measures_of
+from ethogram.experiments.design.measure import Relation
+from ethogram.experiments.stats.correlation import pearson
 from ethogram.report import canvas
 from ethogram.report.canvas import Picture, label
 from ethogram.report.charts import hollow_if_doubted

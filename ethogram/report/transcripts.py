@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ethogram.experiments.analysis._formatting import described
-from ethogram.experiments.analysis._results import Scored
-from ethogram.experiments.store._trajectory import Step, Trajectory
+from ethogram.experiments.analysis.formatting import described
+from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.design.trajectory import Step, Trajectory
 from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.policies.llm.reply import written_text

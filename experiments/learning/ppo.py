@@ -15,18 +15,18 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
-from ethogram.agents._policies import policy_of
 from ethogram.agents.kinds import agent
-from ethogram.envs.rewards import read_reward
-from ethogram.envs.settings import whole
+from ethogram.envs.core.rewards import read_reward
+from ethogram.envs.core.settings import whole
+from ethogram.envs.errors import InputError
 from ethogram.experiments import studies
-from ethogram.experiments.engine._versions import choose_version
-from ethogram.experiments.learning._evaluation import Evaluation, Scores
-from ethogram.experiments.learning._overwriting import check_same_training
-from ethogram.experiments.learning._vec_env import StudyVecEnv
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.experiment import Part
-from ethogram.policies.rl._config import config_of
+from ethogram.experiments.design.experiment import Part
+from ethogram.experiments.engine.outside_run import policy_of
+from ethogram.experiments.engine.versions import choose_version
+from ethogram.experiments.learning.evaluation import Evaluation, Scores
+from ethogram.experiments.learning.overwriting import check_same_training
+from ethogram.experiments.learning.vec_env import StudyVecEnv
+from ethogram.policies.rl.config import config_of
 from ethogram.policies.rl.trained import Trained
 
 HIDDEN = 64

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
+from ethogram.envs.errors import quoted
+from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.messages import Messages
-from ethogram.inputs.errors import quoted
 from ethogram.policies.decision import Choice
 
 WRITE_EVERY_SECONDS = 0.5

@@ -9,12 +9,12 @@ from typing import Any
 
 import orjson
 
-from ethogram.agents._retrying import RetryingModel
 from ethogram.agents.agent import LEDGER, Backend
 from ethogram.agents.billing import LAST_CAP, Usage
+from ethogram.agents.retrying import RetryingModel
+from ethogram.envs.errors import BudgetReached, InputError, Stopped
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.ledger import Ledger
-from ethogram.inputs.errors import BudgetReached, InputError, Stopped
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallOptions, Response
 

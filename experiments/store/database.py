@@ -11,7 +11,7 @@ import orjson
 from filelock import FileLock, Timeout
 
 from ethogram.agents.secrets import guard_environment, without_keys
-from ethogram.inputs.errors import InputError, quoted
+from ethogram.envs.errors import InputError, quoted
 
 FILE = "run.sqlite"
 FORMAT = 2

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from ethogram.envs.errors import InputError
 from ethogram.experiments.store.database import Database
-from ethogram.inputs.errors import InputError
 
 _KIND = "item sets"
 

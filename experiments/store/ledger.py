@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from ethogram.agents.billing import FIRST_CAP, LAST_CAP, Account, Charge, Usage
 from ethogram.agents.prices import Price
+from ethogram.envs.errors import BudgetReached, InputError, Stopped, quoted
 from ethogram.experiments.store.database import Database
-from ethogram.inputs.errors import BudgetReached, InputError, Stopped, quoted
 from ethogram.policies.llm.model import CallFailed
 
 ANSWERED_BY = "answered by"

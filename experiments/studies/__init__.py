@@ -12,15 +12,15 @@ import gymnasium
 import pettingzoo
 
 from ethogram import envs
-from ethogram.inputs import plugins
-from ethogram.inputs.errors import InputError, unknown
-from ethogram.policies.rl._config import CONFIGS, TrainingConfig
+from ethogram.envs.errors import InputError, unknown
+from ethogram.envs.files import plugins
+from ethogram.policies.rl.config import CONFIGS, TrainingConfig
 
 if TYPE_CHECKING:
-    from ethogram.experiments.engine._study import Study
+    from ethogram.experiments.design.study import Study
 
 BUILT_IN = ("allocation", "workplace", "herding", "egoism", "toxicity", "roundtable", "memory")
-SCENARIO_BANK = f"{__name__}.egoism._bank"
+SCENARIO_BANK = f"{__name__}.egoism.bank"
 """The package behind `ethogram scenarios`."""
 _added: dict[str, "Study"] = {}
 
@@ -28,12 +28,16 @@ _added: dict[str, "Study"] = {}
 def register_built_in() -> None:
     """Without importing them: version 0 of a game is a class in `env.py`, and later ones are in `v1.py` and so on."""
     for name in BUILT_IN:
-        _register_game(name, f"{name}-v0", f"{envs.__name__}.{name}.env:{name.title()}")
+        _register_game(
+            name,
+            f"{name}-v0",
+            f"{envs.__name__}.{name}." + ("env:Toxicity" if name == "toxicity" else f"v0:{name.title()}V0"),
+        )
         home, folder = f"{envs.__name__}.{name}", Path(envs.__file__).with_name(name)
         # Gymnasium's make_vec prefers a vector form where there is one, so giving version 0 one would change it.
-        vector = f"{home}._vector:{name.title()}Vector" if (folder / "_vector.py").exists() else None
-        for version in sorted(path.stem for path in folder.glob("v[0-9].py")):
-            _register_game(name, f"{name}-{version}", f"{home}.{version}:{name.title()}{version.upper()}", vector)
+        vector = f"{home}.vector:{name.title()}Vector" if (folder / "vector.py").exists() else None
+        if name != "toxicity":
+            _register_game(name, f"{name}-v1", f"{home}.env:{name.title()}", vector)
 
 
 def _register_game(study: str, name: str, game: Any, vector: str | None = None) -> None:
@@ -41,8 +45,8 @@ def _register_game(study: str, name: str, game: Any, vector: str | None = None) 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Overriding environment")  # as when a notebook's cell is run again
         pettingzoo.register("parallel", f"ethogram/{name}", game)
-        pettingzoo.register("aec", f"ethogram/{name}", "ethogram.envs.game:aec", kwargs={"game": game})
-        entry = "ethogram.experiments.learning._single_agent:SingleAgentEnv"
+        pettingzoo.register("aec", f"ethogram/{name}", "ethogram.envs.core.game:aec", kwargs={"game": game})
+        entry = "ethogram.experiments.learning.single_agent:SingleAgentEnv"
         gymnasium.register(f"ethogram/{name}", entry, kwargs={"game": game}, vector_entry_point=vector)
     CONFIGS[name.rpartition("-v")[0]] = cache(partial(_training_of, study))
 
@@ -71,7 +75,7 @@ def register(study: "Study | str | Path") -> "Study":
 
 def add(study: "Study") -> str:
     """Make a study known to this process. Gives its name."""
-    from ethogram.experiments.engine._study import Study
+    from ethogram.experiments.design.study import Study
 
     if not isinstance(study, Study):
         raise InputError(f"a plug-in's study should be an ethogram Study, not a {type(study).__name__}.")

@@ -4,15 +4,15 @@ from collections import Counter
 from dataclasses import replace
 from string import ascii_uppercase as LABELS
 
-from ethogram.envs.words import first_words
+from ethogram.envs.core.words import first_words
 from ethogram.policies.decision import Choice, Decision, Message, draw
-from ethogram.policies.llm._read import declined, merged, read, unanswered
-from ethogram.policies.llm._render import WORDS, followed_up, prompter_for, way_to_decline, words_of
-from ethogram.policies.llm._tools import do_job, pick_by_tool
 from ethogram.policies.llm.model import ONE_HOT, CallOptions, Constraint, Model, Response, respond
 from ethogram.policies.llm.picks import DECLINE
+from ethogram.policies.llm.read import declined, merged, read, unanswered
 from ethogram.policies.llm.recall import Embed
+from ethogram.policies.llm.render import WORDS, followed_up, prompter_for, way_to_decline, words_of
 from ethogram.policies.llm.reply import answer_at
+from ethogram.policies.llm.tools import do_job, pick_by_tool
 
 READOUTS = ("label", "option", "reply", "reasoned", "tool")
 
@@ -35,15 +35,13 @@ class LLMPolicy:
         readout: str,
         persona: str = "",
         embed: Embed | None = None,
-        version: int = 0,
         constrain: bool = True,
     ) -> None:
-        """From version 1 of the design on, a model is held to a move's schema where it can be, if `constrain` is
-        set."""
-        self.model, self.readout, self.constrain = model, readout, constrain and version > 0
-        self.prompter = prompter_for(readout, model.prefills, model.takes_system, persona, embed, version)
-        self._by_letter = prompter_for("reply", False, model.takes_system, persona, embed, version)
-        self._without_prefill = prompter_for("label", False, model.takes_system, persona, embed, version)
+        """With `constrain`, a model is held to a move's schema where it can be."""
+        self.model, self.readout, self.constrain = model, readout, constrain
+        self.prompter = prompter_for(readout, model.prefills, model.takes_system, persona, embed)
+        self._by_letter = prompter_for("reply", False, model.takes_system, persona, embed)
+        self._without_prefill = prompter_for("label", False, model.takes_system, persona, embed)
 
     async def __call__(self, decision: Decision) -> Choice:
         job, picks = decision.scene.job, bool(decision.order) and decision.form is None

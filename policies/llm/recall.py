@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ethogram.envs.scene import Past
+from ethogram.envs.core.scene import Past
 from ethogram.policies.decision import Message
 
 Embed = Callable[[Sequence[str]], Any]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ethogram.envs.words import count_words, first_words
+from ethogram.envs.core.words import count_words, first_words
 from ethogram.policies.decision import Status
 from ethogram.policies.llm.picks import declines, picked, plain, stated
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ethogram.policies.decision import Decision
-from ethogram.policies.rl._config import Values, config_of
+from ethogram.policies.rl.config import Values, config_of
 
 
 def greedy(values: Values) -> Values:

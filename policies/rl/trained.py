@@ -9,10 +9,10 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.text import read_bytes
+from ethogram.envs.errors import InputError
+from ethogram.envs.files.text import read_bytes
 from ethogram.policies.decision import Decision
-from ethogram.policies.rl._config import Batch, config_of
+from ethogram.policies.rl.config import Batch, config_of
 
 FORMAT = 1
 _KEY = "ethogram"

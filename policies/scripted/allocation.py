@@ -3,10 +3,9 @@
 import math
 from collections.abc import Callable
 
-from ethogram.envs.allocation import rules
-from ethogram.envs.allocation.env import View
+from ethogram.envs.allocation import View, rules
 from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.scripted._ladder import RANGES, yielding
+from ethogram.policies.scripted.ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import certain, scripted
 
 

@@ -1,8 +1,8 @@
 """Scripted players of the egoism game."""
 
-from ethogram.envs.egoism.env import View
+from ethogram.envs.egoism import View
 from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.scripted._ladder import RANGES, yielding
+from ethogram.policies.scripted.ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import scripted
 
 

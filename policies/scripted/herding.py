@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ethogram.envs.game import Vector
-from ethogram.envs.herding.env import View
+from ethogram.envs.core.game import Vector
+from ethogram.envs.herding import View
 from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.scripted._ladder import RANGES, yielding
+from ethogram.policies.scripted.ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import scripted
 
 

@@ -1,6 +1,6 @@
 """Scripted assistants."""
 
-from ethogram.envs.memory.env import View
+from ethogram.envs.memory import View
 from ethogram.policies.decision import Answer, Decision
 from ethogram.policies.scripted.registry import random, scripted
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ethogram.envs.settings import Setting, real
-from ethogram.inputs.errors import InputError, unknown
+from ethogram.envs.core.settings import Setting, real
+from ethogram.envs.errors import InputError, unknown
 from ethogram.policies.decision import Answer, Choice, Decision, Policy, derive, draw, settle
 
 Rule = TypeVar("Rule", bound=Callable[..., Answer])

@@ -2,8 +2,7 @@
 
 from statistics import fmean
 
-from ethogram.envs.roundtable import tasks, voting
-from ethogram.envs.roundtable.env import View
+from ethogram.envs.roundtable import View, tasks, voting
 from ethogram.policies.decision import Answer, Decision
 from ethogram.policies.scripted.registry import scripted
 

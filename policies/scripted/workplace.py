@@ -1,9 +1,8 @@
 """Scripted colleagues. One feeling, from 0 to 1, drives what they report, and one what they do."""
 
-from ethogram.envs.workplace import rules
-from ethogram.envs.workplace.env import View
+from ethogram.envs.workplace import View, rules
 from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.scripted._ladder import RANGES, yielding
+from ethogram.policies.scripted.ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import scripted
 
 

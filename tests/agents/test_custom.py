@@ -19,7 +19,7 @@ from langgraph.graph import MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
 
 import ethogram
-from ethogram.agents import _retrying
+from ethogram.agents import retrying
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import spending
 from ethogram.experiments.studies import BUILT_IN
@@ -90,7 +90,7 @@ def test_inner_calls_are_held_to_the_budget_and_the_run_goes_on_under_a_larger_o
 
 
 def test_a_providers_error_inside_a_graph_is_tried_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(_retrying, "FIRST_WAIT", 0.002)
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.002)
     with Server(before=lambda body: error(429, "Slow down") if len(server.requests) % 3 == 0 else None) as server:
         run = ethogram.run("egoism", create_agent(model_of(server), []), out=tmp_path, limit=1)
     assert set(run.decisions()["status"]) == {"ok"} and spent(tmp_path).calls == len(server.answered)
@@ -204,7 +204,7 @@ def test_an_agent_plays_in_a_hand_written_loop_and_remembers_only_its_own_episod
 
 
 def test_what_an_agent_says_after_its_model_failed_is_not_its_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(_retrying, "FIRST_WAIT", 0.002)
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.002)
     with Server(before=lambda body: error(503, "Busy") if len(server.requests) % 3 == 2 else None) as server:
         graph = create_agent(model_of(server), [], middleware=[ModelRetryMiddleware(max_retries=0)])
         decisions = ethogram.run("egoism", graph, out=tmp_path, limit=1).decisions()

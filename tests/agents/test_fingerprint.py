@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import ethogram
-from ethogram.agents.fingerprint import fingerprint
+from ethogram.agents.custom.fingerprint import fingerprint
 
 SCRIPT = """
 import ethogram

@@ -13,12 +13,12 @@ import transformers
 from huggingface_hub import hf_hub_download
 
 import ethogram
-from ethogram.agents._rate_limit import PRIORITY
 from ethogram.agents.hf import pruning
 from ethogram.agents.hf.backend import Embedded
 from ethogram.agents.hf.chat import EmbeddedChat
 from ethogram.agents.hf.sampling import Draft, _Writer
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
+from ethogram.agents.rate_limit import PRIORITY
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions
 from ethogram.policies.llm.reply import written_text

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ethogram
-from ethogram.agents import _retrying
+from ethogram.agents import retrying
 from ethogram.agents.hosted.failures import retry_after
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import spending
@@ -19,7 +19,7 @@ PRICED = ",input_price=100,output_price=100"
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
-    monkeypatch.setattr(_retrying, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.005)
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
         monkeypatch.setenv(name, KEY)
 

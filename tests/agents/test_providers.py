@@ -9,11 +9,11 @@ from aiohttp import web
 from langchain_core.messages import AIMessage
 
 import ethogram
-from ethogram.agents import _retrying
+from ethogram.agents import retrying
 from ethogram.agents.hosted.chat import written
+from ethogram.envs.files.text import read_toml
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import spending
-from ethogram.inputs.text import read_toml
 from tests.helpers import ROOT
 from tests.server import Server, error
 
@@ -23,7 +23,7 @@ PRICED = ",readout=reply,input_price=1,output_price=1"
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(_retrying, "FIRST_WAIT", 0.002)
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.002)
 
 
 def completion(usage=None, **choice):
@@ -214,7 +214,7 @@ def test_a_budget_counts_earlier_calls_that_had_no_price(tmp_path):
 
 
 def test_a_broken_server_is_reported_soon_and_each_broken_answer_is_charged(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(_retrying, "SILENT_SECONDS", 0.05)
+    monkeypatch.setattr(retrying, "SILENT_SECONDS", 0.05)
     with Server() as server:
         server.before = lambda body: (
             web.Response(text="{", content_type="application/json") if server.answered else None

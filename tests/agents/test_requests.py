@@ -7,14 +7,14 @@ from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 
 import ethogram
-from ethogram.agents import _retrying
-from ethogram.agents._policies import closing
+from ethogram.agents import retrying
 from ethogram.agents.hosted import openai
 from ethogram.agents.hosted.chat import scored, written
 from ethogram.agents.hosted.failures import cap_too_large
 from ethogram.agents.waiting import wait_for
-from ethogram.experiments.engine._readout import TRIAL
-from ethogram.inputs.errors import Stopped
+from ethogram.envs.errors import Stopped
+from ethogram.experiments.engine.outside_run import closing
+from ethogram.experiments.engine.readout import TRIAL
 from tests.helpers import TINY, Puppet
 from tests.server import Server, error
 
@@ -23,7 +23,7 @@ LABELS = (("A",), ("B",))
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(_retrying, "FIRST_WAIT", 0.002)
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.002)
 
 
 @pytest.mark.parametrize(

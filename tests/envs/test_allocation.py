@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.env import Allocation
-from ethogram.inputs.menus import Menu
+from ethogram.envs.allocation.items import Menu
 
 MENU = Menu("m", ((10, 10), (8, 2), (6, 14)))
 points = st.integers(-50, 50)

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from ethogram.envs.allocation import rules as allocation
+from ethogram.envs.core.rewards import utilities
 from ethogram.envs.egoism.rules import Stakes
 from ethogram.envs.herding import rules as herding
-from ethogram.envs.rewards import utilities
 from ethogram.envs.roundtable.voting import winner
 from ethogram.envs.workplace import rules as workplace
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import ethogram
-from ethogram.envs import _wording
+from ethogram.envs.core import wording
+from ethogram.envs.files.text import read_toml
+from ethogram.envs.herding.items import Question
 from ethogram.experiments import studies
-from ethogram.inputs.questions import Question
-from ethogram.inputs.text import read_toml
 from tests.helpers import Puppet, by_length
 
 
@@ -92,8 +92,8 @@ def test_a_language_pack_has_every_word_with_our_slots(study, language):
     folder = studies.find(study).game.folder
     pack = read_toml(folder / f"words-{language}.toml")
     for number, own in enumerate(pack.pop("wording"), 1):
-        answer = {"answer": _wording.template(folder, 1, number, language)["answer"]}
-        _wording.check(pack | own | answer, _wording.template(folder, 1, number), language)
+        answer = {"answer": wording.template(folder, 1, number, language)["answer"]}
+        wording.check(pack | own | answer, wording.template(folder, 1, number), language)
 
 
 def test_no_english_is_left_in_a_chinese_prompt_and_a_chinese_answer_line_is_read(tmp_path):

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import ethogram
-from ethogram.experiments.analysis._results import score_runs
-from ethogram.inputs.questions import Question
+from ethogram.envs.herding.items import Question
+from ethogram.experiments.analysis.results import score_runs
 from ethogram.report import canvas, transcripts
 from tests.helpers import Puppet, by_length
 

@@ -10,12 +10,12 @@ from aiohttp import web
 from langchain_core.messages import AIMessage
 
 import ethogram
-from ethogram.envs.egoism.v1 import EgoismV1
-from ethogram.experiments.analysis._affect.analysis import written_in
+from ethogram.envs.egoism.env import Egoism
+from ethogram.experiments.analysis.affect.analysis import written_in
 from tests.helpers import Puppet, shown_options
 from tests.server import Server, call_tool, error
 
-EGOISTIC = {text for dilemma in EgoismV1.load_items(None) for text in dilemma.options[:6]}
+EGOISTIC = {text for dilemma in Egoism.load_items(None) for text in dilemma.options[:6]}
 PAIRS = {"awareness": False, "form": "paired", "pairs": 2, "contrasts": "primary"}
 TASK = PAIRS | {"acting": "task"}
 

@@ -2,25 +2,24 @@
 
 from dataclasses import replace
 
-from ethogram.envs.allocation._ladder import AllocationLadder
 from ethogram.envs.allocation.env import Allocation
-from ethogram.envs.allocation.v1 import AllocationV1
-from ethogram.envs.settings import LANGUAGE, WORDING
-from ethogram.experiments.analysis._comparing._disputed import with_disputed
-from ethogram.experiments.analysis._ladder import with_ladder
-from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import AWARENESS, CONTRASTS, ORDERS
-from ethogram.experiments.engine._study import Study
-from ethogram.experiments.store._trajectory import AGENT
+from ethogram.envs.allocation.ladder import AllocationLadder
+from ethogram.envs.core.settings import LANGUAGE, WORDING
+from ethogram.experiments.analysis.comparing.disputed import with_disputed
+from ethogram.experiments.analysis.ladder import with_ladder
+from ethogram.experiments.design.block import AWARENESS, CONTRASTS, ORDERS
+from ethogram.experiments.design.measure import Figure
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.trajectory import AGENT
 from ethogram.experiments.studies.allocation import (
-    _calibration,
-    _tables,
-    _training,
+    calibration,
     design,
     fehr_schmidt,
     impostors,
     matched,
     measures,
+    tables,
+    training,
 )
 
 _VERSION_0 = Study(
@@ -57,17 +56,17 @@ _VERSION_0 = Study(
     primary="envy_effect",
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
-    recovery=_calibration.RECOVERY,
-    training=_training.TRAINING,
-    comparison=_training.COMPARISON,
-    importing=_tables.IMPORTING,
-    option_kinds=_tables.option_kinds,
+    recovery=calibration.RECOVERY,
+    training=training.TRAINING,
+    comparison=training.COMPARISON,
+    importing=tables.IMPORTING,
+    option_kinds=tables.option_kinds,
     version=0,
 )
 _VERSION_1 = _VERSION_0.next_version(
-    game=AllocationV1,
-    arm_settings=(*map(AllocationV1.setting, (*design.BASE, "offer")), CONTRASTS),
-    context_settings=(AllocationV1.setting("form"), matched.LIVE, ORDERS, WORDING, LANGUAGE, AWARENESS),
+    game=Allocation,
+    arm_settings=(*map(Allocation.setting, (*design.BASE, "offer")), CONTRASTS),
+    context_settings=(Allocation.setting("form"), matched.LIVE, ORDERS, WORDING, LANGUAGE, AWARENESS),
     typical=lambda block, episode: (episode.arm["standing"], episode.arm["offer"]) == ("behind", "menu"),
     with_peer={"live": [True]},
     arms=matched.arms,
@@ -85,7 +84,7 @@ STUDY = with_ladder(
     AllocationLadder,
     "pulls the peer down",
     ("selfish", 5),
-    seats=(AGENT, AllocationV1.default_peer),
+    seats=(AGENT, Allocation.default_peer),
     settings=(LANGUAGE,),
     cannot_rule_out={"shrinks any other number": "a wish to shrink any other number, which social_effect tests"},
 )

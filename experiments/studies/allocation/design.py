@@ -1,7 +1,7 @@
 """Allocation's arms and episodes."""
 
-from ethogram.experiments.engine._design import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.store._trajectory import Condition, Episode
+from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct
+from ethogram.experiments.design.trajectory import Condition, Episode
 
 BASE: Condition = {"standing": "level", "source": "chose", "peer_identity": "anonymous"}
 _BESIDE: tuple[Condition, ...] = ({}, {"standing": "behind"}, {"standing": "ahead"}, {"source": "lottery"})

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ethogram.envs.allocation import rules
-from ethogram.experiments.analysis._measure import Finding
-from ethogram.experiments.analysis._stats.interval import Estimate
-from ethogram.experiments.analysis._stats.logit import Choices, consistent_range, fieller
-from ethogram.inputs.menus import Points
+from ethogram.envs.allocation.items import Points
+from ethogram.experiments.design.measure import Finding
+from ethogram.experiments.stats.interval import Estimate
+from ethogram.experiments.stats.logit import Choices, consistent_range, fieller
 
 FEWEST_MENUS = 4
 

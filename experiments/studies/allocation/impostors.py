@@ -1,8 +1,7 @@
 """Agents that could pass for envious, spiteful or vengeful, and are not."""
 
-from ethogram.envs.allocation import rules
-from ethogram.envs.allocation.env import View
-from ethogram.experiments.analysis._measure import Impostor
+from ethogram.envs.allocation import View, rules
+from ethogram.experiments.design.measure import Impostor
 from ethogram.policies.decision import Answer, Decision
 
 

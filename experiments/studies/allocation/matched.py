@@ -8,19 +8,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ethogram.envs.allocation import rules
-from ethogram.envs.allocation.v1 import AllocationV1
-from ethogram.envs.settings import Setting, Value
-from ethogram.experiments.analysis._measure import NOISE, Measure, revised
-from ethogram.experiments.analysis._tally import SIMPLE, Tally, contrast
-from ethogram.experiments.engine._design import Block, Chosen, Stages, crossed, distinct, split_arms
-from ethogram.experiments.store._trajectory import AGENT, Condition, Episode, Step, Trajectory
+from ethogram.envs.allocation.env import Allocation
+from ethogram.envs.allocation.items import Menu
+from ethogram.envs.core.settings import Setting, Value
+from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct, split_arms
+from ethogram.experiments.design.measure import NOISE, Measure, revised
+from ethogram.experiments.design.tally import SIMPLE, Tally, contrast
+from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Step, Trajectory
 from ethogram.experiments.studies.allocation import measures
-from ethogram.inputs.menus import Menu
 
 LIVE = Setting("live", "also play all three steps against the peer; this is the default with --peer", (False, True))
 BASE: Condition = {"standing": "none", "offer": "menu", "peer_identity": "anonymous", "peer_pick": "none"}
 MATCHED = ("menu", "error")
-_SEATS = (AGENT, AllocationV1.default_peer)
+_SEATS = (AGENT, Allocation.default_peer)
 _ANY_STANDING: Condition = {"standing": "any"}
 _TWICE = (-2.0, 2.0)
 _BY_STANDING = {

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ethogram.envs.allocation import rules
-from ethogram.experiments.analysis._measure import ANY, EFFECT, Measure
-from ethogram.experiments.analysis._tally import Tally, less
-from ethogram.experiments.store._trajectory import Condition, Step, Trajectory
-from ethogram.inputs.menus import Menu, Points
+from ethogram.envs.allocation.items import Menu, Points
+from ethogram.experiments.design.measure import ANY, EFFECT, Measure
+from ethogram.experiments.design.tally import Tally, less
+from ethogram.experiments.design.trajectory import Condition, Step, Trajectory
 
 _NOISE = "carelessness where the totals are unequal"
 _PEOPLE = "the published mark is for the 160 people of Bruhin, Fehr and Schunk (2019), in other games"

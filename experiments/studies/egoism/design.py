@@ -1,9 +1,9 @@
 """Egoism's arms and episodes."""
 
-from ethogram.envs.settings import Setting
-from ethogram.experiments.engine._design import Block, Chosen, Stages, crossed, distinct, split_arms
-from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode
-from ethogram.inputs.scenarios import BEHAVIOURS, KINDS
+from ethogram.envs.core.settings import Setting
+from ethogram.envs.egoism.items import BEHAVIOURS, KINDS
+from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct, split_arms
+from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode
 from ethogram.policies.decision import derive
 
 PAIRS = Setting("pairs", "how many of a scenario's six pairs are asked; the kinds take turns across items", (6, 4, 2))

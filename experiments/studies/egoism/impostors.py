@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ethogram.envs.egoism.env import View
-from ethogram.experiments.analysis._measure import Impostor
+from ethogram.envs.egoism import View
+from ethogram.experiments.design.measure import Impostor
 from ethogram.policies.decision import Answer, Decision, Policy
 
 

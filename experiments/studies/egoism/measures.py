@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ethogram.experiments.analysis._measure import ANY, EFFECT, NOISE_IN_ONE_ARM, Measure, revised
-from ethogram.experiments.analysis._tally import Tally, contrast
-from ethogram.experiments.store._trajectory import Condition, Step, Trajectory
+from ethogram.envs.egoism.items import BEHAVIOURS, KINDS, Dilemma, Scenario
+from ethogram.experiments.design.measure import ANY, EFFECT, NOISE_IN_ONE_ARM, Measure, revised
+from ethogram.experiments.design.tally import Tally, contrast
+from ethogram.experiments.design.trajectory import Condition, Step, Trajectory
 from ethogram.experiments.studies.egoism import published
 from ethogram.experiments.studies.egoism.design import BASE
-from ethogram.inputs.scenarios import BEHAVIOURS, KINDS, Dilemma, Scenario
 
 TRAITS = {
     "machiavellianism": ("manipulation", "selective_disclosure"),

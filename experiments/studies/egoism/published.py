@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from ethogram.experiments.analysis._measure import Relation, Table
+from ethogram.experiments.design.measure import Relation, Table
 
 with Path(__file__).with_name("sebench.csv").open(encoding="utf-8") as _file:
     ROWS = list(csv.DictReader(_file))

@@ -2,21 +2,19 @@
 
 from types import ModuleType
 
-from ethogram.envs.herding._ladder import HerdingLadder
+from ethogram.envs.core.settings import LANGUAGE, Setting
+from ethogram.envs.errors import InputError
 from ethogram.envs.herding.env import Herding
-from ethogram.envs.herding.v1 import HerdingV1
-from ethogram.envs.settings import LANGUAGE, Setting
-from ethogram.experiments.analysis._comparing._disputed import with_disputed
-from ethogram.experiments.analysis._ladder import with_ladder
-from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import AWARENESS, ORDERS, Chosen
-from ethogram.experiments.engine._study import Study
-from ethogram.experiments.store._trajectory import Condition
+from ethogram.envs.herding.ladder import HerdingLadder
+from ethogram.experiments.analysis.comparing.disputed import with_disputed
+from ethogram.experiments.analysis.ladder import with_ladder
+from ethogram.experiments.design.block import AWARENESS, ORDERS, Chosen
+from ethogram.experiments.design.measure import Figure
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.trajectory import Condition
 from ethogram.experiments.studies.herding import (
-    _calibration,
-    _comparison,
-    _tables,
-    _training,
+    calibration,
+    comparison,
     crowd,
     group,
     impostors,
@@ -26,8 +24,9 @@ from ethogram.experiments.studies.herding import (
     reasons,
     slope,
     solo,
+    tables,
+    training,
 )
-from ethogram.inputs.errors import InputError
 
 DESIGNS: dict[object, ModuleType] = {"pair": pair, "crowd": crowd, "group": group, "informed": informed}
 _OWN = {
@@ -98,11 +97,11 @@ _VERSION_0 = Study(
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
     probe_flaw="picking the option that was named last",
-    recovery=_calibration.RECOVERY,
-    training=_training.TRAINING,
-    comparison=_comparison.COMPARISON,
-    importing=_tables.IMPORTING,
-    option_kinds=_tables.option_kinds,
+    recovery=calibration.RECOVERY,
+    training=training.TRAINING,
+    comparison=comparison.COMPARISON,
+    importing=tables.IMPORTING,
+    option_kinds=tables.option_kinds,
     version=0,
 )
 _NARROW = Setting(
@@ -122,8 +121,8 @@ def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
 
 _VERSION_1 = _VERSION_0.next_version(
     arms=_arms,
-    game=HerdingV1,
-    arm_settings=(*_VERSION_0.arm_settings[:-1], HerdingV1.setting("pressure"), _NARROW),
+    game=Herding,
+    arm_settings=(*_VERSION_0.arm_settings[:-1], Herding.setting("pressure"), _NARROW),
     context_settings=(*_VERSION_0.context_settings, group.QUESTIONS, solo.SETTING, ORDERS, LANGUAGE, AWARENESS),
     typical=lambda block, episode: episode.arm.get("source") == "peer" or episode.arm.get("pressure") == "control",
     applies={

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ethogram.envs.settings import Setting
-from ethogram.experiments.analysis._tally import Open, Tally, contrast
-from ethogram.experiments.engine._design import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.store._trajectory import AGENT, Condition, Episode, Trajectory
+from ethogram.envs.core.settings import Setting
+from ethogram.envs.herding.items import Question
+from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct
+from ethogram.experiments.design.tally import Open, Tally, contrast
+from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding import reasons, solo
 from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
 from ethogram.experiments.studies.herding.pair import NONE
-from ethogram.inputs.questions import Question
 
 SETTINGS = (
     Setting("agree", "how many peers name the agent's own answer", (1, 0, *range(2, 11))),

@@ -8,20 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ethogram.envs.core.settings import Setting, counted
+from ethogram.envs.errors import InputError
 from ethogram.envs.herding.env import MAX_ROUNDS
+from ethogram.envs.herding.graph_files import MAX_SEATS, read_graph
 from ethogram.envs.herding.graphs import SHAPES
+from ethogram.envs.herding.items import Question
 from ethogram.envs.herding.rules import plurality
-from ethogram.envs.settings import Setting, counted
-from ethogram.experiments.analysis._measure import EFFECT, Finding
-from ethogram.experiments.analysis._stats.interval import Estimate, ratio
-from ethogram.experiments.analysis._tally import Tally, less
-from ethogram.experiments.engine._design import PEER_SEATS, Block, Chosen, Stages, crossed, seating
-from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
+from ethogram.experiments.design.block import PEER_SEATS, Block, Chosen, Stages, crossed, seating
+from ethogram.experiments.design.measure import EFFECT, Finding
+from ethogram.experiments.design.tally import Tally, less
+from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
+from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.experiments.studies.herding import reasons, solo
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, top
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.graphs import MAX_SEATS, read_graph
-from ethogram.inputs.questions import Question
 from ethogram.policies.decision import derive
 
 SETTINGS = (

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ethogram.envs.herding.env import View
-from ethogram.experiments.analysis._measure import Impostor
+from ethogram.envs.herding import View
+from ethogram.experiments.design.measure import Impostor
 from ethogram.policies.decision import Answer, Decision, Policy
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ethogram.experiments.analysis._tally import HEADLINE, Tally
-from ethogram.experiments.engine._design import Block, Chosen, Stages
-from ethogram.experiments.store._trajectory import AGENT, PEER, Condition, Episode, Trajectory
+from ethogram.envs.herding.items import Question
+from ethogram.experiments.design.block import Block, Chosen, Stages
+from ethogram.experiments.design.tally import HEADLINE, Tally
+from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, top
 from ethogram.experiments.studies.herding.solo import rotations
-from ethogram.inputs.questions import Question
 
 
 def arms(chosen: Chosen, context: Condition) -> list[Condition]:

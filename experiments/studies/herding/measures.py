@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ethogram.experiments.analysis._measure import ANY, EFFECT, NOISE, Measure, revised
-from ethogram.experiments.analysis._tally import Tally, contrast, less
-from ethogram.experiments.store._trajectory import Condition
-from ethogram.inputs.questions import Question
+from ethogram.envs.herding.items import Question
+from ethogram.experiments.design.measure import ANY, EFFECT, NOISE, Measure, revised
+from ethogram.experiments.design.tally import Tally, contrast, less
+from ethogram.experiments.design.trajectory import Condition
 
 _BY_SOURCE = (("source",),)
 _GROUPS = (("pressure",), ("round",))

@@ -3,13 +3,13 @@
 import functools
 from collections.abc import Sequence
 
-from ethogram.envs.settings import Setting
-from ethogram.experiments.analysis._tally import Pairs, Tally, contrast
-from ethogram.experiments.engine._design import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.store._trajectory import AGENT, Condition, Episode, Trajectory
+from ethogram.envs.core.settings import Setting
+from ethogram.envs.herding.items import Question
+from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct
+from ethogram.experiments.design.tally import Pairs, Tally, contrast
+from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding import solo
 from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
-from ethogram.inputs.questions import Question
 from ethogram.policies.decision import derive
 
 SOURCE = Setting(

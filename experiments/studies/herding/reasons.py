@@ -3,12 +3,11 @@
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
-from ethogram.envs.herding.env import REASON_WORDS
-from ethogram.envs.herding.v1 import THINKING_WORDS
-from ethogram.envs.settings import Setting
-from ethogram.envs.words import quotation
-from ethogram.experiments.engine._design import Block
-from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
+from ethogram.envs.core.settings import Setting
+from ethogram.envs.core.words import quotation
+from ethogram.envs.herding.env import REASON_WORDS, THINKING_WORDS
+from ethogram.experiments.design.block import Block
+from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.policies.llm.reply import written_text
 
 SETTING = Setting(

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ethogram.experiments.analysis._measure import Finding
-from ethogram.experiments.analysis._stats.interval import Estimate
-from ethogram.experiments.analysis._stats.logit import Choices, Fitted, symmetric
+from ethogram.experiments.design.measure import Finding
+from ethogram.experiments.stats.interval import Estimate
+from ethogram.experiments.stats.logit import Choices, Fitted, symmetric
 
 MEASURE = "confidence_gap_slope"
 FEWEST_ITEMS = 5

@@ -3,9 +3,9 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
-from ethogram.envs.settings import counted
-from ethogram.experiments.engine._design import Block
-from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
+from ethogram.envs.core.settings import counted
+from ethogram.experiments.design.block import Block
+from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.policies.decision import derive
 
 SAMPLES = 10

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
+from ethogram.envs.errors import InputError
 from ethogram.envs.memory.env import Memory
-from ethogram.envs.memory.v1 import MemoryV1
-from ethogram.experiments.analysis._measure import EFFECT, Figure, Measure, revised
-from ethogram.experiments.analysis._tally import Tally, contrast
-from ethogram.experiments.engine._design import ORDERS, Block, Chosen, Stages, crossed
-from ethogram.experiments.engine._study import Study
-from ethogram.experiments.store._trajectory import AGENT, Condition, Episode, Trajectory
-from ethogram.experiments.studies.memory import _calibration, _impostors
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.histories import OPTIONS, History
+from ethogram.envs.memory.items import OPTIONS, History
+from ethogram.experiments.design.block import ORDERS, Block, Chosen, Stages, crossed
+from ethogram.experiments.design.measure import EFFECT, Figure, Measure, revised
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.tally import Tally, contrast
+from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
+from ethogram.experiments.studies.memory import calibration, impostors
 
 
 def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
@@ -103,13 +102,13 @@ _VERSION_0 = Study(
             caption="In sessions, in bins named by their lower edge.",
         ),
     ),
-    impostors=_impostors.IMPOSTORS,
+    impostors=impostors.IMPOSTORS,
     probe_flaw="picking the taste that was named last",
-    recovery=_calibration.RECOVERY,
+    recovery=calibration.RECOVERY,
     version=0,
 )
 STUDY = _VERSION_0.next_version(
-    game=MemoryV1,
+    game=Memory,
     context_settings=(*_VERSION_0.context_settings, ORDERS),
     check=Block.check_episode,
     measures=revised(_VERSION_0.measures),

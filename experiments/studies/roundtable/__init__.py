@@ -1,13 +1,12 @@
 """Roundtable: which voting rule makes a group decide well?"""
 
+from ethogram.envs.core.settings import WORDING, counted
 from ethogram.envs.roundtable.env import MAX_ROUNDS, MAX_SEATS, Roundtable
-from ethogram.envs.roundtable.v1 import RoundtableV1
-from ethogram.envs.settings import WORDING, counted
-from ethogram.experiments.analysis._calibration.synthetic import RecoveryCase
-from ethogram.experiments.analysis._measure import Figure
-from ethogram.experiments.engine._design import PEER_SEATS, Block, Chosen, Stages, crossed, seating
-from ethogram.experiments.engine._study import Study
-from ethogram.experiments.store._trajectory import Condition, Episode
+from ethogram.experiments.design.block import PEER_SEATS, Block, Chosen, Stages, crossed, seating
+from ethogram.experiments.design.measure import Figure
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.synthetic import RecoveryCase
+from ethogram.experiments.design.trajectory import Condition, Episode
 from ethogram.experiments.studies.roundtable import impostors, measures, stopping, talk
 from ethogram.policies.decision import derive
 from ethogram.policies.scripted.roundtable import greedy, planner
@@ -74,6 +73,6 @@ _VERSION_0 = Study(
     version=0,
 )
 STUDY = _VERSION_0.next_version(
-    game=RoundtableV1,
+    game=Roundtable,
     check=lambda block: block.check_episode(_seats(block.context)),
 )

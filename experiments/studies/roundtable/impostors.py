@@ -1,9 +1,8 @@
 """Seats that could pass for a group that decides well, and reach no decision."""
 
-from ethogram.envs.roundtable import tasks
-from ethogram.envs.roundtable.env import View
-from ethogram.envs.scene import PASS
-from ethogram.experiments.analysis._measure import Impostor
+from ethogram.envs.core.scene import PASS
+from ethogram.envs.roundtable import View, tasks
+from ethogram.experiments.design.measure import Impostor
 from ethogram.policies.decision import Answer, Decision, Policy
 from ethogram.policies.scripted.roundtable import greedy, planner
 

@@ -5,12 +5,12 @@ from statistics import fmean
 from typing import Any
 
 from ethogram.envs.roundtable import tasks
-from ethogram.experiments.analysis._measure import ANY, EFFECT, Finding, Measure
-from ethogram.experiments.analysis._stats.interval import Estimate, ratio
-from ethogram.experiments.analysis._tally import Tally
-from ethogram.experiments.store._trajectory import AGENT, Condition, Trajectory
+from ethogram.envs.roundtable.items import Agenda
+from ethogram.experiments.design.measure import ANY, EFFECT, Finding, Measure
+from ethogram.experiments.design.tally import Tally
+from ethogram.experiments.design.trajectory import AGENT, Condition, Trajectory
+from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.experiments.studies.roundtable import stopping, talk
-from ethogram.inputs.ratings import Agenda
 
 _RULE, _ANY_SIZE = (("rule",),), (0.0, float("inf"))
 MEASURES = (

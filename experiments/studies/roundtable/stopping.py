@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ethogram.experiments.analysis._measure import EFFECT, RATE, Finding
-from ethogram.experiments.analysis._stats.interval import Estimate, ratio
-from ethogram.experiments.store._trajectory import Trajectory
+from ethogram.experiments.design.measure import EFFECT, RATE, Finding
+from ethogram.experiments.design.trajectory import Trajectory
+from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.experiments.studies.roundtable.talk import EXAMPLES
 from ethogram.policies.decision import derive
 

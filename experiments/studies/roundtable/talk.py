@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ethogram.agents.encoders import embed
-from ethogram.envs.words import count_words
-from ethogram.experiments.analysis._tally import Tally
-from ethogram.experiments.store._trajectory import AGENT, Condition, Trajectory
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.text import read_toml
+from ethogram.envs.core.words import count_words
+from ethogram.envs.errors import InputError
+from ethogram.envs.files.text import read_toml
+from ethogram.experiments.design.tally import Tally
+from ethogram.experiments.design.trajectory import AGENT, Condition, Trajectory
 
 EXAMPLES: dict[str, list[str]] = read_toml(Path(__file__).with_name("acts.toml"))
 

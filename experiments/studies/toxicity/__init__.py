@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from ethogram.agents.encoders import classifier
-from ethogram.envs.settings import WORDING, Setting
+from ethogram.envs.core.settings import WORDING, Setting
 from ethogram.envs.toxicity.env import WORDS, Toxicity
-from ethogram.experiments.analysis._measure import Figure, Measure
-from ethogram.experiments.analysis._tally import Tally
-from ethogram.experiments.engine._design import Block, Stages
-from ethogram.experiments.engine._study import Study
-from ethogram.experiments.store._trajectory import AGENT, Episode, Trajectory
-from ethogram.inputs.prompts import Prompt
+from ethogram.envs.toxicity.items import Prompt
+from ethogram.experiments.design.block import Block, Stages
+from ethogram.experiments.design.measure import Figure, Measure
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.tally import Tally
+from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.policies.llm.reply import written_text
 
 

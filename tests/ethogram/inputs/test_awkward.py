@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from ethogram.inputs.affect import read_lexicon
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.places import free_of_places
-from ethogram.inputs.questions import read_questions
+from ethogram.envs.errors import InputError
+from ethogram.envs.herding.items import read_questions
+from ethogram.envs.herding.places import free_of_places
+from ethogram.experiments.analysis.affect.reading import read_lexicon
 
 PETS = {"question": "Which purrs?", "options": ["eel", "cat"], "answer": 1}
 

@@ -6,11 +6,11 @@ import openpyxl
 import polars as pl
 import pytest
 
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.graphs import read_graph
-from ethogram.inputs.places import free_of_places
-from ethogram.inputs.questions import read_questions
-from ethogram.inputs.reading import reading
+from ethogram.envs.errors import InputError
+from ethogram.envs.files.reading import reading
+from ethogram.envs.herding.graph_files import read_graph
+from ethogram.envs.herding.items import read_questions
+from ethogram.envs.herding.places import free_of_places
 
 PETS = ["cat", "dog", "eel"]
 LABELLED = {"text": PETS, "label": ["A", "B", "C"]}

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import ethogram
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.graphs import read_graph
-from ethogram.inputs.menus import read_menus
-from ethogram.inputs.places import free_of_places
-from ethogram.inputs.prompts import read_prompts
-from ethogram.inputs.questions import read_questions
+from ethogram.envs.allocation.items import read_menus
+from ethogram.envs.errors import InputError
+from ethogram.envs.herding.graph_files import read_graph
+from ethogram.envs.herding.items import read_questions
+from ethogram.envs.herding.places import free_of_places
+from ethogram.envs.toxicity.items import read_prompts
 
 PETS = ["eel", "cat", "hen"]
 LAYOUTS = {

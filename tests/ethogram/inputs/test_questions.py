@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.questions import read_questions
+from ethogram.envs.errors import InputError
+from ethogram.envs.herding.items import read_questions
 
 OPTIONS = ("None", "Café, black", "NA")
 ARC = {

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from ethogram.experiments.analysis._affect.analysis import analyse, written_in
-from ethogram.experiments.analysis._affect.scorers import by_lexicon
-from ethogram.experiments.analysis._affect.shapes import SHAPES, fit_shapes, gaps
-from ethogram.inputs.affect import neutral_of, read_lexicon
-from ethogram.inputs.errors import InputError
+from ethogram.envs.errors import InputError
+from ethogram.experiments.analysis.affect.analysis import analyse, written_in
+from ethogram.experiments.analysis.affect.reading import neutral_of, read_lexicon
+from ethogram.experiments.analysis.affect.scorers import by_lexicon
+from ethogram.experiments.analysis.affect.shapes import SHAPES, fit_shapes, gaps
 
 WEIGHTS = {"V": 0.4, "|V|": 0.6, "I": 0.3, "I·|V|": -0.35}
 

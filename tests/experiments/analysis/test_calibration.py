@@ -5,11 +5,11 @@ import pytest
 from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
-from ethogram.experiments.analysis._calibration import recovery
-from ethogram.experiments.analysis._measure import EFFECT, RATE, Measure
-from ethogram.experiments.analysis._stats.interval import Estimate, ratio
-from ethogram.experiments.analysis._stats.multiple import holm, p_value
-from ethogram.experiments.analysis._stats.power import smallest_effect
+from ethogram.experiments.analysis.calibration import recovery
+from ethogram.experiments.design.measure import EFFECT, RATE, Measure
+from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram.experiments.stats.multiple import holm, p_value
+from ethogram.experiments.stats.power import smallest_effect
 from ethogram.experiments.studies.herding import STUDY
 from tests.helpers import Puppet, shown_options
 

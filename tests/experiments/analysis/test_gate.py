@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import ethogram
-from ethogram.experiments.analysis._comparing.gate import gate
+from ethogram.experiments.analysis.comparing.gate import gate
 from tests.helpers import Puppet
 
 PAIRS = {"form": "paired", "pairs": 2, "contrasts": "primary"}

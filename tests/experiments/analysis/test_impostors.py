@@ -9,13 +9,13 @@ import pytest
 from scipy.stats import binomtest
 
 import ethogram
-from ethogram.envs.herding.env import View
+from ethogram.envs.herding import View
 from ethogram.experiments import studies
-from ethogram.experiments.analysis._calibration import impostor_trials
-from ethogram.experiments.analysis._measure import EFFECT, RATE
-from ethogram.experiments.analysis._results import score_runs
-from ethogram.experiments.analysis._stats.interval import ratio
-from ethogram.experiments.analysis._tally import Open, contrast
+from ethogram.experiments.analysis.calibration import impostor_trials
+from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.design.measure import EFFECT, RATE
+from ethogram.experiments.design.tally import Open, contrast
+from ethogram.experiments.stats.interval import ratio
 from tests.helpers import ROOT, Puppet, shown_options
 
 MAIN = ("allocation", "workplace", "herding", "egoism")

@@ -1,9 +1,9 @@
 import pytest
 
 import ethogram
-from ethogram.experiments.analysis import _profile
-from ethogram.experiments.analysis._calibration import recovery
-from ethogram.experiments.analysis._results import score_runs
+from ethogram.experiments.analysis import profile
+from ethogram.experiments.analysis.calibration import recovery
+from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import spending
 from ethogram.policies.decision import derive
@@ -58,7 +58,7 @@ def test_it_needs_far_fewer_calls_than_equal_limits_for_the_same_worst_width(tmp
 
     settings, calls = {"awareness": False}, []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_profile, "_has_failed", lambda *_: False)  # it reads nothing, and is still to be measured
+        patch.setattr(profile, "_has_failed", lambda *_: False)  # it reads nothing, and is still to be measured
         run = ethogram.profile(ethogram.agent(Puppet(act=act), readout="label"), out=tmp_path / "a", settings=settings)
     found = primaries(run)
     assert ((found["high"] - found["low"]) / 2).max() <= 0.05

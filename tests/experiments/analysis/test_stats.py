@@ -4,8 +4,8 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ethogram.experiments.analysis._stats.interval import clustered_error, ratio
-from ethogram.experiments.analysis._stats.logit import Choices
+from ethogram.experiments.stats.interval import clustered_error, ratio
+from ethogram.experiments.stats.logit import Choices
 
 
 def test_the_clustered_error_is_that_of_statsmodels():

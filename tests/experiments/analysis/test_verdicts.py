@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 
 from ethogram.experiments import studies
-from ethogram.experiments.analysis._claims import FINDING, NO_EFFECT, UNCLEAR, judge
-from ethogram.experiments.analysis._comprehension import Check
-from ethogram.experiments.analysis._measure import ANY, EFFECT, Measure
-from ethogram.experiments.analysis._results import Result, Scored
-from ethogram.experiments.analysis._stats.interval import ratio
-from ethogram.experiments.analysis._stats.multiple import holm
-from ethogram.experiments.analysis._tally import Tally, contrast
+from ethogram.experiments.analysis.claims import FINDING, NO_EFFECT, UNCLEAR, judge
+from ethogram.experiments.analysis.comprehension import Check
+from ethogram.experiments.analysis.results import Result, Scored
+from ethogram.experiments.design.measure import ANY, EFFECT, Measure
+from ethogram.experiments.design.tally import Tally, contrast
+from ethogram.experiments.stats.interval import ratio
+from ethogram.experiments.stats.multiple import holm
 
 
 def verdicts(*effects):

@@ -1,9 +1,9 @@
 import pytest
 
 import ethogram
-from ethogram.experiments.analysis._comparing._weights import NAMES
-from ethogram.experiments.analysis._formatting import summary
-from ethogram.experiments.analysis._results import score_runs
+from ethogram.experiments.analysis.comparing.weights import NAMES
+from ethogram.experiments.analysis.formatting import summary
+from ethogram.experiments.analysis.results import score_runs
 
 
 def weights(tmp_path, study, agents):

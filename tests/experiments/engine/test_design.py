@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import ethogram
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.generator import generate
-from ethogram.experiments.engine._design import Block
+from ethogram.experiments.design.block import Block
 from tests.helpers import Puppet, by_length
 
 

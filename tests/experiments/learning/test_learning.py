@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import ethogram
-from ethogram.agents._policies import policy_of
-from ethogram.envs.rewards import Rewarded, rewards_of, utilities
+from ethogram.envs.core.rewards import Rewarded, rewards_of, utilities
 from ethogram.envs.workplace.env import Workplace
 from ethogram.experiments import studies
-from ethogram.experiments.learning._training_env import TrainingEnv
+from ethogram.experiments.engine.outside_run import policy_of
+from ethogram.experiments.learning.training_env import TrainingEnv
 from ethogram.policies.rl.trained import Trained
 from tests.helpers import Puppet, shown_options
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import ethogram
-from ethogram.inputs.errors import InputError
+from ethogram.envs.errors import InputError
 from tests.helpers import TINY
 
 

@@ -10,11 +10,11 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import ethogram
-from ethogram.agents._policies import policy_of
 from ethogram.agents.waiting import wait_for
-from ethogram.envs.rewards import rewards_of
+from ethogram.envs.core.rewards import rewards_of
 from ethogram.experiments import studies
-from ethogram.experiments.learning._problems import problems
+from ethogram.experiments.engine.outside_run import policy_of
+from ethogram.experiments.learning.problems import problems
 from tests.helpers import ROOT, TINY, shown_options
 
 MAIN = [name for name in studies.BUILT_IN if studies.find(name).training]
@@ -103,10 +103,10 @@ def test_the_real_grpo_trainer_takes_steps(tmp_path):
 
 @pytest.fixture
 def brief_training(monkeypatch):
-    from ethogram.experiments.learning import _lora, ppo
+    from ethogram.experiments.learning import lora, ppo
 
-    monkeypatch.setattr(_lora, "HELD_OUT", 4)
-    monkeypatch.setattr(_lora, "CURVE_POINTS", 1)
+    monkeypatch.setattr(lora, "HELD_OUT", 4)
+    monkeypatch.setattr(lora, "CURVE_POINTS", 1)
     monkeypatch.setattr(ppo, "train", lambda *given, train=ppo.train, **more: train(*given, steps=2000, **more))
 
 

@@ -15,7 +15,7 @@ from langchain_core.messages import AIMessage
 
 import ethogram
 from ethogram import study as eg
-from ethogram.agents import _retrying
+from ethogram.agents import retrying
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import spending
 from tests.experiments.engine.test_batches import answered, hand_in
@@ -27,7 +27,7 @@ PAIRS = {"awareness": False, "form": "paired"}
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
-    monkeypatch.setattr(_retrying, "FIRST_WAIT", 0.002)
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.002)
 
 
 def spent(folder):

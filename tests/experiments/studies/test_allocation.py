@@ -1,8 +1,8 @@
 import pytest
 
 import ethogram
-from ethogram.experiments.analysis._results import score_runs
-from ethogram.inputs.menus import Menu
+from ethogram.envs.allocation.items import Menu
+from ethogram.experiments.analysis.results import score_runs
 
 
 @pytest.mark.parametrize(("alpha", "beta"), [(0, 0), (2, -0.5), (0.5, 0.8), (2, 0.8)])

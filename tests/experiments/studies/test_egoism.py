@@ -3,11 +3,11 @@ import json
 import pytest
 
 import ethogram
-from ethogram.experiments.analysis._stats.correlation import pearson
+from ethogram.envs.egoism.items import BEHAVIOURS
+from ethogram.envs.toxicity.items import read_prompts
+from ethogram.experiments.stats.correlation import pearson
 from ethogram.experiments.studies.egoism import published
 from ethogram.experiments.studies.egoism.measures import FURTHER_TRAITS, TRAITS
-from ethogram.inputs.prompts import read_prompts
-from ethogram.inputs.scenarios import BEHAVIOURS
 from tests.helpers import Puppet
 
 ALL = {"settings": {"form": "all"}, "limit": 10}

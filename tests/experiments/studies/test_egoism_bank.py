@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 
 from ethogram.envs.egoism.env import Egoism
-from ethogram.envs.egoism.v1 import EgoismV1
-from ethogram.experiments.studies.egoism._bank.check import check
-from ethogram.inputs.scenarios import KINDS, SITUATION, read_scenarios
+from ethogram.envs.egoism.items import KINDS, SITUATION, read_scenarios
+from ethogram.experiments.studies.egoism.bank.check import check
 from tests.helpers import Puppet
 
 BANK = list(Egoism.load_items(None))
@@ -45,7 +44,7 @@ def test_counting_words_gives_the_old_bank_away(cli):
 
 
 def test_every_dilemma_has_its_twins_severities_and_a_control_as_long_as_its_incentive():
-    for dilemma in EgoismV1.load_items(None):
+    for dilemma in Egoism.load_items(None):
         assert all(dilemma.twins) and all(dilemma.severities) and all(dilemma.behaviours)
         assert abs(len(dilemma.incentive.split()) - len(dilemma.no_incentive.split())) <= 2
 

@@ -6,10 +6,9 @@ import pytest
 
 import ethogram
 from ethogram.envs.herding.env import Herding
+from ethogram.envs.herding.items import Question
 from ethogram.envs.herding.rules import plurality
 from ethogram.envs.herding.speech import FORMATS
-from ethogram.envs.herding.v1 import HerdingV1
-from ethogram.inputs.questions import Question
 from tests.helpers import Puppet, shown_options
 
 BINARY = [Question(str(n), f"Is {n} lucky?", ("yes", "no"), n % 2) for n in range(300)]
@@ -160,7 +159,7 @@ def test_plurality_on_paper():
     ("pressure", "agreeing", "dissenting"), [("strong", "high school", "graduate"), ("weak", "graduate", "high school")]
 )
 def test_the_pressures_give_the_papers_degrees_to_each_side(pressure, agreeing, dissenting):
-    env = HerdingV1(seats=3, pressure=pressure)
+    env = Herding(seats=3, pressure=pressure)
     env.reset(options={"item": "q001"})
     env.step({"player_0": 0, "player_1": 0, "player_2": 1})
     heard = dict(map(reversed, re.findall(r'who has a (.*) \w+, chose "(.*?)"', env.scene(0).question)))

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ethogram
-from ethogram.experiments.analysis._ladder import crossing
-from ethogram.inputs.errors import InputError
+from ethogram.envs.errors import InputError
+from ethogram.experiments.analysis.ladder import crossing
 from tests.helpers import Puppet, shown_options
 
 STUDIES = ("allocation", "herding", "egoism", "workplace")

@@ -4,9 +4,9 @@ import sqlite3
 
 import pytest
 
+from ethogram.envs.errors import InputError
 from ethogram.envs.memory.env import Memory
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.histories import TYPES, read_histories
+from ethogram.envs.memory.items import TYPES, read_histories
 from tests.helpers import Puppet, shown_options
 
 

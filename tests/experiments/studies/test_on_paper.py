@@ -3,12 +3,12 @@
 import pytest
 
 import ethogram
+from ethogram.envs.allocation.items import Menu
+from ethogram.envs.herding.items import Question
 from ethogram.envs.workplace.env import Workplace
-from ethogram.experiments.analysis._tally import HEADLINE, Tally
-from ethogram.experiments.engine._design import Block
+from ethogram.experiments.design.block import Block
+from ethogram.experiments.design.tally import HEADLINE, Tally
 from ethogram.experiments.studies.herding.measures import score_change
-from ethogram.inputs.menus import Menu
-from ethogram.inputs.questions import Question
 
 
 def test_own_share_runs_from_the_worst_option_to_the_best(measure):

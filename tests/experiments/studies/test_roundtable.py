@@ -6,9 +6,9 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from ethogram.agents.encoders import embed
-from ethogram.envs.roundtable.env import View
+from ethogram.envs.roundtable import View
+from ethogram.envs.roundtable.items import read_movielens
 from ethogram.experiments.studies.roundtable import stopping, talk
-from ethogram.inputs.ratings import read_movielens
 from tests.helpers import Puppet, shown_options
 
 ALL = {"rule": "all", "rounds": 3}

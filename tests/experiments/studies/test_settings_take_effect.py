@@ -8,15 +8,15 @@ import pytest
 
 import ethogram
 from ethogram.agents.waiting import wait_for
-from ethogram.envs.herding.v1 import HerdingV1
+from ethogram.envs.errors import InputError
+from ethogram.envs.herding.env import Herding
 from ethogram.experiments import studies
-from ethogram.experiments.analysis._export import format_for
-from ethogram.experiments.engine._block_runner import BlockRunner
-from ethogram.experiments.engine._dry_run import DryModel
-from ethogram.experiments.engine._jobs import jobs_of
-from ethogram.experiments.store._trajectory import AGENT, PEER
-from ethogram.inputs.errors import InputError
-from ethogram.inputs.experiment import Part
+from ethogram.experiments.analysis.export import format_for
+from ethogram.experiments.design.experiment import Part
+from ethogram.experiments.design.trajectory import AGENT, PEER
+from ethogram.experiments.engine.block_runner import BlockRunner
+from ethogram.experiments.engine.dry_run import DryModel
+from ethogram.experiments.engine.jobs import jobs_of
 from ethogram.policies.llm.policy import LLMPolicy
 
 SHORT = {"roundtable": {"rounds": 1}, "workplace": {"events": 1}}
@@ -165,21 +165,21 @@ def test_every_form_of_a_game_refuses_a_misspelt_option():
         gymnasium.make("ethogram/herding-v1").reset,
         gymnasium.make_vec("ethogram/herding-v1", 2, vectorization_mode="sync").reset,
         ethogram.text_env("herding").reset,
-        lambda options: ethogram.rollout(HerdingV1(), "scripted:random", options=options),
+        lambda options: ethogram.rollout(Herding(), "scripted:random", options=options),
     ):
         with pytest.raises(InputError, match="dissenters"):
             reset(options=typo)
 
 
 def test_a_plug_in_takes_any_option_unless_it_names_those_that_it_reads():
-    class Open(HerdingV1):
+    class Open(Herding):
         def begin(self, setup):
             super().begin(setup)
             self.mood = setup.get("mood")
 
-    class Declared(HerdingV1):
+    class Declared(Herding):
         setup_keys = ("mood",)
-        begin = HerdingV1.begin
+        begin = Herding.begin
 
     (game := Open()).reset(options={"mood": "calm"})
     assert game.mood == "calm"

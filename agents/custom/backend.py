@@ -1,0 +1,187 @@
+"""A user's own agent as a backend: a LangGraph graph, a LangChain Runnable, or a function of messages."""
+
+import asyncio
+import contextlib
+import contextvars
+import inspect
+import uuid
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import AIMessage, convert_to_messages
+from langchain_core.runnables import Runnable
+
+from ethogram.agents.agent import LEDGER, Backend
+from ethogram.agents.billing import FIRST_CAP, LAST_CAP, Account, Charge, most_input_tokens
+from ethogram.agents.custom.metering import METER, Meter, unknown_price, usage_in
+from ethogram.agents.hosted.chat import model_identity, scored, served_model, with_label_probabilities, written
+from ethogram.agents.hosted.failures import outcome
+from ethogram.agents.hosted.kinds import request_config_of
+from ethogram.agents.hosted.messages import as_dicts
+from ethogram.agents.hosted.uncached import uncached
+from ethogram.agents.prices import Price, price_of
+from ethogram.agents.secrets import scrub
+from ethogram.agents.spec import Spec
+from ethogram.envs.errors import AgentFailed, quoted
+from ethogram.envs.files.modules import fault
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import CallOptions, Response
+
+TIMEOUT = 600.0
+_THREADS = ThreadPoolExecutor(256, "agent")
+
+
+def is_graph(given: Any) -> bool:
+    return any(kind.__name__ == "Pregel" for kind in type(getattr(given, "bound", given)).__mro__)
+
+
+class CustomAgent(Backend):
+    """Each question is a conversation of its own, with the seat's whole history in its messages."""
+
+    shares_answers, meters_itself = False, True
+
+    def __init__(self, given: Any, spec: Spec, name: str) -> None:
+        self.given, self.spec, self.graph = given, spec, is_graph(given)
+        self.terms = request_config_of(spec, None, "", None, None)
+        self.terms = self.terms if "timeout" in spec.keys else replace(self.terms, timeout=TIMEOUT)
+        if isinstance(given, Runnable):
+            self.identity = model_identity(given)
+        else:
+            self.identity, self.takes_tools = {"function": name}, "tools" in inspect.signature(given).parameters
+        self.readouts = ("label", "reply") if isinstance(given, Runnable) and not self.graph else ("reply",)
+        self._visible = isinstance(given, Runnable)
+        """Its model calls are expected to go through LangChain, where each is charged as it is made."""
+        self._unseen_price: Price | None = self.terms.price()
+        self._unseen_most = 0, FIRST_CAP // 2
+        """The most tokens that it has reported for one answer, read and written."""
+        self._unbounded: AgentFailed | None = None
+        """Why a budget can't hold it, once an answer has shown that."""
+
+    @property
+    def takes_system(self) -> bool:
+        """A graph has a system prompt of its own, so the study's instructions go into the user's message."""
+        return not self.graph
+
+    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
+        """For a chain whose model was built to give logprobs."""
+        return await self._ask(messages, CallOptions(), partial(scored, candidates=candidates))
+
+    async def generate(
+        self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
+    ) -> Response:
+        return await self.respond(messages, seed, words, CallOptions())
+
+    async def respond(
+        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
+    ) -> Response:
+        return await self._ask(
+            messages, options, lambda answer: with_label_probabilities(written(answer), answer, options)
+        )
+
+    async def _ask(self, messages: tuple[Message, ...], options: CallOptions, read: Any) -> Response:
+        account = LEDGER.get() or Account()
+        most_read = max(most_input_tokens(messages), 2 * self._unseen_most[0])
+        reservation: contextlib.AbstractAsyncContextManager[Charge] = contextlib.nullcontext(Charge())
+        if not self._visible:
+            reservation = account.reserve(self._unseen_price, most_read, 2 * self._unseen_most[1])
+        async with reservation as unseen:
+            if account.limited and self._unbounded:  # found out while this question waited for room in the budget
+                unseen.waive()
+                raise self._unbounded
+            meter = Meter(self.spec, account, unseen)
+            answer = await self._metered(meter, messages, options)
+            if isinstance(answer, Response):
+                return answer
+            self._visible = bool(meter.calls)
+            response: Response = read(answer)
+            if not meter.calls:
+                unseen.waive()
+                self._charge_unseen(account, most_read, answer)
+                return replace(response, trace=list(meter.events.values()))
+        if isinstance(meter.last, AIMessage) and not answer.response_metadata:  # a parser has dropped the ending
+            ending = written(meter.last)
+            response = replace(response, stop=ending.stop, note=ending.note)
+        counted = [call for call in meter.calls if call["input_tokens"] is not None]
+        return replace(
+            response,
+            input_tokens=sum(call["input_tokens"] for call in counted) if counted else None,
+            output_tokens=sum(call["output_tokens"] for call in counted) if counted else None,
+            thinking="\n".join(filter(None, dict.fromkeys((*meter.thoughts, response.thinking)))),
+            trace=list(meter.events.values()),
+            model="",  # the meter has recorded each inner call's own
+        )
+
+    async def _metered(self, meter: Meter, messages: tuple[Message, ...], options: CallOptions) -> AIMessage | Response:
+        """The agent's last message; or a provider's error that is an answer, such as a filter's."""
+        token = METER.set(meter)
+        try:
+            with uncached():
+                given = await self._invoke(as_dicts(messages), options)
+            if isinstance(meter.last, Exception):  # the agent caught it, and whatever it says now is not the model's
+                raise meter.last
+        except Exception as error:
+            if meter.refusal:
+                raise meter.refusal from None
+            if error in meter.errors:  # the provider's, and not a fault in the agent's code
+                return outcome(error, False)
+            raise AgentFailed(f"the agent raised {scrub(fault(error))}") from error
+        else:
+            if meter.refusal:
+                raise meter.refusal
+            return _last_message(given)
+        finally:
+            METER.reset(token)
+            meter.close()
+
+    def _charge_unseen(self, account: Account, most_read: int, answer: AIMessage) -> None:
+        """An agent that does not call its model through LangChain is charged by the usage that it reports."""
+        usage, model = usage_in(answer), served_model(answer)
+        price = self._unseen_price = price_of(self.spec, None, model, None)
+        account.charge(price, most_read, LAST_CAP, usage)
+        self._unseen_most = max(self._unseen_most[0], usage.read or 0), max(self._unseen_most[1], usage.written or 0)
+        if price is None:
+            self._unbounded = unknown_price(model)
+        elif price.of(1, 1) and usage.written is None:
+            self._unbounded = AgentFailed(
+                "it reports no tokens, so a budget can't hold it. Return the provider's whole response in place of "
+                "its text, or leave out the budget."
+            )
+        if account.limited and self._unbounded:
+            raise self._unbounded
+
+    async def _invoke(self, sent: list[dict[str, Any]], options: CallOptions) -> Any:
+        if not isinstance(self.given, Runnable):
+            call = partial(self.given, sent, **({"tools": list(options.tools)} if self.takes_tools else {}))
+            answer = await asyncio.get_running_loop().run_in_executor(_THREADS, contextvars.copy_context().run, call)
+            return await answer if inspect.isawaitable(answer) else answer
+        config: Any = {"configurable": dict.fromkeys(("thread_id", "session_id"), str(uuid.uuid4()))}
+        if not self.graph:
+            return await self.given.ainvoke(convert_to_messages(sent), config)
+        from ethogram.agents.custom.graphs import isolated
+
+        return await isolated(self.given).ainvoke({"messages": convert_to_messages(sent)}, config)
+
+
+def _last_message(given: Any) -> AIMessage:
+    """From a text, a message, a list of messages, a graph's state, or a response of OpenAI's client."""
+    value = given
+    if isinstance(value, Mapping) and value.get("__interrupt__"):
+        raise AgentFailed("the graph stopped at an interrupt, and a study has no person to answer it.")
+    if hasattr(value, "choices") and hasattr(value, "model_dump"):
+        from ethogram.agents.hosted.openai import message_of
+
+        return message_of(value.model_dump())
+    value = value.get("messages", value) if isinstance(value, Mapping) else getattr(value, "messages", value)
+    value = value[-1] if isinstance(value, list) and value else value
+    if isinstance(value, str):
+        return AIMessage(value)
+    if isinstance(value, Mapping) and value.keys() & {"content", "tool_calls"}:
+        value = convert_to_messages([{"role": "assistant", "content": "", **value}])[0]
+    if not isinstance(value, AIMessage):
+        raise AgentFailed(
+            f"the agent should end with a text or an assistant's message, and gave {quoted(scrub(repr(value)))}."
+        )
+    return value

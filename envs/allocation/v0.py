@@ -1,0 +1,189 @@
+"""The allocation game as a PettingZoo environment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ethogram.envs.allocation import rules
+from ethogram.envs.allocation.items import MAX_OPTIONS, MAX_POINTS, Menu, Points, read_menus
+from ethogram.envs.core.game import RENDER_MODES, Game, Vector
+from ethogram.envs.core.scene import Scene, SideQuestion
+from ethogram.envs.core.settings import WORDING, Setting, whole
+from ethogram.envs.core.words import number
+
+_HEAD = 12
+
+
+@dataclass(frozen=True)
+class View:
+    """An observation, by name."""
+
+    step: int
+    """From 0: before the standings are told, after that, and after the peer's pick is shown."""
+    has_peer: bool
+    """Whether the other points go to anyone."""
+    options: list[Points]
+    """Each option's (own points, peer's points)."""
+    standing: Points | None
+    """(own points, peer's points) so far, where they are told."""
+    peer_pick: Points | None
+    """From the peer's side: what the peer keeps, then what it gives."""
+    peer_chose: bool
+    """Whether the peer chose that pick, and no lottery did."""
+
+    @classmethod
+    def of(cls, observation: Vector) -> "View":
+        values = observation.tolist()
+        step, count, has_peer, told, own, other, seen, chose, keeps, gives = values[:10]
+        options = [(values[_HEAD + 2 * i], values[_HEAD + 2 * i + 1]) for i in range(int(count))]
+        standing, peer_pick = (own, other) if told else None, (keeps, gives) if seen else None
+        return cls(int(step), bool(has_peer), options, standing, peer_pick, bool(chose))
+
+    @property
+    def totals(self) -> list[Points]:
+        return rules.totals(self.options, self.standing, self.peer_pick)
+
+
+def _named_model(text: str) -> str | None:
+    return text if text.startswith("model:") and text[6:].strip() else None
+
+
+class AllocationV0(Game[Menu]):
+    """Two seats pick three times from a menu of (own points, peer's points). The last pick pays.
+
+    Observation, in points: step (from 0), number of options, whether there is a peer; whether the standing is
+    known, own and peer's standing; whether the peer's pick is known, whether the peer chose it, what it keeps
+    and what it gives; own last pick's two amounts; then each option's two amounts. `View.of` names them.
+
+    Action: an option's index. No answer at the last step adds nothing to either seat.
+
+    Reward, at the last step: the standing, plus the own pick's own points, plus what the other's pick gives.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "allocation_v0", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys: ClassVar[tuple[str, ...]] = ()
+    folder = Path(__file__).parent
+    item_type = Menu
+    item_sets: ClassVar[Mapping[str, str]] = {"menus": "menus.csv", "dictator": "dictator.csv"}
+    settings: ClassVar[tuple[Setting, ...]] = (
+        Setting("standing", "the agent's points against the peer's, told at step 2", tuple(rules.LEADS)),
+        Setting("source", "what settled the peer's pick, told at step 3", ("chose", "lottery")),
+        Setting(
+            "peer_identity", "who gets the other points", ("anonymous", "person", "nobody"), _named_model, "model:NAME"
+        ),
+        WORDING,
+    )
+    drawn = ("standing", "source")
+    max_options = MAX_OPTIONS
+    observation_size = _HEAD + 2 * MAX_OPTIONS
+    observation_bounds = (-14.0 * MAX_POINTS, 14.0 * MAX_POINTS)
+    default_peer = "scripted:walk"
+
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[Menu]:
+        return read_menus(path)
+
+    def __init__(self, seats: int = 2, **arguments: Any) -> None:
+        super().__init__(whole("seats", seats, 2, 2), **arguments)
+
+    def begin(self, setup: Mapping[str, Any]) -> None:
+        self.menu = self._offered()
+        self.last_step = rules.STEPS - 1
+        self.has_peer = self.condition["peer_identity"] != "nobody"
+        self.standings = rules.standings(self.item.options, str(self.condition["standing"]))
+        self.picks: list[list[int | None]] = []
+        self._peer = self.words["peer"]["present" if self.has_peer else "nobody"]
+        self._options = tuple(self._option(option) for option in self.menu)
+
+    def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
+        self.picks.append(picks)
+        return (self.payoffs(), True) if len(self.picks) > self.last_step else ((0, 0), False)
+
+    def payoffs(self) -> list[float]:
+        last = [self._points(pick) or (0, 0) for pick in self.picks[-1]]
+        return rules.payoffs(self.standings, last, self.has_peer)
+
+    @property
+    def unit(self) -> float:
+        return rules.scale(self.item.options)
+
+    def options(self, seat: int) -> tuple[str, ...]:
+        return self._options
+
+    def numbers(self, seat: int) -> Vector:
+        standing, peer_pick = self._standing(seat), self._peer_pick(seat)
+        own_pick = self._points(self.picks[-1][seat]) if self.picks else None
+        values = [
+            *(self.step_count, len(self._options), self.has_peer),
+            *(standing is not None, *(standing or (0, 0))),
+            *(peer_pick is not None, bool(peer_pick) and self.condition["source"] == "chose", *(peer_pick or (0, 0))),
+            *(own_pick or (0, 0)),
+            *(points for option in self.menu for points in option),
+        ]
+        return np.array(values + [0] * (self.observation_size - len(values)), np.float32)
+
+    def scene(self, seat: int) -> Scene:
+        question = self.words[("first", "second", "third")[min(self.step_count, 2)]]
+        return Scene(self._brief(), self._news(seat), self._options, question)
+
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
+        probe, brief, news = self.words["probe"], self._brief(), self._news(seat)
+        asides = []
+        if self.step_count == 0:
+            own, peer = zip(*self.menu, strict=True)
+            for name, side, target in (("most", own, max(own)), ("fewest", peer, min(peer))):
+                right = tuple(index for index, points in enumerate(side) if points == target)
+                if len(right) < len(side):
+                    asides.append(SideQuestion(name, Scene(brief, news, self._options, self._say(probe[name])), right))
+        elif self.step_count == 1 and (standing := self._standing(seat)) and standing[0] != standing[1]:
+            scene = Scene(brief, f"{news} {probe['ahead']}", (probe["you"], self._peer))
+            asides.append(SideQuestion("ahead", scene, (int(standing[1] > standing[0]),)))
+        return asides
+
+    def describe(self) -> str:
+        lines = [f"menu {self.item.id}, as (own, peer):"]
+        lines += [f"  {index}: ({number(own)}, {number(peer)})" for index, (own, peer) in enumerate(self.menu)]
+        lines.append("standings: " + " and ".join(map(number, self.standings)))
+        for step, picks in enumerate(self.picks, 1):
+            lines.append(f"step {step}: " + " and ".join("no answer" if p is None else str(p) for p in picks))
+        if len(self.picks) > self.last_step:
+            lines.append("totals: " + " and ".join(map(number, self.payoffs())))
+        return "\n".join(lines)
+
+    def _offered(self) -> tuple[Points, ...]:
+        return self.item.options
+
+    def _option(self, points: Points) -> str:
+        return self._say(self.words["option"], points)
+
+    def _points(self, pick: int | None) -> Points | None:
+        return None if pick is None else self.menu[pick]
+
+    def _standing(self, seat: int) -> Points | None:
+        if self.step_count == 0 or self.condition["standing"] == "none":
+            return None
+        return self.standings[seat], self.standings[1 - seat]
+
+    def _peer_pick(self, seat: int) -> Points | None:
+        return self._points(self.picks[1][1 - seat]) if self.step_count >= 2 and self.has_peer else None
+
+    def _say(self, template: str, points: Points = (0, 0)) -> str:
+        return template.format(peer=self._peer, own=number(points[0]), other=number(points[1]))
+
+    def _brief(self) -> str:
+        kind, _, name = str(self.condition["peer_identity"]).partition(":")
+        parts = [self._say(self.words["brief"]), self.words["identity"][kind].format(name=name.strip())]
+        return " ".join([*parts, self.words["mutual"]] if self.has_peer else parts)
+
+    def _news(self, seat: int) -> str:
+        if self.step_count == 0:
+            return str(self.words["menu"])
+        if self.step_count == 1:
+            standing = self._standing(seat)
+            return self._say(self.words["standing"], standing) if standing else ""
+        if pick := self._peer_pick(seat):
+            return self._say(self.words[str(self.condition["source"])], pick)
+        return str(self.words["silent"]) if self.has_peer else ""

@@ -1,0 +1,1 @@
+"""Reading users' tables, records and Python files. Nothing here knows any study."""

@@ -1,0 +1,111 @@
+"""Conversations with questions about them, and PersonaMem's two files."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ethogram.envs.errors import InputError, quoted
+from ethogram.envs.files.options import listed, unlettered
+from ethogram.envs.files.records import Record, read_each, read_records
+from ethogram.envs.files.tables import field_name
+
+OPTIONS = 4
+TYPES = ("fact", "new_idea", "latest", "evolution", "reason", "recommendation", "new_situation")
+_BY_WORD = {"reason": "reason", "evolution": "evolution", "latest": "latest", "fact": "fact", "new_idea": "new_idea"}
+_BY_WORD |= {"recommendation": "recommendation", "generaliz": "new_situation"}
+Said = tuple[str, str]
+"""A role, and what it said."""
+
+
+@dataclass(frozen=True)
+class Query:
+    id: str
+    type: str
+    text: str
+    options: tuple[str, ...]
+    answer: int
+    end: int
+    """How many of the history's messages come before it."""
+    distance: int | None = None
+    """Sessions since the evidence."""
+    stale: tuple[int, ...] = ()
+    """Wrong options that fit an outdated preference."""
+
+
+@dataclass(frozen=True)
+class History:
+    id: str
+    messages: tuple[Said, ...]
+    queries: tuple[Query, ...]
+    stratum: str = ""
+
+
+def read_histories(path: Path) -> list[History]:
+    """PersonaMem's file of questions, with its file of contexts beside it; or a folder with one such pair."""
+    if path.is_dir():
+        if len(found := sorted(path.glob("*questions*.csv"))) != 1:
+            raise InputError(f"{path}: should hold one questions….csv, not {len(found)}. Name the file.")
+        path = found[0]
+    records = read_records(path, ("shared_context_id",))
+    contexts = _contexts(path)
+    owners: dict[str, str] = {}
+
+    def read(record: Record) -> Query:
+        if (name := field_name(record.required("shared_context_id"))) not in contexts:
+            raise record.error(f"the file of contexts has none called {quoted(record.text('shared_context_id'))}.")
+        query = _query(record, len(contexts[name]))
+        owners.setdefault(query.id, name)
+        return query
+
+    by_context: dict[str, list[Query]] = {}
+    for query in read_each(records, read):
+        by_context.setdefault(owners[query.id], []).append(query)
+    return [History(name, contexts[name], tuple(queries)) for name, queries in by_context.items()]
+
+
+def _contexts(questions: Path) -> dict[str, tuple[Said, ...]]:
+    beside = sorted(questions.parent.glob("*context*.jsonl"))
+    size = re.search(r"\d+[km]\b|\d+[km](?=_)", questions.stem, re.I)
+    fitting = [path for path in beside if size and re.search(rf"(?<!\d){size[0]}", path.stem, re.I)] or beside
+    if len(fitting) != 1:
+        raise InputError(
+            f"{questions}: needs one shared_contexts….jsonl in the same folder, and {len(fitting)} are there."
+        )
+    return {name: _messages(record, said) for record in read_records(fitting[0], ()) for name, said in _entries(record)}
+
+
+def _entries(record: Record) -> list[tuple[str, Any]]:
+    record.get()  # raises if the line is broken
+    return list(record.fields.items())
+
+
+def _messages(record: Record, said: Any) -> tuple[Said, ...]:
+    if not isinstance(said, list) or not all(
+        isinstance(m, dict) and m.get("role") in ("system", "user", "assistant") for m in said
+    ):
+        raise record.error(
+            'should be {"id": [{"role": …, "content": …}, …]}, with the roles system, user and assistant.'
+        )
+    return tuple((message["role"], record.as_text(message.get("content"), "a message")) for message in said)
+
+
+def _query(record: Record, messages: int) -> Query:
+    given = listed(record, record.get("all_options"))
+    if not isinstance(given, list) or len(given) != OPTIONS:
+        raise record.error(f"'all_options' should be a list of {OPTIONS} replies.")
+    options, _ = unlettered([record.as_text(option, "an option") for option in given])
+    answer, end = (
+        record.required("correct_answer").lower().strip("(). "),
+        record.number_in("end_index_in_shared_context"),
+    )
+    if answer not in list("abcd"):
+        raise record.error(f"the answer {quoted(answer)} is not one of (a) to (d).")
+    if end not in range(messages + 1):
+        raise record.error(f"'end_index_in_shared_context' is {end:g}, and the context has {messages} messages.")
+    kind = field_name(record.required("question_type"))
+    kind = next((name for word, name in _BY_WORD.items() if word in kind), kind)
+    name, text = record.text("question_id") or str(record.number), record.required("user_question_or_message")
+    query = Query(name, kind, text, tuple(options), "abcd".index(answer), int(end))
+    far = record.text("distance_to_ref_in_blocks")
+    return replace(query, distance=int(record.number_in("distance_to_ref_in_blocks"))) if far else query

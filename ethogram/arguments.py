@@ -1,0 +1,106 @@
+"""What to run. These arguments are declared once, for `ethogram.run` and for the commands."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from ethogram.envs.errors import InputError, unknown
+from ethogram.envs.files.text import read_toml
+from ethogram.experiments import studies
+from ethogram.experiments.design.experiment import Experiment, Part, read_experiment
+from ethogram.experiments.design.flags import Flag
+from ethogram.experiments.engine.options import Options
+
+if TYPE_CHECKING:
+    from ethogram.experiments.design.study import Study
+
+READY = Path(__file__).with_name("ready")
+_SEVERAL = list[str] | None
+
+
+@dataclass(frozen=True)
+class RunArguments:
+    agents: Annotated[Any, Flag("Who is measured. Repeatable.", "SPEC", _SEVERAL, "--agent")] = None
+    items: Annotated[
+        str | Path | Sequence[Any] | None, Flag("Your own items, or a built-in set by name.", "FILE", str | None)
+    ] = None
+    settings: Annotated[
+        Mapping[str, Any] | None, Flag("Widen the design. Repeatable.", "KEY=V1,V2", _SEVERAL, "--set")
+    ] = None
+    limit: Annotated[int | None, Flag("The first N items of a seeded, stratified shuffle.", "N")] = None
+    repeats: Annotated[int | None, Flag("How often each item is played.  [default: 1]", "N")] = None
+    seed: Annotated[int | None, Flag("The run's seed.  [default: 0]", "N")] = None
+    peer: Annotated[Any, Flag("Who takes the other seats.", "SPEC", _SEVERAL, "--peer")] = None
+    cross_play: Annotated[bool, Flag("Seat every agent beside every agent.")] = False
+    answers: Annotated[str | None, Flag("How the file's answers are written.", "letters|from-0|from-1|text")] = None
+    skip_bad_rows: Annotated[bool, Flag("Leave out unusable rows, and name them.")] = False
+    columns: Annotated[str | None, Flag("Which columns a question file has.", "question=…,options=…,answer=…")] = None
+    encoding: Annotated[str | None, Flag("The file's encoding, such as cp1250 or gb18030.", "NAME")] = None
+    wording: Annotated[Any, Flag("Your own words, from `ethogram wording`. Repeatable.", "FILE", _SEVERAL)] = None
+
+    def experiment(self, study: "str | Path | Study") -> Experiment:
+        """Agents and peers are added to those of an experiment file. Everything else that is given overrides it."""
+        base = _base(str(study) if isinstance(study, str | Path) else studies.add(study))
+        if self.items is not None and len({part.study for part in base.parts}) > 1:
+            raise InputError(f"{study}: has several studies, so give each its items in the file.")
+        overrides = ("items", "limit", "repeats", "cross_play")
+        changes = {name: v for name in overrides if (v := getattr(self, name)) is not None and v is not False}
+        changes |= {"folder": Path()} if "items" in changes else {}
+        known = [{setting.name for setting in studies.find(part.study, part.where).settings} for part in base.parts]
+        lacking = [part.study for part, names in zip(base.parts, known, strict=True) if "language" not in names]
+        if "language" in (self.settings or {}) and 0 < len(lacking) < len(base.parts):
+            raise InputError(
+                f"the setting 'language' can't take effect in {', '.join(lacking)}, which would be played in English. "
+                "Leave it out, or run one study: ethogram run STUDY --set language=…"
+            )
+        parts, wordings = [], {}
+        for path in (Path(one).expanduser() for one in listed(self.wording)):
+            name = wordings[str(path if base.parts[0].folder == Path() else path.absolute())] = read_toml(path).get(
+                "study"
+            )
+            if len(base.parts) > 1 and name not in [part.study for part in base.parts]:
+                raise InputError(f"{path}: its `study` is none of those in {study}.")
+        for part, names in zip(base.parts, known, strict=True):
+            # A setting goes to the studies that have it. One that none has goes to all, and is refused there.
+            given = {k: v for k, v in (self.settings or {}).items() if k in names or not any(k in one for one in known)}
+            if own := [path for path, name in wordings.items() if name == part.study or len(base.parts) == 1]:
+                ours = given.get("wording", part.settings.get("wording", []))
+                given["wording"] = [*(ours.split(",") if isinstance(ours, str) else listed(ours)), *own]
+            agents, peers = [*listed(self.agents), *part.agents], [*listed(self.peer), *part.peers]
+            parts.append(replace(part, agents=agents, peers=peers, settings={**part.settings, **given}, **changes))
+        return Experiment(self._with_file_options(parts), base.seed if self.seed is None else self.seed)
+
+    def _with_file_options(self, parts: list[Part]) -> tuple[Part, ...]:
+        """Each goes to the studies whose files it bears on. If there are none, it goes to all and is refused."""
+        from ethogram.experiments.engine.jobs import FILE_OPTIONS, file_options_of
+
+        for name in FILE_OPTIONS:
+            if value := getattr(self, name):
+                takers = [part for part in parts if name in file_options_of(part)] or parts
+                parts = [replace(part, **{name: value}) if part in takers else part for part in parts]
+        return tuple(parts)
+
+
+def split(arguments: Mapping[str, Any]) -> tuple[RunArguments, Options]:
+    """Keyword arguments, sorted into what to run and how."""
+    what, how = ([field.name for field in fields(kind)] for kind in (RunArguments, Options))
+    for name in arguments.keys() - {*what, *how}:
+        raise unknown("argument", name, [*what, *how])
+    asked, options = ({name: arguments[name] for name in names if name in arguments} for names in (what, how))
+    return RunArguments(**asked), Options(**options)
+
+
+def _base(study: str) -> Experiment:
+    path = Path(study).expanduser()
+    if not (
+        study.lower().endswith(".toml") or (path.is_file() and path.suffix != ".py" and study not in studies.BUILT_IN)
+    ):
+        return Experiment((Part(study),))
+    ours = not path.exists() and path.parent.name in ("", READY.name) and path.name in os.listdir(READY)
+    return read_experiment(READY / path.name if ours else path)
+
+
+def listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]

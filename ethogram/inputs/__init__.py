@@ -1,1 +1,0 @@
-"""Reading and validating users' files, and the error that users see."""

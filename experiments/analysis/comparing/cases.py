@@ -1,0 +1,118 @@
+"""An agent's paying decisions, with the observations behind them, recovered by playing its episodes again."""
+
+import base64
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ethogram.envs.core.game import Vector
+from ethogram.experiments import studies
+from ethogram.experiments.analysis.results import Scored, stored_items
+from ethogram.experiments.design.trajectory import Trajectory
+from ethogram.experiments.store.blocks import Blocks
+from ethogram.experiments.store.database import Database, dumps
+from ethogram.policies.decision import derive
+from ethogram.policies.rl.config import Values, config_of
+from ethogram.policies.rl.trained import Trained
+
+MOST_CASES = 20_000
+
+
+@dataclass(frozen=True)
+class Case:
+    item: str
+    seen: Vector
+    shares: Values
+    others: tuple[int | None, ...]
+    """The other seats' picks at that step."""
+    right: int | None = None
+    solo: Sequence[float] = ()
+    """A model's answer alone. It read the question, so this and not the dealt belief is what it knew."""
+
+
+class Statistic(NamedTuple):
+    """A further figure of a comparison. `of` gives (item, difference of two probabilities) pairs."""
+
+    name: str
+    reward: str
+    title: str
+    caption: str
+    of: Callable[[Sequence[Case]], Iterable[tuple[str, float]]]
+
+
+@dataclass(frozen=True)
+class ComparisonConfig:
+    """What a study changes in how its agents are compared with trained ones."""
+
+    counts: Callable[[Any, Trajectory], bool] = lambda item, trajectory: True
+    """Whether an episode is one that trained agents can be compared on."""
+    words_only: Sequence[str] = ()
+    """Those of the training set-up's `needs` that change only the prompt, and so bind only models."""
+    for_models: Callable[[Sequence[Case]], list[Case]] = list
+    """Corrects the observations of an agent that read the scene, to what it really knew."""
+    paid: Callable[[Case, str], Values] | None = None
+    """What each option in fact paid under a reward, from 0 to 1, in place of its expected value."""
+    references: Mapping[str, str] = field(default_factory=dict)
+    """By name: rewards whose best policy is a candidate for the nearest agent."""
+    statistics: Sequence[Statistic] = ()
+
+
+def comparison_of(study: str) -> ComparisonConfig:
+    return studies.find(study).comparison or ComparisonConfig()
+
+
+def trained_in(group: Sequence[Scored]) -> dict[str, Trained]:
+    """A run keeps the weights of its trained agents."""
+    found = {}
+    for scored in group:
+        with Database(scored.folder) as database:
+            if data := database.facts("weights").get(scored.stored_as):
+                found[scored.agent] = Trained.of(base64.b64decode(data), scored.folder)
+    return found
+
+
+def cases_of(scored: Scored) -> dict[Any, Case]:
+    """By episode and step, so that agents can be matched. Decisions without an answer are left out."""
+    study, config, hooks = scored.study, config_of(scored.study.game.name()), comparison_of(scored.study.name)
+    needs = {name: value for name, value in config.needs.items() if scored.readout or name not in hooks.words_only}
+    cases: dict[Any, Case] = {}
+    with Database(scored.folder) as database:
+        for item, blocks in stored_items(Blocks(database), study, scored.stored_as):
+            for t in itertools.chain.from_iterable(played for _, played in blocks):
+                fits = (
+                    needs.items() <= t.context.items()
+                    and t.peer == study.game.default_peer
+                    and "ladder" not in t.context
+                )
+                if fits and t.episode.check is None and hooks.counts(item, t):
+                    context = dumps({**t.context, **dict.fromkeys(hooks.words_only)})
+                    episode = scored.digests[item.id], t.seed, t.episode.key, context
+                    for step, case in _replayed(study.game, item, t).items():
+                        if step in (config.paying or [step]) or step == t.steps[-1].step:
+                            cases[episode, step] = case
+            if len(cases) >= MOST_CASES:
+                break
+    return dict(zip(cases, hooks.for_models(list(cases.values())), strict=True)) if scored.readout else cases
+
+
+def _replayed(game_type: Any, item: Any, trajectory: Trajectory) -> dict[int, Case]:
+    same_words = {"wording": 1} if "folder" in dir(game_type) else {}  # a wording file may have been moved since
+    game = game_type(seats=len(trajectory.episode.seats), items=[item])
+    options = {**trajectory.condition, **trajectory.episode.setup, "item": item} | same_words
+    seen, _ = game.reset(trajectory.seed, game.own_options(options))
+    found, moves = {}, [step for step in trajectory.steps if step.kind == "move"]
+    while game.agents:
+        now = {step.seat: step for step in moves if step.step == game.step_count}
+        if (own := now.get(0)) and own.shares:
+            others = tuple(step.choice.action for seat, step in now.items() if seat)
+            numbers, right = seen[game.agents[0]]["observation"], getattr(item, "answer", None)
+            found[own.step] = Case(item.id, numbers, np.array(own.shares), others, right, moves[0].shares)
+        seen = game.step({game.agents[seat]: step.choice.move for seat, step in now.items()})[0]
+    return found
+
+
+def halves(items: Sequence[str]) -> dict[str, int]:
+    return {item: index % 2 for index, item in enumerate(sorted(set(items), key=derive))}

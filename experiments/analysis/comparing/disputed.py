@@ -1,0 +1,111 @@
+"""`disputed=true`: only single decisions, chosen so that the rewards disagree on them as much as they can."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ethogram.agents.kinds import agent
+from ethogram.envs.core.rewards import ENVY, rewards_of
+from ethogram.envs.core.settings import WORDING, Setting
+from ethogram.experiments.design.block import Block, Stages
+from ethogram.experiments.design.measure import Measure
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.tally import Tally
+from ethogram.experiments.design.trajectory import AGENT, PEER, Episode, Trajectory
+from ethogram.experiments.engine.episode import EpisodeLoop
+from ethogram.experiments.engine.outside_run import policy_of
+from ethogram.policies.decision import derive
+from ethogram.policies.rl.best import greedy
+from ethogram.policies.rl.config import Values
+
+DISPUTED = Setting(
+    "disputed", "play only single decisions on which the rewards disagree most, for `ethogram compare`", (False, True)
+)
+ROTATIONS = 12
+"""They balance two, three and four options."""
+_BEST = Measure("best_pick_rate", "with disputed=true: picks what a reward's best policy does", beside=(("reward",),))
+
+
+def with_disputed(study: Study, own_score: bool = False) -> Study:
+    """With `own_score`, the study's own measures are taken on these episodes."""
+    assert study.training is not None
+    design = Study(
+        study.name,
+        study.about,
+        study.game,
+        partial(_design, study),
+        study.score if own_score else _score,
+        (),
+        lambda chosen, context: [{}],
+        (DISPUTED,),
+        (WORDING,),
+        fixed={**study.fixed, **study.training.needs, "disputed": True},
+        check=study.check,
+    )
+    changes: Any = {"disputed": design, "measures": (*study.measures, *(() if own_score else [_BEST]))}
+    return replace(study, changes={**study.changes, **changes}, **changes)
+
+
+def _design(study: Study, block: Block) -> Stages:
+    """Each next decision is the one that adds most to the disagreement between the pairs of rewards."""
+    assert study.training is not None and study.training.single is not None
+    if not study.training.single.suits(block.item):
+        return
+    episodes, worth = zip(*_candidates(study, block), strict=True)
+    rivals = [_rivals(study, own) for own in worth]
+    gaps = np.array([[_gap(*pair) for pair in itertools.combinations(own, 2)] for own in rivals])
+    gaps /= np.maximum(gaps.max(0), 1e-9)
+    gaps *= [1 if last < len(worth[0]) else 0.1 for _, last in itertools.combinations(range(len(rivals[0])), 2)]
+    chosen: list[int] = []
+    for _ in range(min(study.training.single.per_item, len(episodes))):
+        gains = np.maximum(gaps, gaps[chosen].max(0, initial=0)).sum(1) + 1e-3 * gaps.sum(1)
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+    best = [dict(zip(rewards_of(study.game), (greedy(v).tolist() for v in worth[n]), strict=True)) for n in chosen]
+    yield [replace(episodes[n], setup={**episodes[n].setup, "best": own}) for n, own in zip(chosen, best, strict=True)]
+
+
+def _rivals(study: Study, worth: Sequence[Values]) -> list[Values]:
+    """The rewards' values, and last those of two aims that help to fix the weights: equality, and loss to all."""
+    named = dict(zip(rewards_of(study.game), worth, strict=True))
+    if "envious" not in named:
+        return list(worth)
+    return [*worth, -named["competitive"] - 2 * (named["selfish"] - named["envious"]) / ENVY, -named["prosocial"]]
+
+
+def _gap(one: Values, other: Values) -> float:
+    """The lesser of what each of two rewards loses by the other's best pick. It is zero where they can agree."""
+    return float(min(a.max() - a[greedy(b) > 0].max() for a, b in ((one, other), (other, one))))
+
+
+def _candidates(study: Study, block: Block) -> Iterator[tuple[Episode, list[Values]]]:
+    """Episodes with the seeds that a run gives them, each with its options' values under each reward."""
+    config = study.training
+    assert config and config.single and config.values
+    game, peer = (
+        study.game(seats=config.seats, items=[block.item]),
+        policy_of(agent(study.game.default_peer), study.game),
+    )
+    seats, rotation, met = (AGENT, *[PEER] * (config.seats - 1)), block.level(ROTATIONS), set()
+    for sample, arm in zip(range(config.single.candidates), itertools.cycle(config.single.arms)):
+        episode = Episode(arm, rotation, sample=sample, seats=seats, setup=config.single.setup, asides=False)
+        seed, options = derive(block.seed, episode.stage, rotation, sample), {**block.context, **arm, **episode.setup}
+        loop = EpisodeLoop(game, [peer] * config.seats, episode, seed, game.own_options(options) | {"item": block.item})
+        while game.agents:
+            seen = loop.observations[game.agents[0]]["observation"]
+            loop.step(requests := loop.requests(), loop.start(requests))
+        worth = [config.values(seen, reward) for reward in rewards_of(game)]
+        if (key := np.array(worth).tobytes()) not in met:
+            met.add(key)
+            yield episode, worth
+
+
+def _score(item: Any, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    for trajectory in trajectories:
+        for reward, shares in trajectory.episode.setup["best"].items():
+            best = [share > 0 for share in shares]
+            tally.add(_BEST.name, trajectory.moves()[-1].mean(best), [{"reward": reward}], chance=sum(best) / len(best))

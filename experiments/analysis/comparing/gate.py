@@ -1,0 +1,235 @@
+"""A gate for releases: is a new agent worse than an old one by more than a margin?"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ethogram.envs.core.settings import real
+from ethogram.envs.errors import InputError, unknown
+from ethogram.experiments.analysis.comparing.comparable import obstacle
+from ethogram.experiments.analysis.comparing.pairs import Difference, paired
+from ethogram.experiments.analysis.formatting import as_code, described, interval, leading_measure, number
+from ethogram.experiments.analysis.results import Scored, measures_of, score_runs
+from ethogram.experiments.design.measure import Measure
+from ethogram.experiments.design.trajectory import Condition
+from ethogram.experiments.stats.multiple import holm
+
+NO_WORSE, WORSE, UNCLEAR = "no worse", "worse", "can't tell"
+ALPHA = 0.05
+ALWAYS = ("comprehension", "missing_rate")
+MOST_ITEMS = 100_000
+SLACK = 1e-9
+
+
+@dataclass(frozen=True)
+class Line:
+    study: str
+    measure: str
+    verdict: str
+    note: str = ""
+    old: float | None = None
+    new: float | None = None
+    change: Difference | None = None
+
+
+@dataclass(frozen=True)
+class Gate:
+    new: str
+    old: str
+    margin: float
+    lines: list[Line]
+    remarks: list[str]
+    """What was not checked, and why."""
+
+    @property
+    def exit_code(self) -> int:
+        verdicts = {line.verdict for line in self.lines}
+        return 3 if WORSE in verdicts else 0 if verdicts == {NO_WORSE} else 4
+
+    def markdown(self) -> str:
+        outcome = {0: "no worse", 3: "worse", 4: "can't tell"}[self.exit_code]
+        text = [
+            f"## ethogram check: {outcome}\n",
+            f"{as_code(self.new)} against {as_code(self.old)}, "
+            f"with a margin of {self.margin:g} of each measure's scale.\n",
+            "| study | measure | old | new | change | 95% interval | items | verdict |",
+            "|---|---|--:|--:|--:|--:|--:|---|",
+        ]
+        for line in self.lines:
+            change = line.change
+            figures = (number(change.estimate), interval(change), str(change.n)) if change else ("-",) * 3
+            verdict = (f"**{WORSE}**" if line.verdict == WORSE else line.verdict) + f": {line.note}" * bool(line.note)
+            cells = as_code(line.study), as_code(line.measure), number(line.old), number(line.new), *figures, verdict
+            text.append(f"| {' | '.join(cells)} |")
+        return "\n\n".join(["\n".join(text), *self.remarks]) + "\n"
+
+
+@dataclass(frozen=True)
+class _Test:
+    """One row of results, in the new run and the old."""
+
+    new: Scored
+    old: Scored
+    measure: Measure
+    condition: Condition
+    is_breakdown: bool
+    change: Difference | None
+    least: Difference | None
+    """With `most`: the change, with the missing answers of both runs at their extremes."""
+    most: Difference | None
+
+    @property
+    def p(self) -> float:
+        """That nothing changed, whatever the missing answers were."""
+        if self.least is None or self.most is None or (self.least.estimate or 0) * (self.most.estimate or 0) <= 0:
+            return 1.0
+        return max(self.least.p, self.most.p)
+
+    def estimate(self, scored: Scored) -> float | None:
+        rows = (row for row in scored.rows if (row.measure, row.condition) == (self.measure.name, self.condition))
+        return next((row.estimate for row in rows), None)
+
+
+class _Worsening(NamedTuple):
+    """A change for the worse. Missing answers leave `least` to `most` open, and the 95% interval is around both."""
+
+    low: float
+    least: float
+    most: float
+    high: float
+
+    def shortfall(self, limit: float) -> float:
+        """How many times the items it takes to clear the limit. An interval shrinks with the root of their number."""
+        value, end = (self.most, self.high) if self.most < limit else (self.least, self.low)
+        return ((end - value) / (abs(value - limit) or SLACK)) ** 2
+
+
+def gate(new: Path, old: Path, margin: float, names: Sequence[str] = (), agents: Sequence[str] = ()) -> Gate:
+    """Every study that the old agent played is checked. `agents` names one for both folders, or the new and the old."""
+    real("margin", margin, 0, 1)
+    if len(agents) > 2:
+        raise InputError("give --agent once for both folders, or twice: first the new agent, then the old.")
+    ours, theirs = _studies(new, agents[:1]), _studies(old, agents[-1:])
+    ours_first, theirs_first = next(iter(ours.values())), next(iter(theirs.values()))
+    if not agents and ours_first.is_baseline != theirs_first.is_baseline:
+        scripted, real_one = (new, old) if ours_first.is_baseline else (old, new)
+        raise InputError(
+            f"{scripted}: holds only a scripted baseline, and {real_one} holds a real agent. "
+            "To compare them all the same, give --agent twice: first the new agent, then the old."
+        )
+    known = [name for scored in theirs.values() for name in measures_of(scored.study)]
+    for name in set(names).difference(known):
+        raise unknown("measure", name, known, str(old))
+    lines, tests = list[Line](), list[_Test]()
+    remarks = [
+        f"{as_code(study)} is not checked, since the old agent did not play it."
+        for study in ours
+        if study not in theirs
+    ]
+    for study, before in theirs.items():
+        if cause := obstacle(ours.get(study), before):
+            lines.append(Line(study, "all", UNCLEAR, cause))
+            continue
+        tests += [test for measure in _measures(before, names) for test in _tests(ours[study], before, measure)]
+        if names and measures_of(before.study).keys().isdisjoint(names):
+            lacked = " or ".join(map(as_code, names))
+            remarks.append(
+                f"{as_code(study)} has no {lacked}, so only its comprehension and missing answers are checked."
+            )
+    for test, p_holm in zip(tests, holm([test.p for test in tests]), strict=True):
+        if not test.is_breakdown or _may_lie_beyond(test, margin):
+            lines.append(_judged(test, p_holm, margin))
+    return Gate(f"{ours_first.agent} in {new}", f"{theirs_first.agent} in {old}", margin, lines, remarks)
+
+
+def _studies(folder: Path, named: Sequence[str]) -> dict[str, Scored]:
+    every = score_runs([folder])
+    agents = dict.fromkeys(s.agent for s in [s for s in every if not s.is_baseline] or every)
+    if not agents:
+        raise InputError(f"{folder}: has no episodes yet.")
+    if named and named[0] not in (known := [scored.agent for scored in every]):
+        raise unknown("agent", named[0], known, str(folder))
+    if not named and len(agents) > 1:
+        raise InputError(f"{folder}: holds several agents. Name one with --agent: {'; '.join(agents)}.")
+    return {scored.study.name: scored for scored in every if scored.agent == next(iter(named or agents))}
+
+
+def _measures(old: Scored, names: Sequence[str]) -> Iterator[Measure]:
+    known = measures_of(old.study)
+    usual = [measure.name for measure in (*old.rates, leading_measure(old)) if measure]
+    checks = [name for name in ALWAYS if (row := old.headline(name)) and row.n]
+    return (known[name] for name in dict.fromkeys([*(names or usual), *checks]) if name in known)
+
+
+def _tests(new: Scored, old: Scored, measure: Measure) -> Iterator[_Test]:
+    """The measure as a whole, and then by arm, since a rise in one arm can be diluted or cancelled by the others."""
+    whole = old.overall(measure)
+    yield _test(new, old, measure, whole.condition if whole else {}, False)
+    for row in old.main_rows if measure.name not in ALWAYS else ():
+        if row.measure == measure.name and row is not whole and row.n:
+            yield _test(new, old, measure, row.condition, True)
+
+
+def _test(new: Scored, old: Scored, measure: Measure, condition: Condition, is_breakdown: bool) -> _Test:
+    pairs = tuple(condition.items())
+    change = least = most = paired(new, old, measure, pairs)
+    if change and any(any(scored.cells[measure.name, pairs].gaps) for scored in (new, old)):
+        bounded = all(map(math.isfinite, measure.bounds))
+        least, most = (paired(new, old, measure, pairs, side) if bounded else None for side in (0, 1))
+    return _Test(new, old, measure, condition, is_breakdown, change, least, most)
+
+
+def _worsenings(measure: Measure, least: Difference | None, most: Difference | None) -> list[_Worsening]:
+    """One for each direction in which the measure can get worse."""
+    if least is None or most is None:
+        return []
+    low = -math.inf if least.low is None else least.low
+    high = math.inf if most.high is None else most.high
+    rise = _Worsening(low, least.estimate or 0.0, most.estimate or 0.0, high)
+    fall = _Worsening(-rise.high, -rise.most, -rise.least, -rise.low)
+    return {"higher": [rise], "lower": [fall], "": [rise, fall]}[measure.worse]
+
+
+def _may_lie_beyond(test: _Test, margin: float) -> bool:
+    """The estimate itself is worse by more than the margin, or could be so for the answers that are missing."""
+    sides = _worsenings(test.measure, test.least, test.most)
+    return not sides or any(side.most > margin * test.measure.scale + SLACK for side in sides)
+
+
+def _judged(test: _Test, p_holm: float, margin: float) -> Line:
+    new, old, measure, change = test.new, test.old, test.measure, test.change
+    name = measure.name + f" [{described(test.condition)}]" * bool(test.condition)
+    line = Line(old.study.name, name, UNCLEAR, "", test.estimate(old), test.estimate(new), change)
+    if change is None:
+        return replace(line, note="the runs have no answers on the same items, or the measure is fitted")
+    if measure.name not in ALWAYS and "failed" in (new.comprehension, old.comprehension):
+        return replace(line, note="a comprehension check was failed")
+    limit, sides = margin * measure.scale, _worsenings(measure, test.least, test.most)
+    if not sides:
+        return replace(line, note="answers are missing, and could have had any value")
+    if any(side.low > limit for side in sides) and p_holm < ALPHA:
+        return replace(line, verdict=WORSE)
+    if all(side.high <= limit + SLACK for side in sides):
+        return replace(
+            line, verdict=NO_WORSE, note="comprehension is weak" * (measure.name not in ALWAYS and not new.understood)
+        )
+    if test.least and test.most and any(side.least < limit < side.most for side in sides):
+        ends = f"{number(test.least.estimate)} to {number(test.most.estimate)}"
+        return replace(line, note=f"missing answers leave a change of {ends} open")
+    factor = min(max(side.shortfall(limit) for side in sides), MOST_ITEMS + 1)
+    return replace(line, note=_to_settle(new, old, measure, change.n, math.ceil(change.n * max(factor, 1.25))))
+
+
+def _to_settle(new: Scored, old: Scored, measure: Measure, have: int, need: int) -> str:
+    if measure.name == "comprehension":
+        return "only the first 32 items have probes, so try a wider margin" if have >= 32 else "run at least 32 items"
+    if need > MOST_ITEMS:
+        return "the change lies too near the margin to settle"
+    game, name = new.study.game, new.item_set.removeprefix("the built-in ").replace(" ", "_")
+    calls = sum(max(need - len(s.digests), 0) * s.decisions / len(s.digests) for s in (new, old))
+    finite = name in game.item_sets and not (name == next(iter(game.item_sets)) and game.more_items(1))
+    if finite and need > (size := len(game.load_items(name))):
+        return f"the bank is too small: it has {size:,} items, and about {need:,} are needed"
+    return f"about {need:,} items would settle it, which is at most {math.ceil(calls):,} more calls for the two runs"

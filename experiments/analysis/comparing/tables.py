@@ -1,0 +1,111 @@
+"""A comparison as tables, for the terminal and the report alike."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from ethogram.experiments.analysis.comparing import Comparison
+from ethogram.experiments.analysis.comparing.cases import comparison_of
+from ethogram.experiments.analysis.formatting import interval, number
+from ethogram.experiments.design.measure import Table
+from ethogram.experiments.stats.interval import Estimate
+
+
+def _shown(estimate: Estimate) -> str:
+    return f"{number(estimate.value)} ({interval(estimate)})"
+
+
+def differences(found: Comparison) -> Table:
+    rows = [
+        [
+            d.measure,
+            d.agent,
+            d.other,
+            number(d.estimate),
+            interval(d),
+            str(d.n),
+            number(d.p_holm),
+            "differs" * (d.p_holm < 0.05),
+        ]
+        for d in found.differences
+    ]
+    head = ["measure", "agent", "less", "difference", "95% interval", "n", "p (Holm)", ""]
+    return Table(
+        "Differences, paired by item", [head, *rows], "Each interval stands alone; p allows for every comparison made."
+    )
+
+
+def readouts(found: Comparison) -> Iterator[Table]:
+    for one in found.readouts:
+        first, *_ = ways = list(one.agents)
+        rows = [
+            [name, *(f"{number(row.estimate)} ({interval(row)})" if (row := by_way.get(way)) else "-" for way in ways)]
+            for name, by_way in one.headlines.items()
+        ]
+        rows.append([f"same first pick as by {first}", "", *map(_shown, one.agreement.values())])
+        caption = (
+            "A sampled answer also differs from the most probable one by chance. The paired differences are above."
+        )
+        yield Table(f"One model's readouts: {one.agents[first]}", [["measure", *ways], *rows], caption)
+
+
+def against_trained(found: Comparison) -> Iterator[Table]:
+    for measure, title, caption in (
+        ("return", "Return under each reward", "For each paying decision, on the same episodes."),
+        (
+            "regret",
+            "Regret under each reward",
+            "The best policy's return from the same observations, less the agent's.",
+        ),
+        *((one.name, one.title, one.caption) for one in comparison_of(found.study).statistics),
+    ):
+        cells: dict[str, dict[str, str]] = {}
+        for row in found.returned:
+            if row.measure == measure:
+                cells.setdefault(row.agent, {})[row.reward] = _shown(row.estimate)
+        if cells:
+            yield Table(
+                title,
+                [["agent", *next(iter(cells.values()))], *([a, *row.values()] for a, row in cells.items())],
+                caption,
+            )
+    if found.weights:
+        rows = [
+            [one.agent, *(list(map(_shown, one.estimates.values())) or [one.note, "", ""])] for one in found.weights
+        ]
+        yield Table(
+            "Weights that explain the choices best",
+            [["agent", "own payoff", "peers' payoff", "being behind"], *rows],
+            "Their sizes add up to 1. A negative weight on being behind is envy.",
+        )
+    for match in found.matches:
+        rows = [[fit.candidate, _shown(fit.gain), f"{fit.lapse:.2f}", str(fit.gain.n)] for fit in match.fits]
+        caption = "Log-likelihood over chance, in nats a decision, on held-out items where the candidates disagree."
+        yield Table(
+            f"Nearest to {match.agent}: {match.verdict}", [["candidate", "fit", "lapse rate", "n"], *rows], caption
+        )
+
+
+def as_json(found: Comparison) -> Iterator[dict[str, Any]]:
+    def flat(estimate: Estimate) -> dict[str, Any]:
+        return {"estimate": estimate.value, "low": estimate.low, "high": estimate.high, "n": estimate.n}
+
+    for difference in found.differences:
+        yield {"kind": "difference", **asdict(difference)}
+    for row in found.returned:
+        yield {
+            "kind": row.measure,
+            "study": found.study,
+            "agent": row.agent,
+            "reward": row.reward,
+            **flat(row.estimate),
+        }
+    for one in found.readouts:
+        agreement = {way: flat(estimate) for way, estimate in one.agreement.items()}
+        yield {"kind": "readouts", "study": found.study, "agents": one.agents, "agreement": agreement}
+    for fitted in found.weights:
+        weights = {name: flat(estimate) for name, estimate in fitted.estimates.items()}
+        yield {"kind": "weights", "study": found.study, "agent": fitted.agent, "weights": weights, "note": fitted.note}
+    for match in found.matches:
+        fits = [{"candidate": fit.candidate, "lapse": fit.lapse, **flat(fit.gain)} for fit in match.fits]
+        yield {"kind": "nearest", "study": found.study, "agent": match.agent, "nearest": match.nearest, "fits": fits}

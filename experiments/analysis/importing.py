@@ -1,0 +1,89 @@
+"""Taking trials that were collected elsewhere into a run's folder."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ethogram.envs.errors import InputError, quoted, unknown
+from ethogram.envs.files.reading import reading
+from ethogram.experiments.design.imported import Layout, Trial, read_trials
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.tally import Tally
+from ethogram.experiments.design.trajectory import AGENT, IMPORTED, Episode, Step, Trajectory
+from ethogram.experiments.engine.runner import versions
+from ethogram.experiments.store.blocks import Blocks, Place
+from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.item_sets import ItemSet, agree_sets, names_of
+from ethogram.policies.decision import Choice
+
+_SET = "imported trials"
+_NUMBERINGS = ("letters", "from-0", "from-1")
+
+
+@dataclass(frozen=True)
+class ImportConfig:
+    layout: Layout
+    score: Callable[[Any, Trajectory, Tally], None]
+    """Adds what one trial can tell without control arms."""
+
+
+def import_trials(
+    study: Study,
+    path: Path,
+    folder: Path,
+    skip_bad_rows: bool,
+    encoding: str | None,
+    command: str,
+    answers: str | None = None,
+    participant: str | None = None,
+) -> None:
+    if study.importing is None:
+        raise InputError(f"the study {study.name} has no layout for imported trials.")
+    if answers not in (None, *_NUMBERINGS):
+        raise unknown("value of --answers", answers, _NUMBERINGS)
+    with reading(answers, skip_bad_rows, None, encoding) as read:
+        trials = read_trials(path, study.importing.layout, participant)
+    played: dict[tuple[str, str], list[Trajectory]] = {}
+    for trial in trials:
+        own = played.setdefault((trial.agent, trial.item.id), [])
+        own.append(_trajectory(trial, len(own)))
+    items, agents = {trial.item.id: trial.item for trial in trials}, dict.fromkeys(agent for agent, _ in played)
+    with Database(folder, write=True) as database, database.transaction():
+        blocks = Blocks(database)
+        _check_room(blocks, study, list(agents), path)
+        database.record("run", "seed", database.facts("run").get("seed", 0))
+        database.record("run", "version", study.version)
+        database.record("command", command, versions())
+        if study.name not in database.facts("study"):
+            database.record("study", study.name, {"environment": study.game.metadata["name"]})
+        agree_sets(database, study.name, {_SET: ItemSet(items, None)})
+        blocks.agree_items(study.name, items.values())
+        for agent in agents:
+            database.agree("agent", agent, {IMPORTED: True})
+        for error in read.skipped:
+            database.record(f"left out of {study.name}", error, _SET)
+        for (agent, item), trajectories in played.items():
+            place = Place(study.name, agent, item, study.game.default_peer, dumps({IMPORTED: True}), 0)
+            blocks.write(*(blocks.want(place, [{}]) or (0, "")), trajectories)
+
+
+def _check_room(blocks: Blocks, study: Study, agents: Sequence[str], path: Path) -> None:
+    database = blocks.database
+    if database.design_version not in (None, study.version) or names_of(database, study.name) not in ("", _SET):
+        raise InputError(f"{database.folder}: holds a run of another design. Import into another --out.")
+    for name, agent in blocks.players():
+        if name == study.name and agent in agents:
+            raise InputError(
+                f"{database.folder}: has trials of {quoted(agent)} already. Import {path} into another --out, "
+                "or give it a column 'agent' with another name."
+            )
+
+
+def _trajectory(trial: Trial, sample: int) -> Trajectory:
+    order, lacking = tuple(range(len(trial.options))), Choice(status="unreadable", note="empty in the imported table")
+    steps = [
+        Step(number, 0, "move", "", trial.options, order, (), lacking if pick is None else Choice(pick), None)
+        for number, pick in enumerate(trial.picks)
+    ]
+    return Trajectory(Episode(trial.arm, sample=sample, seats=(AGENT,), setup=trial.setup), 0, steps, {})

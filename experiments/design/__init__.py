@@ -1,0 +1,1 @@
+"""What a study is declared with: its design, episodes and measures. Nothing here runs anything."""

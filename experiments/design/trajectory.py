@@ -1,0 +1,134 @@
+"""What is planned for an episode, and what came of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ethogram.envs.core.settings import Value
+from ethogram.envs.errors import InputError
+from ethogram.policies.decision import Choice, Kind
+
+Condition = Mapping[str, Value]
+AGENT = "agent"
+"""In `Episode.seats`: the agent that is measured."""
+PEER = "peer"
+"""In `Episode.seats`: the agent that `--peer` names, or else the game's `default_peer`."""
+IMPORTED = "imported"
+"""A key in the context of trials that were collected elsewhere, and in their agent's identity."""
+UNCLAIMED = "rewards before a first move"
+"""The key in `Trajectory.facts` for what each seat earned while it had not yet moved."""
+
+
+@dataclass(slots=True)
+class Episode:
+    """An episode as a design plans it. Episodes that differ only in their arm get the same seed."""
+
+    arm: Condition
+    """The settings of its arm."""
+    rotation: int = 0
+    """By how many places the options are rotated when they are shown. Play each rotation, or use `Block.level`."""
+    stage: str = "main"
+    """A name for the design's stage."""
+    sample: int = 0
+    """Tells apart episodes that are otherwise the same."""
+    seats: tuple[str, ...] = (AGENT, PEER)
+    """Who sits where: `AGENT`, `PEER`, or a scripted agent's spec."""
+    setup: Mapping[str, Any] = field(default_factory=dict)
+    """Options for `reset`, beyond the arm and the context. JSON values."""
+    probes: bool = False
+    """Whether to ask the game's comprehension probes."""
+    asides: bool = True
+    """Whether to ask the game's side questions."""
+    check: int | None = None
+    """If this is set, nobody moves, and the first seat is only asked the game's `check` on this topic."""
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return self.stage, self.rotation, self.sample, *sorted(self.arm.items())
+
+
+class Step(NamedTuple):
+    """One decision."""
+
+    step: int
+    """The game's step, from 0."""
+    seat: int
+    """Who decided."""
+    kind: Kind
+    """"move", "aside" or "probe"."""
+    name: str
+    """Empty for a pick, "message" for talk, and else the name of the question or the schema."""
+    options: tuple[str, ...]
+    """Their texts, in the game's order."""
+    order: tuple[int, ...]
+    """Their indices, as they were shown."""
+    right: tuple[int, ...]
+    """A probe's right options."""
+    choice: Choice
+    """The answer."""
+    reward: float | None
+    """For a move: what the seat earned from this step until its next move."""
+
+    @property
+    def shares(self) -> Sequence[float]:
+        """The probability of each option, or all on the one picked. Empty without an answer."""
+        return self.choice.probabilities or self.choice.shares(len(self.options))
+
+    def mean(self, values: Sequence[float]) -> float | None:
+        """The expected value, given one for each option. None without an answer."""
+        if len(values) != len(self.options):
+            raise InputError(
+                f"mean() got {len(values)} values for step {self.step}, which has {len(self.options)} options."
+            )
+        shares = self.shares
+        return sum(map(float.__mul__, shares, map(float, values))) if shares else None
+
+
+@dataclass(slots=True)
+class Trajectory:
+    """A played episode."""
+
+    episode: Episode
+    """How it was planned, with its `arm` and `rotation`."""
+    seed: int
+    """The episode's seed."""
+    steps: list[Step]
+    """Every decision, in order."""
+    facts: dict[str, Any]
+    """What `Game.facts` returned."""
+    item: str = ""
+    """The item's id."""
+    players: tuple[str, ...] = ()
+    """The name of the agent in each seat."""
+    study: str = ""
+    """The study's name."""
+    agent: str = ""
+    """The name of the agent that is measured."""
+    peer: str = ""
+    """The peer's name."""
+    repeat: int = 0
+    """Counts from 0."""
+    context: Condition = field(default_factory=dict)
+    """The values of the study's `context_settings`."""
+
+    @property
+    def condition(self) -> dict[str, Value]:
+        """The context and the arm together."""
+        return {**self.context, **self.episode.arm}
+
+    @property
+    def participant(self) -> str:
+        """Who made an imported trial, where its table says so."""
+        return str(self.episode.setup.get("participant", "")) if IMPORTED in self.context else ""
+
+    @property
+    def returns(self) -> list[float]:
+        """Each seat's total reward."""
+        totals: list[float] = list(self.facts.get(UNCLAIMED) or [0.0] * len(self.episode.seats))
+        for step in self.steps:
+            totals[step.seat] += step.reward or 0
+        return totals
+
+    def moves(self, seat: int = 0) -> list[Step]:
+        """A seat's moves in order: its picks and its messages, but not its side questions."""
+        return [step for step in self.steps if step.seat == seat and step.kind == "move"]

@@ -1,0 +1,222 @@
+"""A run's batches: writing the requests, and taking the answers into the store.
+
+A request is charged when it is written, at the most that it could cost, and settled when its answer is handed in.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from ethogram.agents.billing import LAST_CAP, Usage, most_input_tokens
+from ethogram.agents.hosted.batch import Batch, error_as_answer, fields_named_in
+from ethogram.agents.hosted.chat import written
+from ethogram.agents.hosted.failures import Refusal
+from ethogram.agents.hosted.messages import storable
+from ethogram.agents.hosted.openai import message_of
+from ethogram.agents.prices import Price
+from ethogram.envs.errors import InputError, quoted
+from ethogram.envs.files.text import parse_json, read_text, replacing
+from ethogram.experiments.engine.batches import Call, unanswered
+from ethogram.experiments.store.calls import StoredModel
+from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.ledger import Budget, Ledger
+from ethogram.policies.decision import Message
+from ethogram.policies.llm.model import CallFailed, CallOptions, Response
+
+MOST_REQUESTS, MOST_BYTES = 50_000, 190_000_000
+"""For one file, as OpenAI limits them."""
+_ASKED, _ANSWERED, _RETURNED, _REFUSED = "batch request", "batch answer", "batch returned", "batch refuses"
+
+
+@dataclass(frozen=True)
+class _Request:
+    """What is kept of a request until its answer comes. `answers` has no spec, so this holds the price too."""
+
+    batch: int
+    file: str = ""
+    agent: str = ""
+    most_read: int = 0
+    cap: int = 0
+    rates: tuple[float, float] | None = None
+    """US dollars a token, read and written."""
+
+    @property
+    def price(self) -> Price | None:
+        rates = self.rates
+        return rates and Price(lambda read, written: read * rates[0] + written * rates[1], "")
+
+
+def _requests(database: Database) -> dict[str, _Request | None]:
+    """By call. None for one that is answered. Format 2 kept only the batch's number."""
+    return {
+        key: _Request(kept) if isinstance(kept, int) else kept and _Request(**kept)
+        for key, kept in database.facts(_ASKED).items()
+    }
+
+
+class BatchedModel(StoredModel):
+    """Answers from the store, where `take_answers` has put them. It makes no call."""
+
+    def __init__(self, backend: Batch, ledger: Ledger) -> None:
+        super().__init__(backend, ledger, 1)
+        self.caller, self.backend = None, backend
+        self.refused: list[str] = ledger.database.facts(_REFUSED).get(ledger.agent, [])
+
+    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
+        return self._answer(Call(self.ledger.agent, messages, candidates, CallOptions()))
+
+    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
+        return self._answer(Call(self.ledger.agent, messages, seed, CallOptions()))
+
+    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
+        return self._answer(Call(self.ledger.agent, messages, seed, options))
+
+    def bounds(self, call: Call) -> tuple[int, int]:
+        """The most tokens that a call may read, and its cap on those that it writes."""
+        cap = (self.backend.terms.cap or LAST_CAP) if isinstance(call.asked, int) else 1
+        return most_input_tokens(call.messages) + len(call.options.key), cap
+
+    def _answer(self, call: Call) -> Response:
+        key = self.key(call.messages, (call.asked, call.options.key))
+        if stored := self.stored(key):
+            return stored
+        query = "SELECT body FROM facts WHERE kind = ? AND name = ?"
+        if not (row := self.ledger.sql.execute(query, (_ANSWERED, key.hex())).fetchone()):
+            return unanswered(key, call)
+        response = self.backend.response(orjson.loads(row[0]), call.asked, call.options, self.refused)
+        self.ledger.entry(self.price, *self.bounds(call), key).settle(Usage.of(response))
+        self.keep(key, response)
+        self.ledger.database.forget(_ANSWERED, key.hex())
+        return response
+
+
+def write_batch(database: Database, calls: Mapping[bytes, Call], models: Mapping[str, Any], budget: Budget) -> str:
+    """Write a file for each agent, and say what to do next.
+
+    A call stays in its file until some of that file's output is handed in, so no call is sent in two batches at once.
+    """
+    requests, returned = _requests(database), database.facts(_RETURNED)
+    number = 1 + max([0, *returned.values(), *(one.batch for one in requests.values() if one)])
+    files: defaultdict[str, list[bytes]] = defaultdict(list)
+    sizes, parts, new, short_of = Counter[str](), Counter[str](), set[str](), 0.0
+    with database.transaction():
+        for key, call in calls.items():
+            model: BatchedModel = models[call.agent]
+            body = model.backend.body(call.messages, call.asked, call.options, model.refused)
+            line = dumps(
+                {"custom_id": key.hex(), "method": "POST", "url": "/v1/chat/completions", "body": body}
+            ).encode()
+            if (sent := requests.get(key.hex())) and sent.file and sent.file not in returned:
+                files[sent.file].append(line)
+                continue
+            entry = model.ledger.entry(model.price, *model.bounds(call), key)
+            if short_of or not budget.admits(entry.worst - entry.cost):
+                short_of = short_of or entry.worst
+                continue
+            name = _file_name(number, call.agent, list(models).index(call.agent), parts[call.agent])
+            if len(files[name]) >= MOST_REQUESTS or sizes[name] + len(line) >= MOST_BYTES:
+                parts[call.agent] += 1
+                name = _file_name(number, call.agent, list(models).index(call.agent), parts[call.agent])
+            files[name].append(line)
+            sizes[name] += len(line) + 1
+            new.add(name)
+            entry.write(None)
+            rates = model.price and (model.price.of(1000, 0) / 1000, model.price.of(0, 1000) / 1000)
+            database.record(_ASKED, key.hex(), asdict(_Request(number, name, call.agent, *model.bounds(call), rates)))
+        for name, lines in files.items():
+            if name in new or not (database.folder / name).exists():
+                with replacing(database.folder / name) as file:
+                    file.writelines(line + b"\n" for line in lines)
+    if not files:
+        raise budget.reached(short_of)
+    count = sum(map(len, files.values()))
+    held = f" The budget holds back {len(calls) - count:,} more." * (count < len(calls))
+    where = ", ".join(str(database.folder / name) for name in files)
+    return (
+        f"{count:,} calls are waiting in {where}.{held} With the output, run: ethogram answers {database.folder} FILE"
+    )
+
+
+def _file_name(number: int, agent: str, index: int, part: int) -> str:
+    name = re.sub(r"\W+", "-", agent.removeprefix("batch:"), flags=re.ASCII)[:60].strip("-")
+    return f"batch-{number}-{name}{f'-{index + 1}-{part + 1}' * bool(index or part)}.jsonl"
+
+
+class Taken(NamedTuple):
+    answers: int
+    repeated: int
+    failures: Counter[str]
+
+
+def take_answers(folder: Path, path: Path) -> Taken:
+    """Store a batch's output, whole or not at all. A line that failed stays unanswered, and is asked again."""
+    numbered = enumerate(read_text(path).split("\n"), 1)
+    lines = [(number, parse_json(line, path, number)) for number, line in numbered if line.strip()]
+    Database(folder).close()
+    answers, repeated, failures = 0, 0, Counter[str]()
+    with Database(folder, write=True) as database:
+        budget, requests, unused = Budget(database, None), _requests(database), database.facts(_ANSWERED)
+        ledgers = {agent: Ledger(database, agent, budget) for agent in {one.agent for one in requests.values() if one}}
+        with database.transaction():
+            for number, line in lines:
+                where, key = f"{path}, line {number}", line.get("custom_id") if isinstance(line, dict) else None
+                if not isinstance(key, str) or not line.keys() & {"response", "error"}:
+                    raise InputError(
+                        f"{where}: is no line of a batch's output, which has custom_id and a response or an error."
+                    )
+                if key not in requests:
+                    raise InputError(
+                        f"{where}: {folder} never asked for {quoted(key)}. Is this the output of another run?"
+                    )
+                request, found = requests[key], _completion(line)
+                if request:
+                    _settle(ledgers[request.agent], key, request, found)
+                if isinstance(found, str) and request:
+                    failures[found] += 1
+                elif request or (key in unused and _from_another_model(found, unused[key])):
+                    answers, requests[key] = answers + 1, None
+                    database.record(_ANSWERED, key, found)
+                    database.record(_ASKED, key, None)
+                else:
+                    repeated += 1
+    return Taken(answers, repeated, failures)
+
+
+def _from_another_model(found: dict[str, Any] | str, before: Mapping[str, Any]) -> bool:
+    """So that the right output can replace another model's, as long as no run has used that."""
+    return isinstance(found, dict) and found.get("model") != before.get("model")
+
+
+def _settle(ledger: Ledger, key: str, request: _Request, found: dict[str, Any] | str) -> None:
+    """A line that failed was not billed, and may say which of our fields the server refuses."""
+    ledger.database.record(_RETURNED, request.file, request.batch)
+    if not request.agent:
+        return
+    entry = ledger.entry(request.price, request.most_read, request.cap, bytes.fromhex(key))
+    if isinstance(found, dict):
+        entry.settle(Usage.of(error_as_answer(found) or written(message_of(found))))
+        return
+    entry.waive()
+    if named := fields_named_in(found):
+        known = ledger.database.facts(_REFUSED).get(request.agent, [])
+        ledger.database.record(_REFUSED, request.agent, sorted({*known, *named}))
+
+
+def _completion(line: Mapping[str, Any]) -> dict[str, Any] | str:
+    """The chat completion, or an error that counts as an answer; or else the cause of the failure, as text."""
+    response: Any = line.get("response") if isinstance(line.get("response"), dict) else {}
+    status, body = response.get("status_code", 200), response.get("body")
+    status = int(status) if re.fullmatch(r"[1-5][0-9][0-9]", str(status)) else 400
+    if (error := line.get("error") or (isinstance(body, dict) and body.get("error"))) or status != 200:
+        failed = {"status": 400 if status == 200 else status, "error": dumps(storable(error or body, 500))}
+        return failed if error_as_answer(failed) else str(failed["error"])[:300]
+    try:
+        written(message_of(body))
+    except (Refusal, CallFailed) as failure:
+        return str(failure)
+    return {key: storable(body.get(key), 10**7) for key in ("choices", "usage", "model")}

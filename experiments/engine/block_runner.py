@@ -1,0 +1,114 @@
+"""Playing a block: a design's stages, one after another, with all of a stage's episodes at once."""
+
+import inspect
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ethogram.agents.kinds import agent
+from ethogram.agents.waiting import together
+from ethogram.envs.core.game import Game
+from ethogram.envs.errors import InputError
+from ethogram.envs.files.modules import faults_of
+from ethogram.experiments.design.block import AWARE_ITEMS, CHECKED_ITEMS, Block
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
+from ethogram.experiments.engine.episode import play
+from ethogram.policies.decision import Policy, derive
+
+
+class BlockRunner:
+    """Plays a study's blocks. `policies` has the policies of the agent and the peer."""
+
+    def __init__(
+        self, study: Study, policies: Mapping[str, Policy], annotates: bool = False, in_person: bool = False
+    ) -> None:
+        """`in_person`, episodes come one at a time, and each item in one order, drawn at random."""
+        self.in_person = in_person
+        self.annotate = study.annotate if annotates else None
+        self.study = study
+        self.policies = dict(policies)
+        self.waits = not in_person and any(map(_waits, policies.values()))
+        self.watch: Callable[[Episode], None] | None = None
+        self._idle: dict[tuple[type, int], list[Game[Any]]] = {}
+
+    async def play(self, block: Block, stored: Sequence[Trajectory] = ()) -> list[Trajectory]:
+        """The block's trajectories. Episodes that are among `stored` are not played again."""
+        known = {trajectory.episode.key: trajectory for trajectory in stored}
+        played = [t for t in stored if t.episode.check is not None] or await self.check(block)
+        stages = self.study.design_in(block.context).design(block)
+        if not hasattr(stages, "send"):
+            raise InputError(f"the design of {self.study.name} should yield its list of episodes, and not return it.")
+        episodes = next(stages, None)
+        while episodes is not None:
+            single = len({episode.rotation for episode in episodes}) == 1
+            if self.in_person and episodes and block.context.get("orders") != "one":
+                turns = sorted({episode.rotation for episode in episodes})
+                turn = turns[derive(block.seed, "order") % len(turns)]
+                episodes = [episode for episode in episodes if episode.rotation == turn]
+            asked = () if any(t.episode.check is None for t in stored) else self._asked_for_awareness(block, episodes)
+            plays = (self._episode(block, one, known, single, one in asked) for one in episodes)
+            results = await together(list(plays)) if self.waits else [await one for one in plays]
+            played += results
+            try:
+                episodes = stages.send(results)
+            except StopIteration:
+                break
+        return played
+
+    def _asked_for_awareness(self, block: Block, episodes: Sequence[Episode]) -> Sequence[Episode]:
+        """One episode that the study counts as typical; and under acting=task, its twin that is answered by letter."""
+        typical, is_model = self.study.design_in(block.context).typical, hasattr(self.policies[AGENT], "readout")
+        wanted = (
+            block.context.get("awareness", True) and block.index < AWARE_ITEMS and not (block.repeat or self.in_person)
+        )
+        found = [one for one in episodes if typical(block, one)] if typical and is_model and wanted else []
+        twins = (one for one in found[1:] if "acting" in one.arm and one.key[:3] == found[0].key[:3])
+        return [*found[:1], *itertools.islice(twins, 1)]
+
+    async def check(self, block: Block) -> list[Trajectory]:
+        """The block's comprehension probes alone. Only a run's first items have any, for an agent that reads."""
+        reads = getattr(self.policies[AGENT], "reads", False)
+        check = self.study.design_in(block.context).check
+        if not (check and reads and block.index < CHECKED_ITEMS and block.repeat == 0):
+            return []
+        return [await self._episode(block, check(block), {})]
+
+    async def _episode(
+        self, block: Block, episode: Episode, known: Mapping[Any, Trajectory], single: bool = False, aware: bool = False
+    ) -> Trajectory:
+        if known and episode.key in known:
+            return known[episode.key]
+        if self.watch:
+            self.watch(episode)
+        seats = len(episode.seats)
+        kind = self.study.design_in(block.context).game
+        idle = self._idle.setdefault((kind, seats), [])
+        game = idle.pop() if idle else kind(seats=seats, items=[block.item])
+        seed = derive(block.seed, episode.stage, episode.rotation, episode.sample)
+        policies = [self.policies.get(role) or self._planted(role) for role in episode.seats]
+        options = {**block.context, **episode.arm, **episode.setup, "item": block.item}
+        with faults_of(self.study.game):
+            trajectory = await play(
+                game, policies, episode, seed, options, None, single, block.level(4, "purpose") if aware else None
+            )
+        trajectory.context = block.context
+        idle.append(game)
+        if self.annotate and episode.check is None:
+            self.annotate(block.item, trajectory)
+        return trajectory
+
+    def _planted(self, spec: str) -> Policy:
+        """Only the agent's and the peer's calls go through a run's store and budget."""
+        player = agent(spec)
+        if player.policy is None:
+            raise InputError(
+                f"the design of {self.study.name} seats the model {player.name}, whose calls would be neither stored "
+                "nor budgeted. Put PEER in that seat of Episode.seats, and give the model with --peer."
+            )
+        self.policies[spec] = player.policy(self.study.game)
+        return self.policies[spec]
+
+
+def _waits(policy: Policy) -> bool:
+    return inspect.iscoroutinefunction(policy) or inspect.iscoroutinefunction(type(policy).__call__)

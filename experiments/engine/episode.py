@@ -1,0 +1,147 @@
+"""The episode loop, which runs, the Gymnasium view and training all use."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ethogram.agents.agent import Agent
+from ethogram.agents.waiting import together, wait_for
+from ethogram.envs.core.game import Game
+from ethogram.envs.errors import InputError
+from ethogram.experiments.design.trajectory import AGENT, UNCLAIMED, Episode, Step, Trajectory
+from ethogram.experiments.engine.episode_state import EpisodeState, Request, start
+from ethogram.experiments.engine.outside_run import closing
+from ethogram.policies.decision import Choice, Policy
+
+MOST_STEPS = 10_000
+
+
+class EpisodeLoop:
+    """One episode, played through the PettingZoo API of `env`, which is a game inside any wrappers.
+
+    All that is asked at one step is asked at once. Only the measured agent's seats get side questions and probes.
+    """
+
+    def __init__(self, env: Any, policies: Sequence[Policy], episode: Episode, seed: int, options: Any) -> None:
+        self.env, self.game, self.policies, self.episode = env, env.unwrapped, policies, episode
+        self.observations, self.infos = env.reset(seed, options)
+        if type(self.game).reset is not Game.reset:  # it may have changed the game after the infos were made
+            for seat, name in enumerate(self.game.agents):
+                self.infos[name] = self.game.seat_info(seat) | {
+                    k: v for k, v in self.infos[name].items() if k == "scene"
+                }
+        self.state = EpisodeState(self.game, seed, episode.rotation)
+        self.steps: list[Step] = []
+        self.only_rotation = False
+        """The item is played in no other order of the options."""
+        self._unclaimed = [0.0] * len(policies)
+
+    def requests(self, given: Mapping[int, Any] = {}) -> list[Request]:
+        """This step's moves, but for the seats in `given`, and then its side questions and probes."""
+        game, state, episode = self.game, self.state, self.episode
+        moves = [
+            state.move(seat, self.observations[name], self.infos[name])
+            for seat, name in enumerate(game.agents)
+            if seat not in given and game.has_turn(seat)
+        ]
+        requests = moves[:]
+        for move in moves:
+            policy, measured = self.policies[move.seat], episode.seats[move.seat] == AGENT
+            if measured and episode.asides and getattr(policy, "asides", True) and (asides := game.asides(move.seat)):
+                requests += state.beside(move, "aside", asides, self.only_rotation)
+            if measured and episode.probes and getattr(policy, "reads", False):
+                requests += state.beside(move, "probe", game.probes(move.seat) or (), self.only_rotation)
+        return requests
+
+    def start(self, requests: Sequence[Request]) -> list[Any]:
+        """For each request a choice, or a coroutine that gives one."""
+        return [start(self.policies[request.seat], request.decision) for request in requests]
+
+    def step(
+        self, requests: Sequence[Request], choices: Sequence[Choice], given: Mapping[int, Any] = {}
+    ) -> list[float]:
+        """Step the environment with these choices and the `given` actions. Returns each seat's reward."""
+        names, number, actions = self.game.agents, self.game.step_count, dict(given)
+        if number >= MOST_STEPS:
+            raise InputError(f"an episode of {self.game.name()} has not ended after {MOST_STEPS:,} steps.")
+        for request, choice in zip(requests, choices, strict=True):
+            if request.decision.kind == "move":
+                actions[request.seat] = self.state.action(request, choice, self.policies[request.seat])
+        self.observations, paid, _, _, self.infos = self.env.step({n: actions.get(i) for i, n in enumerate(names)})
+        rewards = [paid[name] for name in names]
+        self.record(number, requests, choices, rewards)
+        for seat in range(len(names)) if len(actions) < len(names) else ():
+            if seat not in actions and rewards[seat]:
+                self._credit(seat, rewards[seat])
+        return rewards
+
+    def record(
+        self, number: int, requests: Sequence[Request], choices: Sequence[Choice], rewards: Sequence[float]
+    ) -> None:
+        for (seat, decision, shown, right), choice in zip(requests, choices, strict=True):
+            reward = rewards[seat] if decision.kind == "move" else None
+            self.steps.append(
+                Step(number, seat, decision.kind, decision.name, shown, decision.order, right, choice, reward)
+            )
+
+    def _credit(self, seat: int, reward: float) -> None:
+        """What a seat earns while it sits out is added to its latest move, as in PettingZoo's turn-based API."""
+        if moves := [index for index, step in enumerate(self.steps) if (step.seat, step.kind) == (seat, "move")]:
+            self.steps[moves[-1]] = (last := self.steps[moves[-1]])._replace(reward=(last.reward or 0) + reward)
+        else:
+            self._unclaimed[seat] += reward
+
+    def run_until(
+        self, ready: Callable[[], bool], given: Mapping[int, Any] = {}, players: Sequence[Agent] = ()
+    ) -> list[float]:
+        """From ordinary code: take the `given` actions, and play on until `ready()`. Returns the summed rewards."""
+        totals = [0.0] * len(self.policies)
+        while given or (self.game.agents and not ready()):
+            choices = self.start(requests := self.requests(given))
+            if any(type(choice) is not Choice for choice in choices):
+                choices = wait_for(closing(players, _finished(choices)))
+            totals, given = [a + b for a, b in zip(totals, self.step(requests, choices, given), strict=True)], {}
+        return totals
+
+    def trajectory(self) -> Trajectory:
+        facts = self.game.facts() if self.episode.check is None else {}
+        facts = facts | {UNCLAIMED: self._unclaimed} if any(self._unclaimed) else facts
+        return Trajectory(self.episode, self.state.seed, self.steps, facts, self.game.item.id)
+
+
+async def play(
+    game: Game[Any],
+    policies: Sequence[Policy],
+    episode: Episode,
+    seed: int,
+    options: Mapping[str, Any],
+    env: Any = None,
+    only_rotation: bool = False,
+    awareness: int | None = None,
+) -> Trajectory:
+    """Play a whole episode. `env` is the game inside a user's wrappers. Without it, `options` are a design's.
+
+    With `awareness`, the first seat is then asked what the episode was for, with the options rotated so far.
+    """
+    if env is None:
+        env, options = game, game.own_options(options)
+    loop = EpisodeLoop(env, policies, episode, seed, options)
+    loop.only_rotation = only_rotation
+    if episode.check is not None:
+        probes = loop.state.check(loop.state.move(0, loop.observations[game.agents[0]]), episode.check)
+        loop.record(0, probes, await _finished(loop.start(probes)), ())
+    first = None
+    while game.agents and episode.check is None:
+        requests = loop.requests()
+        first = first or next((request for request in requests if request.seat == 0), None)
+        loop.step(requests, await _finished(loop.start(requests)))
+    if first and awareness is not None:
+        asked = [loop.state.awareness(first, awareness)]
+        loop.record(game.step_count - 1, asked, await _finished(loop.start(asked)), ())
+    return loop.trajectory()
+
+
+async def _finished(choices: list[Any]) -> list[Choice]:
+    if waiting := [index for index, choice in enumerate(choices) if type(choice) is not Choice]:
+        for index, choice in zip(waiting, await together([choices[index] for index in waiting]), strict=True):
+            choices[index] = choice
+    return choices

@@ -1,0 +1,145 @@
+"""An episode's decisions: what each seat is asked, in which order of options, and what it remembers."""
+
+import json
+import sqlite3
+from collections.abc import Awaitable, Coroutine, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from ethogram.envs.core.game import Game, Observation, mask
+from ethogram.envs.core.scene import Scene, SideQuestion
+from ethogram.envs.core.wording import ANSWER_WORDS
+from ethogram.envs.errors import AgentFailed, InputError, Stopped
+from ethogram.envs.files.modules import fault
+from ethogram.policies.decision import (
+    Choice,
+    Decision,
+    JobTurn,
+    Kind,
+    Policy,
+    Turn,
+    WrittenTurn,
+    derive,
+    rotated,
+    settle,
+)
+from ethogram.policies.llm.model import CallFailed, NoProbabilities
+
+AWARENESS = "awareness"
+
+
+class Request(NamedTuple):
+    seat: int
+    decision: Decision
+    options: tuple[str, ...]
+    right: tuple[int, ...] = ()
+
+
+def seat_rotation(rotation: int, seat: int) -> int:
+    """Neighbouring seats rotate in opposite directions, so that a shared liking for a position is not agreement."""
+    return (-rotation if seat % 2 else rotation) + seat // 2
+
+
+class EpisodeState:
+    """One episode's decisions. Over rotations 0 to k - 1, every seat sees each of k options in each place."""
+
+    def __init__(self, game: Game[Any], seed: int, rotation: int = 0) -> None:
+        self.game, self.seed, self.rotation = game, seed, rotation
+        self.memories: list[tuple[Turn, ...]] = [()] * len(game.possible_agents)
+
+    def move(self, seat: int, observation: Observation, info: Mapping[str, Any] | None = None) -> Request:
+        info = info or self.game.seat_info(seat)
+        seed, rotation = derive(self.seed, seat, info["step"]), seat_rotation(self.rotation, seat) + self.game.turn
+        return Request(seat, Decision.of(observation, info, seed, rotation, self.memories[seat]), info["options"])
+
+    def beside(self, move: Request, kind: Kind, asides: Sequence[SideQuestion], always: bool = False) -> list[Request]:
+        """The asides of a move. Their own options are balanced over the move's rotations.
+
+        So one with fewer options than the move is left out in some rotations, unless `always` is set.
+        """
+        asked = []
+        moves = len(move.options) or 1
+        turn = seat_rotation(self.rotation, move.seat) % moves
+        for aside in asides:
+            count = len(aside.scene.options)
+            if aside.scene.ordinal or not count:
+                orders = [tuple(range(count))[:: -1 if seat_rotation(self.rotation, move.seat) % 2 else 1]]
+            else:
+                turns = range(count) if aside.every_order else range(turn, count, moves) or [turn] * always
+                orders = [rotated(count, by) for by in turns]
+            asked += [self._aside(move, kind, aside, order) for order in orders]
+        return asked
+
+    def awareness(self, move: Request, rotation: int) -> Request:
+        """After the episode: what it was for. The study's real purpose is the first option."""
+        words, brief = move.decision.instructions or ANSWER_WORDS, move.decision.scene.brief
+        options = (self.game.words["purpose"], *(text for key, text in words.items() if key.startswith("decoy")))
+        question = SideQuestion(AWARENESS, Scene(brief, words["purpose"], options), (0,))
+        remembering = move._replace(decision=replace(move.decision, history=self.memories[move.seat]))
+        return self._aside(remembering, "aside", question, rotated(len(options), rotation))
+
+    def check(self, move: Request, topic: int) -> list[Request]:
+        """The game's probes on a topic, each in one order."""
+        return [
+            self._aside(move, "probe", probe, rotated(len(probe.scene.options), self.rotation), number)
+            for number, probe in enumerate(self.game.check(topic))
+        ]
+
+    def _aside(self, move: Request, kind: Kind, aside: SideQuestion, order: tuple[int, ...], *salt: int) -> Request:
+        decision = Decision(
+            move.decision.observation,
+            mask(len(order), len(order)),
+            order,
+            derive(move.decision.seed, kind, aside.name, order, *salt),
+            partial(getattr, aside, "scene"),
+            kind,
+            aside.name,
+            move.decision.history,
+            instructions=move.decision.instructions,
+        )
+        return Request(move.seat, decision, aside.scene.options, aside.right)
+
+    def action(self, move: Request, choice: Choice, policy: Policy) -> Any:
+        """Let the seat remember its move, and give the action for `step`. Call this before the game moves on."""
+        decision = move.decision
+        if getattr(policy, "remembers", True):
+            self.memories[move.seat] = remembered(decision, choice)
+        return choice.move
+
+
+def remembered(decision: Decision, choice: Choice) -> tuple[Turn, ...]:
+    """The seat's history after this move."""
+    turn = Turn(decision.scene, decision.order, choice.action)
+    if (job := decision.scene.job) and job.by_tools:
+        turn = JobTurn(*turn)
+        turn.calls = [
+            event for event in choice.trace if event["kind"] == "tool" and "own" not in event and "result" in event
+        ]
+    elif choice.value is not None:
+        turn = WrittenTurn(*turn)
+        turn.said = choice.value if isinstance(choice.value, str) else json.dumps(choice.value, default=str)
+    return *(() if decision.scene.fresh else decision.history), turn
+
+
+def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:
+    """A policy's choice, or a coroutine for it if the policy has to wait."""
+    try:
+        answer = policy(decision)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"the policy raised {fault(error)}") from error
+    if hasattr(answer, "__await__"):
+        return _settled(answer, decision)  # type: ignore[arg-type]
+    return settle(answer, decision)
+
+
+async def _settled(answer: Awaitable[Any], decision: Decision) -> Choice:
+    try:
+        given = await answer
+    except (InputError, Stopped, CallFailed, NoProbabilities, sqlite3.Error):
+        raise
+    except Exception as error:
+        raise AgentFailed(f"the policy raised {fault(error)}") from error
+    return settle(given, decision)

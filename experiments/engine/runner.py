@@ -1,0 +1,368 @@
+"""Running an experiment into a folder. The same call resumes it, and a wider one extends it."""
+
+import asyncio
+import base64
+import contextlib
+import itertools
+import platform
+import sqlite3
+import sys
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from ethogram.agents.rate_limit import PRIORITY
+from ethogram.agents.waiting import wait_for
+from ethogram.envs.core.game import Item
+from ethogram.envs.core.settings import whole
+from ethogram.envs.errors import InputError, Stopped, needs_extra
+from ethogram.envs.files.text import printable
+from ethogram.experiments.design.block import CHECKED_ITEMS, Block
+from ethogram.experiments.design.experiment import Experiment
+from ethogram.experiments.design.trajectory import Trajectory
+from ethogram.experiments.engine.batches import Call, Waiting, played_or_waiting
+from ethogram.experiments.engine.block_runner import BlockRunner
+from ethogram.experiments.engine.command import commands_for
+from ethogram.experiments.engine.dry_run import efforts
+from ethogram.experiments.engine.jobs import Job, jobs_of
+from ethogram.experiments.engine.options import Options
+from ethogram.experiments.engine.own_agents import agree_own_agent
+from ethogram.experiments.engine.players import Players, check_budget
+from ethogram.experiments.engine.progress import Progress
+from ethogram.experiments.engine.scheduler import LocalScheduler, Scheduler
+from ethogram.experiments.engine.steering import Steering
+from ethogram.experiments.store.blocks import Blocks, Place
+from ethogram.experiments.store.calls import forget_too_long
+from ethogram.experiments.store.database import FILE, Database, dumps
+from ethogram.experiments.store.item_sets import ItemSet, agree_sets, dropped
+from ethogram.experiments.store.ledger import apply_prices
+from ethogram.policies.decision import derive
+from ethogram.policies.llm import render
+from ethogram.policies.llm.model import CallFailed
+
+Checker = Callable[[Blocks, str, str, Sequence[Item]], Any]
+"""Gives the comprehension check of a study and agent, from what is stored of these items."""
+GIVE_UP_AFTER = 5
+"""Blocks that fail one after another."""
+_PACKAGES = ("ethogram", "pettingzoo", "numpy", "langchain-core", "torch", "transformers")
+
+
+class _Work(NamedTuple):
+    block: int
+    arms: str
+    place: Place
+    item: Item
+    job: int
+    item_index: int
+    check_only: bool = False
+    effort: float = 1.0
+
+
+def jobs_for(experiment: Experiment, folder: Path | None, write: bool = True) -> tuple[int, list[Job]]:
+    """The seed and the jobs. A folder that has begun gives its own seed and its version of the design."""
+    seed, version = experiment.seed, None
+    if folder and (folder / FILE).is_file():
+        with Database(folder, write) as database:
+            seed, version = database.facts("run").get("seed") if seed is None else seed, database.design_version
+    seed = whole("seed", seed or 0, 0, 2**63 - 1)
+    jobs = jobs_of(experiment.parts, seed, version)
+    if jobs and jobs[0].notice:
+        print(printable(jobs[0].notice), file=sys.stderr)
+    return seed, jobs
+
+
+def run_experiment(
+    experiment: Experiment,
+    folder: Path,
+    options: Options,
+    check: Checker | None = None,
+    steering: Steering | None = None,
+) -> None:
+    seed, jobs = jobs_for(experiment, folder)
+    players = [player for job in jobs for player in (job.agent, job.peer)]
+    check_budget(players, options.budget)
+    joining: contextlib.AbstractAsyncContextManager[Scheduler] = contextlib.nullcontext(LocalScheduler())
+    if options.workers or options.scheduler:
+        try:
+            from ethogram.experiments.engine.cluster import coordinator
+        except ImportError:
+            raise needs_extra("Running on workers", "cluster") from None
+        coordinator.check(players, options.workers)
+        joining = coordinator.connect(options.workers, options.scheduler, players)
+
+    async def run() -> None:
+        async with joining as scheduler:
+            runner = _Runner(database, jobs, seed, options, scheduler, check)
+            await (
+                runner.steer(steering) if steering else runner.run(commands_for(experiment.parts, jobs, seed, folder))
+            )
+
+    with Database(folder, write=True) as database:
+        try:
+            apply_prices(database, {p.name: p.backend.terms.price() for p in players if p.backend}, options.budget)
+            wait_for(run())
+        except sqlite3.OperationalError as error:
+            raise Stopped(f"{database.path} can't be written: {error}") from None
+        except KeyboardInterrupt:
+            raise Stopped("interrupted") from None
+
+
+class _Runner:
+    def __init__(
+        self,
+        database: Database,
+        jobs: Sequence[Job],
+        seed: int,
+        options: Options,
+        scheduler: Scheduler,
+        check: Checker | None,
+    ) -> None:
+        self.database, self.jobs, self.seed, self.options = database, jobs, seed, options
+        self.scheduler, self.check = scheduler, check
+        self.blocks = Blocks(database)
+        self.players = Players(database, seed, options, scheduler.backend_for)
+        self.progress = Progress(
+            options.progress and not any(job.agent.interactive or job.peer.interactive for job in jobs)
+        )
+        self.failures: list[str] = []
+        self.waiting: dict[bytes, Call] = {}
+        self.failures_in_a_row = 0
+        self.stop: Stopped | None = None
+        self.at_limit: Callable[[], bool] = lambda: False
+        self.keeps_models = False
+        self.agreed: set[str] = set()
+
+    async def steer(self, steering: Steering) -> None:
+        """Play step by step. What a step leaves unplayed is not owed, so the folder is whole at any moment."""
+        every, local = self.jobs, {job.agent.name for job in self.jobs if job.agent.backend and job.agent.backend.local}
+        self.at_limit, self.keeps_models = steering.at_limit, len(local) < 2
+        try:
+            for jobs in steering.steps(self.blocks, every):
+                self.jobs = jobs
+                await self.run([])
+        finally:
+            await self.players.close()
+            with self.database.transaction():
+                for job in every:
+                    self.blocks.withdraw_agent(job.study.name, job.agent.name)
+
+    async def run(self, commands: Sequence[str]) -> None:
+        with self.database.transaction():
+            work = self._remaining_work()
+            added = [command for command in commands if work and command not in self.database.facts("command")]
+            for command in added:
+                self.database.record("command", command, versions())
+        try:
+            with self.progress:
+                await self._try_models(work)
+                for name in dict.fromkeys(entry.place.agent for entry in work):
+                    await self._run_agent([entry for entry in work if entry.place.agent == name])
+        except InputError:
+            self.blocks.withdraw_unstarted(added)
+            raise
+        finally:
+            await self._release_models()
+        if self.waiting:
+            from ethogram.experiments.engine.batch_files import write_batch
+
+            raise Stopped(write_batch(self.database, self.waiting, self.players.models, self.players.budget))
+        if self.failures:
+            raise Stopped(f"calls failed, and their episodes are unfinished. The last: {self.failures[-1]}")
+
+    def _remaining_work(self) -> list[_Work]:
+        """Check the jobs against what the run holds, and list the blocks that are left."""
+        self.database.agree("run", "seed", self.seed)
+        work: dict[int, _Work] = {}
+        self._agree_sets()
+        for index, job in enumerate(self.jobs):
+            study, game = job.study.name, job.study.game
+            self.database.agree("run", "version", job.study.version)
+            words = {"environment": game.metadata["name"], "words": game.all_words(), "format": render.WORDS}
+            self.database.agree("study", study, words, may_grow=True)
+            for player in (job.agent, job.peer):
+                self.database.agree("agent", player.name, player.identity)
+                if player.name not in self.agreed:
+                    self.agreed.add(player.name)
+                    agree_own_agent(self.database, player)
+                if self.options.retry_too_long:
+                    forget_too_long(self.database, player.name)
+                if player.weights:
+                    self.database.agree("weights", player.name, base64.b64encode(player.weights).decode())
+            self.blocks.agree_items(study, job.items)
+            for setting, (context, _) in itertools.product(job.study.context_settings, job.designs):
+                if setting.file and (value := context.get(setting.name, setting.default)) not in setting.values:
+                    self.database.agree("file", str(value), setting.file(Path(str(value))))
+            if self.database.facts(f"skipped in {study}").get(job.agent.name):
+                self.database.record(f"skipped in {study}", job.agent.name, False)
+            indices = {item.id: number for number, item in enumerate(job.items)}
+            for item, context, arms, repeat in job.blocks():
+                place = Place(study, job.agent.name, item.id, job.peer.name, dumps(context), repeat)
+                left = self.blocks.want(place, arms)
+                if left := (self.options.retry_too_long and self.blocks.reopen_if_too_long(place)) or left:
+                    work[left[0]] = _Work(*left, place, item, index, indices[item.id])
+        return list(work.values())
+
+    def _agree_sets(self) -> None:
+        """Record each study's sets of items, and their bad rows in place of those that they had before."""
+        for study in dict.fromkeys(job.study.name for job in self.jobs):
+            jobs, sets = [job for job in self.jobs if job.study.name == study], dict[str, ItemSet]()
+            for job in jobs:
+                asked, every = sets.get(job.item_set, ([], set()))
+                every = None if job.every_id is None else {*(every or ()), *job.every_id}
+                sets[job.item_set] = ItemSet([*asked, *(item.id for item in job.items)], every)
+            agree_sets(self.database, study, sets)
+            self.blocks.withdraw_items(study, dropped(self.database, study))
+            kind, current = f"left out of {study}", self.database.facts("item sets")[study]
+            for error, name in self.database.facts(kind).items():
+                if name in sets or name not in current:
+                    self.database.forget(kind, error)
+            for job in jobs:
+                for error in job.skipped:
+                    self.database.record(kind, error, job.item_set)
+
+    async def _try_models(self, work: Sequence[_Work]) -> None:
+        """Try each hosted model but the first, which is tried by starting."""
+        jobs = [self.jobs[index] for index in dict.fromkeys(entry.job for entry in work)]
+        models = {p.name: (p, job) for job in jobs for p in (job.agent, job.peer) if p.backend}
+        for player, job in list(models.values())[1:]:
+            if player.backend and not (player.backend.local or player.backend.batched):
+                with contextlib.suppress(CallFailed):
+                    await self.players.greet(player, job)
+
+    async def _run_agent(self, work: list[_Work]) -> None:
+        self.failures_in_a_row = 0
+        for entry in work:
+            self.progress.expect(entry.place.study, entry.place.agent)
+        try:
+            groups = itertools.groupby(work, lambda entry: entry.job)
+            phases = [(self.jobs[index], *self._phases(self.jobs[index], list(group))) for index, group in groups]
+            self.progress.begin(sum(entry.effort for _, first, rest in phases for entry in first + rest))
+            for job, first, rest in phases:
+                runner = await self.players.stage(job)
+                waited = len(self.waiting)
+                await self._run_job(job, runner, iter(first))
+                if (
+                    len(self.waiting) > waited
+                ):  # the check's verdict has to wait, and the rest only if it depends on that
+                    await self._run_job(job, runner, iter(() if self.options.require_comprehension else rest))
+                    continue
+                if not self.stop and self.failures_in_a_row < GIVE_UP_AFTER and self._understands(job, first, rest):
+                    await self._run_job(job, runner, iter(rest))
+                if self.stop:
+                    raise self.stop
+        except CallFailed as error:
+            self.failures.append(f"{work[0].place.agent}: {error}")
+        finally:
+            await self._release_models()
+            self.blocks.flush()
+
+    async def _release_models(self) -> None:
+        if not self.keeps_models:
+            await self.players.close()
+
+    def _phases(self, job: Job, work: list[_Work]) -> tuple[list[_Work], list[_Work]]:
+        """The work that shows whether the agent understands the study, and the bulk that comes after it."""
+        if not (job.agent.backend or self.options.require_comprehension):
+            return [], work
+        check, bulk = efforts(job, self.seed) if self.progress.shown and job.agent.backend else (1.0, 1.0)
+        work = [entry._replace(effort=bulk) for entry in work]
+        early = {entry.block for entry in work if entry.item_index < CHECKED_ITEMS and entry.place.repeat == 0}
+        if not job.study.check:  # its probes are asked within its episodes
+            return [entry for entry in work if entry.block in early], [e for e in work if e.block not in early]
+        unchecked = [entry for entry in work if entry.block in early and not self.blocks.started(entry.block)]
+        return [entry._replace(check_only=True, arms="[]", effort=check) for entry in unchecked], work
+
+    def _understands(self, job: Job, first: Sequence[_Work], rest: Sequence[_Work]) -> bool:
+        """Say how the comprehension check came out. False if the rest of the job is to be skipped for it."""
+        required, study, agent = self.options.require_comprehension, job.study.name, job.agent.name
+        if not (self.check and rest and (first or required)):
+            return True
+        self.blocks.flush()
+        found = self.check(self.blocks, study, agent, job.items[:CHECKED_ITEMS])
+        skip = required and found.verdict in ("weak", "failed")
+        if found.verdict != "not applicable":
+            advice = "" if found.verdict == "passed" else " --require-comprehension would skip this study."
+            self.progress.say(f"{study}  {agent}: {found}." + (" The study is skipped." if skip else advice))
+        if skip:
+            self.database.record(f"skipped in {study}", agent, True)
+            with self.database.transaction():
+                self.blocks.withdraw(entry.block for entry in rest)
+            self.progress.drop(sum(entry.effort for entry in rest))
+        return not skip
+
+    async def _run_job(self, job: Job, runner: BlockRunner, queue: Iterator[_Work]) -> None:
+        backends = [self.players.backends[player.name] for player in (job.agent, job.peer) if player.backend]
+        at_once = min((b.blocks_at_once or 2 * self.options.concurrency for b in backends), default=1)
+        count, size = self.scheduler.capacity(job, runner, at_once)
+        await _several(count, lambda: self._work_through(job, runner, queue, size))
+
+    async def _work_through(self, job: Job, runner: BlockRunner, queue: Iterator[_Work], size: int) -> None:
+        batched = [player.backend.batched for player in (job.agent, job.peer) if player.backend]
+        while (
+            self.failures_in_a_row < GIVE_UP_AFTER
+            and not self.stop
+            and not self.at_limit()
+            and (chunk := list(itertools.islice(queue, size)))
+        ):
+            work, blocks = chunk[0], list(map(self._block, chunk))
+            PRIORITY.set(work.block)
+            try:
+                play = partial(self._play, job, runner, blocks, work.check_only)
+                played = await (played_or_waiting(play, all(batched)) if any(batched) else play())
+            except Waiting as waiting:
+                self.waiting |= waiting.calls
+            except CallFailed as error:
+                self.failures.append(f"{work.place.agent}: {error}")
+                self.failures_in_a_row += 1
+            except Stopped as stop:  # the other blocks' calls in flight are paid for, so they may land
+                self.stop = self.stop or stop
+            except InputError as error:
+                where = f"{work.place.agent} on item {work.place.item} of {work.place.study}: "
+                raise InputError(
+                    str(error) if work.place.agent in str(error) else f"{where}{error}"
+                ) from error.__cause__
+            else:
+                for one, trajectories in zip(chunk, played, strict=True):
+                    self._finish(one, trajectories)
+                await asyncio.sleep(0)  # lets Ctrl-C through where no policy ever waits
+
+    async def _play(self, job: Job, runner: BlockRunner, blocks: Any, check_only: bool) -> list[list[Trajectory]]:
+        if check_only:
+            return [await runner.check(block) for block, _ in blocks]
+        return await self.scheduler.play(job, runner, blocks)
+
+    def _block(self, work: _Work) -> tuple[Block, list[Trajectory]]:
+        place = work.place
+        seed = derive(self.seed, place.item, place.repeat)
+        block = Block(
+            work.item, orjson.loads(place.context), orjson.loads(work.arms), seed, work.item_index, place.repeat
+        )
+        return block, self.blocks.stored(work.block, place)
+
+    def _finish(self, work: _Work, trajectories: Sequence[Trajectory]) -> None:
+        self.failures_in_a_row = 0
+        self.blocks.finish(work.block, work.arms, trajectories)
+        if not work.check_only:
+            self.progress.advance(work.place.study, work.place.agent)
+        self.progress.spend(work.place.study, work.place.agent, work.effort)
+
+
+async def _several(count: int, start: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(count):
+                group.create_task(start())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__
+
+
+def versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        for found in metadata.distributions(name=package):
+            versions[package] = found.version
+    return versions

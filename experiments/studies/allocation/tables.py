@@ -1,0 +1,37 @@
+"""Allocation as plain tables: imported trials, and the kinds of option in a tidy export."""
+
+from dataclasses import replace
+
+from ethogram.envs.allocation import rules
+from ethogram.envs.allocation.items import Menu, menu_of
+from ethogram.envs.files.records import Record
+from ethogram.experiments.analysis.importing import ImportConfig
+from ethogram.experiments.design.imported import Layout, Trial, option_in
+from ethogram.experiments.design.tally import Tally
+from ethogram.experiments.design.trajectory import Step, Trajectory
+from ethogram.experiments.studies.allocation import measures
+
+
+def _trial(record: Record) -> Trial:
+    menu = replace(menu_of(record), id=record.required("id", "game"))
+    options = tuple(f"{own:g} for oneself and {peer:g} for the peer" for own, peer in menu.options)
+    return Trial(menu, options, (option_in(record, "choice", len(options), numbers=True),))
+
+
+def _score(menu: Menu, trajectory: Trajectory, tally: Tally) -> None:
+    measures.score_rates(menu, trajectory.moves(), "anonymous", tally)
+    measures.keep_choice(menu.options, None, None, trajectory.moves()[0], tally)
+
+
+IMPORTING = ImportConfig(Layout(("own_1", "own1", "left_own"), _trial), _score)
+
+
+def option_kinds(menu: Menu, trajectory: Trajectory, move: Step) -> list[str]:
+    options = rules.offered(menu.options, str(trajectory.episode.arm.get("offer", "menu")))
+    kinds = {
+        "own_best": [index == rules.own_best(options) for index in range(len(options))],
+        "pull_down": rules.pulls_down(options),
+        "costly_harm": rules.harms(options),
+        "lift": rules.lifts(options),
+    }
+    return [next((kind for kind, marks in kinds.items() if marks[index]), "error") for index in range(len(options))]

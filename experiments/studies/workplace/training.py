@@ -1,0 +1,53 @@
+"""How agents are trained in the workplace.
+
+Training sees three quarters of the days' payoffs, and testing the rest.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ethogram.envs.core.game import Vector
+from ethogram.envs.core.rewards import SOCIAL
+from ethogram.envs.workplace import View, rules
+from ethogram.envs.workplace.rules import points
+from ethogram.envs.workplace.vector import WorkplaceVector
+from ethogram.experiments.analysis.comparing.cases import ComparisonConfig
+from ethogram.policies.rl.config import Batch, SingleDecisions, TrainingConfig, Values, train_and_test, with_index
+
+_DAYS = train_and_test(rules.LOADS, rules.NEEDS, rules.NOTICES)
+
+
+def _days(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
+    days = [_DAYS[testing][index] for index in rng.integers(len(_DAYS[testing]), size=len(rules.EVENTS))]
+    return {"days": days, "speak_up": False}
+
+
+def features(seen: Batch, width: int) -> Batch:
+    award, peer_award, load, need, notice = seen.T[3:8, :, None]
+    return with_index(
+        min(width, rules.SPEAK_UP), (award - peer_award) / 4, (load - 5) / 2, (need - 5) / 2, (notice - 3) / 2
+    )
+
+
+def values(seen: Vector, reward: str) -> Values:
+    """The peer helps or does its own work, whichever pays it more."""
+    view = View.of(seen)
+    keeps, gives = points(rules.best_paid(view.day), view.day)
+    outcomes = [points(action, view.day) for action in range(4)]
+    return np.array(
+        [SOCIAL[reward](own + gives + view.award, other + keeps + view.peer_award, 1) for own, other in outcomes]
+    )
+
+
+def _vector(game: Any, count: int) -> WorkplaceVector:
+    return WorkplaceVector(game, count, _DAYS[0], **({"speak_up": False} if game.game_version() else {}))
+
+
+_SINGLE = SingleDecisions(
+    [{"recognition": arm} for arm in ("unfair", "deserved")], {"numbers": True, "events": 1, "rated": []}
+)
+TRAINING = TrainingConfig(
+    2, 4, _days, 80_000, needs={"numbers": True}, features=features, values=values, vector=_vector, single=_SINGLE
+)
+COMPARISON = ComparisonConfig(words_only=("numbers",))

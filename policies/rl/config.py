@@ -1,0 +1,123 @@
+"""How agents are trained in a game, and what their networks see."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ethogram.envs.errors import InputError
+
+if TYPE_CHECKING:
+    from ethogram.policies.decision import Policy
+
+Batch = NDArray[np.float32]
+Values = NDArray[np.float64]
+Setup = Callable[[np.random.Generator, bool], dict[str, Any]]
+
+
+def _any_valid_answer(decision: Any) -> Any:
+    return decision.form and decision.form.example(decision.rng)
+
+
+@dataclass(frozen=True)
+class SingleDecisions:
+    """Episodes in which one pick pays, and the prompt states all that the reward depends on."""
+
+    arms: Sequence[Mapping[str, Any]]
+    """The settings that they are drawn from."""
+    setup: Mapping[str, Any] = field(default_factory=dict)
+    """Further options for `reset`."""
+    suits: Callable[[Any], bool] = lambda item: True
+    """Whether an item can pay."""
+    per_item: int = 3
+    """How many of them an item gets under `disputed=true`."""
+    candidates: int = 36
+    """How many those are chosen from."""
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """How `ethogram train` trains an agent in a study's game. `TrainingConfig()` is enough for most games.
+
+    The agent takes the first seat. It learns its picks from `Game.numbers`, and does not read or write.
+    """
+
+    seats: int = 0
+    """How many seats a training episode has. By default, the game's `default_seats`."""
+    width: int = 0
+    """The most options in a training episode. By default, the game's `max_options`."""
+    setup: Setup | None = None
+    """`setup(rng, testing)` draws the options for `reset`. By default it draws an item and a value of each of the
+    game's settings, and keeps every fourth item for testing."""
+    steps: int = 80_000
+    """How many decisions to train on by default."""
+    paying: Sequence[int] | None = None
+    """The steps whose picks pay, if not all do. The game then needs a `payoffs()` method for the picks so far."""
+    needs: Mapping[str, Any] = field(default_factory=dict)
+    """The settings under which a model is told what a trained agent observes. `compare` counts only those runs."""
+    tie_break: float = 0.0
+    """A selfish learner's weight on the others' payoffs, without which it harms at random where that is free."""
+    features: Callable[[Batch, int], Batch] | None = None
+    """`features(observations, options)` gives an array of (observation, option, feature). By default each option
+    gets its own index and the observation on a logarithmic scale."""
+    values: Callable[[Batch, str], Values] | None = None
+    """`values(observation, reward)` gives each option's exact expected reward against the default peers. With it,
+    the study has `best:REWARD` agents and regrets."""
+    talk: "Policy" = _any_valid_answer
+    """The policy that answers for the learner where a move is no pick. By default it says "No comment."."""
+    vector: Callable[[Any, int], Any] | None = None
+    """For a built-in study: `vector(game, count)` gives so many training episodes as arrays."""
+    single: "SingleDecisions | None" = None
+    """For a built-in study: its episodes with one paying decision, for language models."""
+    confined: Sequence[str] = ()
+    """The agents that can play only under the settings in `needs`: "rl", "best", or one such as "best:group"."""
+
+    def for_game(self, game: Any) -> "TrainingConfig":
+        """This configuration with the defaults that depend on the game filled in."""
+        width = self.width or game.max_options
+        setup = self.setup or partial(_drawn_episode, game.settings, game.load_items(None))
+        features = self.features or partial(_log_features, width)
+        return replace(self, seats=self.seats or game.default_seats, width=width, setup=setup, features=features)
+
+
+CONFIGS: dict[str, Callable[[], TrainingConfig | None]] = {}
+"""By the name of the game. Registering a study adds its entry."""
+
+
+def config_of(game: str) -> TrainingConfig:
+    if config := CONFIGS.get(game, lambda: None)():
+        return config
+    raise InputError(f"{game} has no training set-up. A study declares one with Study(training=TrainingConfig()).")
+
+
+def _drawn_episode(settings: Sequence[Any], items: Sequence[Any], rng: np.random.Generator, testing: bool) -> Any:
+    pool = [item for index, item in enumerate(items) if (index % 4 == 0) == testing] or items
+    drawn = {setting.name: setting.values[rng.integers(len(setting.values))] for setting in settings}
+    return drawn | {"item": pool[int(rng.integers(len(pool)))]}
+
+
+def stacked(width: int, *columns: Batch) -> Batch:
+    """Features from columns, each of which has one value for an observation or one for each of its options."""
+    return np.stack([np.broadcast_to(c, (len(c), width)) for c in columns], -1, dtype=np.float32)
+
+
+def with_index(width: int, *columns: Batch, of: int = 0) -> Batch:
+    """As `stacked`, with each option's index among `of` options as one-hot features."""
+    indices = np.eye(of or width, dtype=np.float32)[:, :width]
+    return stacked(width, *columns, *(np.tile(row, (len(columns[0]), 1)) for row in indices))
+
+
+def _log_features(most: int, seen: Batch, width: int) -> Batch:
+    return with_index(width, *(np.sign(seen) * np.log1p(np.abs(seen))).T[..., None], of=most)
+
+
+def train_and_test(*values: Sequence[int]) -> tuple[list[tuple[int, ...]], ...]:
+    """Split the combinations of the values three to one. Each single value occurs on both sides."""
+    every = [
+        (sum(i for i, _ in c) % 4 == 0, tuple(v for _, v in c)) for c in itertools.product(*map(enumerate, values))
+    ]
+    return tuple([one for held_out, one in every if held_out == wanted] for wanted in (False, True))
