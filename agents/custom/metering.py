@@ -75,7 +75,7 @@ class Meter(BaseCallbackHandler):
         given = getattr(first, "message", None)
         self.last = message = given if isinstance(given, AIMessage) else AIMessage(getattr(first, "text", ""))
         event, usage = self.events[run_id], usage_in(message)
-        if (message.usage_metadata or {}).get("total_cost") == 0:  # how LangChain marks an answer from a cache
+        if dict(message.usage_metadata or {}).get("total_cost") == 0:  # how LangChain marks an answer from a cache
             charge.waive()
             self.refusal = AgentFailed(
                 f"its model {event['model']} answered from a cache of its own, which would make all repeats one "

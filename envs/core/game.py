@@ -296,10 +296,10 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         """The words of a condition's `wording` and `language`."""
         wording, language = condition.get("wording", 1), str(condition.get("language", "en"))
         if isinstance(wording, int):
-            return wording.built_in(cls.folder, wording, cls.game_version(), language)
+            return built_in(cls.folder, wording, cls.game_version(), language)
         if language != "en":
             raise InputError(f"{wording}: a wording file has its own language. Run it without --set language.")
-        return wording.from_file(Path(str(wording)), cls.folder, cls.game_version())
+        return from_file(Path(str(wording)), cls.folder, cls.game_version())
 
     @property
     def words(self) -> dict[str, Any]:

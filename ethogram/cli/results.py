@@ -53,15 +53,15 @@ def export(
     from ethogram.envs.errors import InputError
     from ethogram.envs.files.text import replacing
     from ethogram.experiments.analysis import export as exporting
-    from ethogram.experiments.analysis import tidy
+    from ethogram.experiments.analysis import tidy as flat
     from ethogram.experiments.store.database import Database
 
     kind = exporting.format_for(to, kind)
     with Database(folder) as database:
         if to and str(to.resolve()).startswith(str(database.path.resolve())):
             raise InputError(f"{to}: is the run itself. Export to another file.")
-    rows = tidy.trials(folder) if tidy else exporting.decisions(exporting.trajectories(folder))
-    write = tidy.write if tidy else exporting.write
+    rows = flat.trials(folder) if tidy else exporting.decisions(exporting.trajectories(folder))
+    write = flat.write if tidy else exporting.write
     if to:
         with replacing(to) as file:
             write(rows, kind, file)

@@ -126,7 +126,7 @@ def write_batch(database: Database, calls: Mapping[bytes, Call], models: Mapping
             sizes[name] += len(line) + 1
             new.add(name)
             entry.write(None)
-            rates = model.price and (model.price.of(1000, 0) / 1000, model.price.of(0, 1000) / 1000)
+            rates = (model.price.of(1000, 0) / 1000, model.price.of(0, 1000) / 1000) if model.price else None
             database.record(_ASKED, key.hex(), asdict(_Request(number, name, call.agent, *model.bounds(call), rates)))
         for name, lines in files.items():
             if name in new or not (database.folder / name).exists():

@@ -75,7 +75,7 @@ class Players:
             if backend.batched:
                 from ethogram.experiments.engine.batch_files import BatchedModel
 
-                self.models[player.name] = BatchedModel(backend, ledger)
+                self.models[player.name] = BatchedModel(backend, ledger)  # type: ignore[arg-type]
             else:
                 self.models[player.name] = StoredModel(backend, ledger, self.options.concurrency)
             if caller := self.models[player.name].caller:
