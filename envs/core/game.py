@@ -21,6 +21,7 @@ from pettingzoo.utils.conversions import parallel_to_aec
 from ethogram.envs.core.lazy_scene import LazyScene
 from ethogram.envs.core.scene import MESSAGE, ResponseSchema, Scene, SideQuestion
 from ethogram.envs.core.settings import Setting, Value
+from ethogram.envs.core.wording import built_in, from_file
 from ethogram.envs.core.words import word_files
 from ethogram.envs.errors import InputError, quoted, unknown
 from ethogram.envs.files.records import read_typed
