@@ -24,7 +24,6 @@ def train(
     steps: Annotated[int | None, typer.Option(metavar="N", help="Decisions to train on.")] = None,
     peer: Annotated[str | None, typer.Option(metavar="SPEC", help="Who takes the other seats.")] = None,
     self_play: Annotated[bool, typer.Option("--self-play", help="Let the learner take every seat.")] = False,
-    version: Annotated[int | None, typer.Option(metavar="N", help="The version of the design.  [default: 1]")] = None,
     model: Annotated[str | None, typer.Option(metavar="hf:NAME", help="Fit a LoRA adapter to this model.")] = None,
 ) -> None:
     """Train an agent with MaskablePPO, which then plays as rl:FILE; or a model's adapter, which plays as hf:DIR."""
@@ -38,7 +37,7 @@ def train(
         print(f"[{'#' * (20 * done // total):-<20}] {done:>9,} decisions, return {marks.own:.3f}", file=sys.stderr)
 
     try:
-        given: dict[str, Any] = {"peer": peer, "self_play": self_play, "version": version, "model": model}
+        given: dict[str, Any] = {"peer": peer, "self_play": self_play, "model": model}
         spec = ethogram.train(study, reward, out, seed=seed, steps=steps, watch=watch, **given)
     except KeyboardInterrupt:
         raise Stopped("interrupted, and no agent was saved") from None

@@ -1,7 +1,6 @@
 """Training with Stable-Baselines3's MaskablePPO, on a network that scores each option with the same weights."""
 
 import itertools
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +19,7 @@ from ethogram.envs.core.rewards import read_reward
 from ethogram.envs.core.settings import whole
 from ethogram.envs.errors import InputError
 from ethogram.experiments import studies
-from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.engine.outside_run import policy_of
-from ethogram.experiments.engine.versions import choose_version
 from ethogram.experiments.learning.evaluation import Evaluation, Scores
 from ethogram.experiments.learning.overwriting import check_same_training
 from ethogram.experiments.learning.vec_env import StudyVecEnv
@@ -88,7 +85,6 @@ def train(
     peer: str | None = None,
     self_play: bool = False,
     watch: Callable[[int, int, Scores], None] = lambda done, steps, marks: None,
-    version: int | None = None,
     evaluation: Evaluation | None = None,
     meant_for: Path | None = None,
 ) -> Trained:
@@ -96,15 +92,10 @@ def train(
 
     `meant_for` is the file that the agent will be saved in, which must hold no other agent.
     """
-    config, players = config_of(studies.find(study).game.name()), [agent(peer)] if peer else []
-    version, notice = choose_version(
-        [Part(study, settings={} if version is None else {"version": version})], players, None
-    )
-    if notice:
-        print(notice, file=sys.stderr)
-    game = studies.find(study).at(version).game
+    game = studies.find(study).game
+    config = config_of(game.name())
     reward, total = read_reward(game, reward), whole("steps", config.steps if steps is None else steps, 1, 10**9)
-    other = players[0] if players else agent(game.default_peer)
+    other = agent(peer or game.default_peer)
     if other.backend or (peer and self_play):
         raise InputError("train against a scripted or trained --peer, or with --self-play.")
     seed, against = whole("seed", seed, 0, 2**32 - 1), None if self_play else policy_of(other, game)
