@@ -177,7 +177,7 @@ def train(study: str | Path | Study, reward: str, out: str | Path, **options: An
         reward: What the agent wants: "selfish", "envious", "competitive" or "prosocial"; or "own" or "group" in a game
             that pays for right answers.
         out: The file to write, or an adapter's folder.
-        **options: `model`, `seed`, `steps`, `peer`, `self_play` and `version`, as for `ethogram train`.
+        **options: `model`, `seed`, `steps`, `peer` and `self_play`, as for `ethogram train`.
 
     Returns:
         The agent's spec, "rl:FILE" or "hf:DIR".
@@ -186,11 +186,9 @@ def train(study: str | Path | Study, reward: str, out: str | Path, **options: An
         InputError: If the study has no training set-up or no such reward, or `out` holds another agent.
     """
     if (model := options.pop("model", None)) is not None:
-        for name in ("peer", "self_play", "version"):
+        for name in ("peer", "self_play"):
             if (given := options.pop(name, None)) is not None and given is not False:
-                raise InputError(
-                    f"a language model is trained against the default peers, in the latest design: leave out {name}."
-                )
+                raise InputError(f"a language model is trained against the default peers: leave out {name}.")
         try:
             from ethogram.experiments.learning import lora
         except ImportError:
