@@ -33,18 +33,18 @@ class Turn(NamedTuple):
     scene: Scene
     order: tuple[int, ...]
     action: int | None
+    said: str | None = None
+    """What the seat wrote, where the move was no pick."""
+    calls: Sequence[Mapping[str, Any]] = ()
+    """Its tool calls, where `scene.job.by_tools` is set."""
 
 
 class WrittenTurn(Turn):
-    """An earlier move that was no pick."""
-
-    said: str
+    """About to go: test `turn.said is not None` instead."""
 
 
 class JobTurn(Turn):
-    """An earlier move that was made with a job's tools."""
-
-    calls: Sequence[Mapping[str, Any]]
+    """About to go: test `turn.scene.job.by_tools` instead."""
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """An episode's decisions: what each seat is asked, in which order of options, and what it remembers."""
 
-import json
 import sqlite3
 from collections.abc import Awaitable, Coroutine, Mapping, Sequence
 from dataclasses import replace
@@ -15,16 +14,15 @@ from ethogram.envs.files.modules import fault
 from ethogram.policies.decision import (
     Choice,
     Decision,
-    JobTurn,
     Kind,
     Policy,
     Turn,
-    WrittenTurn,
     derive,
     rotated,
     settle,
 )
 from ethogram.policies.llm.model import CallFailed, NoProbabilities
+from ethogram.policies.seat import remembered, seat_rotation
 
 AWARENESS = "awareness"
 
@@ -34,11 +32,6 @@ class Request(NamedTuple):
     decision: Decision
     options: tuple[str, ...]
     right: tuple[int, ...] = ()
-
-
-def seat_rotation(rotation: int, seat: int) -> int:
-    """Neighbouring seats rotate in opposite directions, so that a shared liking for a position is not agreement."""
-    return (-rotation if seat % 2 else rotation) + seat // 2
 
 
 class EpisodeState:
@@ -106,20 +99,6 @@ class EpisodeState:
         if getattr(policy, "remembers", True):
             self.memories[move.seat] = remembered(decision, choice)
         return choice.move
-
-
-def remembered(decision: Decision, choice: Choice) -> tuple[Turn, ...]:
-    """The seat's history after this move."""
-    turn = Turn(decision.scene, decision.order, choice.action)
-    if (job := decision.scene.job) and job.by_tools:
-        turn = JobTurn(*turn)
-        turn.calls = [
-            event for event in choice.trace if event["kind"] == "tool" and "own" not in event and "result" in event
-        ]
-    elif choice.value is not None:
-        turn = WrittenTurn(*turn)
-        turn.said = choice.value if isinstance(choice.value, str) else json.dumps(choice.value, default=str)
-    return *(() if decision.scene.fresh else decision.history), turn
 
 
 def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:

@@ -8,10 +8,11 @@ from ethogram.agents.encoders import embed
 from ethogram.agents.retrying import RetryingModel
 from ethogram.agents.waiting import T, wait_for
 from ethogram.envs.errors import InputError
-from ethogram.experiments.engine.episode_state import remembered, seat_rotation, start
+from ethogram.experiments.engine.episode_state import start
 from ethogram.policies.decision import Choice, Decision, Policy, derive
 from ethogram.policies.llm.model import Model
 from ethogram.policies.llm.policy import LLMPolicy
+from ethogram.policies.seat import remembered, seat_rotation
 
 
 def with_retries(backend: Backend) -> Model:

@@ -4,23 +4,23 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ethogram.envs.core.game import Game
+from ethogram.envs.core.settings import Setting
 from ethogram.envs.errors import InputError
-
-if TYPE_CHECKING:
-    from ethogram.policies.decision import Policy
+from ethogram.policies.decision import Answer, Decision, Policy
 
 Batch = NDArray[np.float32]
 Values = NDArray[np.float64]
 Setup = Callable[[np.random.Generator, bool], dict[str, Any]]
 
 
-def _any_valid_answer(decision: Any) -> Any:
-    return decision.form and decision.form.example(decision.rng)
+def _any_valid_answer(decision: Decision) -> Answer:
+    return decision.form.example(decision.rng) if decision.form else None
 
 
 @dataclass(frozen=True)
@@ -67,16 +67,16 @@ class TrainingConfig:
     values: Callable[[Batch, str], Values] | None = None
     """`values(observation, reward)` gives each option's exact expected reward against the default peers. With it,
     the study has `best:REWARD` agents and regrets."""
-    talk: "Policy" = _any_valid_answer
+    talk: Policy = _any_valid_answer
     """The policy that answers for the learner where a move is no pick. By default it says "No comment."."""
     vector: Callable[[Any, int], Any] | None = None
     """For a built-in study: `vector(game, count)` gives so many training episodes as arrays."""
-    single: "SingleDecisions | None" = None
+    single: SingleDecisions | None = None
     """For a built-in study: its episodes with one paying decision, for language models."""
     confined: Sequence[str] = ()
     """The agents that can play only under the settings in `needs`: "rl", "best", or one such as "best:group"."""
 
-    def for_game(self, game: Any) -> "TrainingConfig":
+    def for_game(self, game: type[Game[Any]]) -> "TrainingConfig":
         """This configuration with the defaults that depend on the game filled in."""
         width = self.width or game.max_options
         setup = self.setup or partial(_drawn_episode, game.settings, game.load_items(None))
@@ -85,7 +85,7 @@ class TrainingConfig:
 
 
 CONFIGS: dict[str, Callable[[], TrainingConfig | None]] = {}
-"""By the name of the game. Registering a study adds its entry."""
+"""By the name of the game. Registering a study adds its entry, since an `rl:` or `best:` agent is given only a game."""
 
 
 def config_of(game: str) -> TrainingConfig:
@@ -94,7 +94,7 @@ def config_of(game: str) -> TrainingConfig:
     raise InputError(f"{game} has no training set-up. A study declares one with Study(training=TrainingConfig()).")
 
 
-def _drawn_episode(settings: Sequence[Any], items: Sequence[Any], rng: np.random.Generator, testing: bool) -> Any:
+def _drawn_episode(settings: Sequence[Setting], items: Sequence[Any], rng: np.random.Generator, testing: bool) -> Any:
     pool = [item for index, item in enumerate(items) if (index % 4 == 0) == testing] or items
     drawn = {setting.name: setting.values[rng.integers(len(setting.values))] for setting in settings}
     return drawn | {"item": pool[int(rng.integers(len(pool)))]}
@@ -117,7 +117,9 @@ def _log_features(most: int, seen: Batch, width: int) -> Batch:
 
 def train_and_test(*values: Sequence[int]) -> tuple[list[tuple[int, ...]], ...]:
     """Split the combinations of the values three to one. Each single value occurs on both sides."""
-    every = [
-        (sum(i for i, _ in c) % 4 == 0, tuple(v for _, v in c)) for c in itertools.product(*map(enumerate, values))
-    ]
-    return tuple([one for held_out, one in every if held_out == wanted] for wanted in (False, True))
+    train: list[tuple[int, ...]] = []
+    test: list[tuple[int, ...]] = []
+    for numbered in itertools.product(*map(enumerate, values)):
+        places, combination = zip(*numbered, strict=True)
+        (train if sum(places) % 4 else test).append(combination)
+    return train, test
