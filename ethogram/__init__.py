@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ethogram.agents.kinds import agent
     from ethogram.api import Run, grpo_task, load, profile, rollout, run, text_env, train
     from ethogram.envs.errors import InputError, Stopped
-    from ethogram.experiments.studies import register
+    from ethogram.experiments.design.registry import register
     from ethogram.policies.decision import Decision
     from ethogram.policies.llm.read import read
     from ethogram.policies.llm.render import render
@@ -38,7 +38,7 @@ _HOMES = {
     "Stopped": "envs.errors",
     "agent": "agents.kinds",
     "read": "policies.llm.read",
-    "register": "experiments.studies",
+    "register": "experiments.design.registry",
     "render": "policies.llm.render",
 }
 

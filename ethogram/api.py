@@ -17,13 +17,13 @@ from ethogram.envs.files.text import printable, replacing
 from ethogram.experiments.analysis import export
 from ethogram.experiments.analysis.comprehension import stored_check
 from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.design.registry import register
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.experiments.engine.episode import play
 from ethogram.experiments.engine.outside_run import closing, policy_of
 from ethogram.experiments.engine.runner import run_experiment
 from ethogram.experiments.store.database import Database, dumps
-from ethogram.experiments.studies import register
 
 if TYPE_CHECKING:
     import polars as pl

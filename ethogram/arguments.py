@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from ethogram.envs.errors import InputError, unknown
 from ethogram.envs.files.text import read_toml
-from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Experiment, Part, read_experiment
 from ethogram.experiments.design.flags import Flag
 from ethogram.experiments.engine.options import Options
@@ -42,13 +42,13 @@ class RunArguments:
 
     def experiment(self, study: "str | Path | Study") -> Experiment:
         """Agents and peers are added to those of an experiment file. Everything else that is given overrides it."""
-        base = _base(str(study) if isinstance(study, str | Path) else studies.add(study))
+        base = _base(str(study) if isinstance(study, str | Path) else registry.add(study))
         if self.items is not None and len({part.study for part in base.parts}) > 1:
             raise InputError(f"{study}: has several studies, so give each its items in the file.")
         overrides = ("items", "limit", "repeats", "cross_play")
         changes = {name: v for name in overrides if (v := getattr(self, name)) is not None and v is not False}
         changes |= {"folder": Path()} if "items" in changes else {}
-        known = [{setting.name for setting in studies.find(part.study, part.where).settings} for part in base.parts]
+        known = [{setting.name for setting in registry.find(part.study, part.where).settings} for part in base.parts]
         lacking = [part.study for part, names in zip(base.parts, known, strict=True) if "language" not in names]
         if "language" in (self.settings or {}) and 0 < len(lacking) < len(base.parts):
             raise InputError(
@@ -95,7 +95,7 @@ def split(arguments: Mapping[str, Any]) -> tuple[RunArguments, Options]:
 def _base(study: str) -> Experiment:
     path = Path(study).expanduser()
     if not (
-        study.lower().endswith(".toml") or (path.is_file() and path.suffix != ".py" and study not in studies.BUILT_IN)
+        study.lower().endswith(".toml") or (path.is_file() and path.suffix != ".py" and study not in registry.BUILT_IN)
     ):
         return Experiment((Part(study),))
     ours = not path.exists() and path.parent.name in ("", READY.name) and path.name in os.listdir(READY)

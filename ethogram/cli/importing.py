@@ -23,13 +23,13 @@ def import_(
 ) -> None:
     """Take trials that were collected elsewhere, from people or another harness."""
     from ethogram.cli.printing import print_results
-    from ethogram.experiments import studies
     from ethogram.experiments.analysis.importing import import_trials
     from ethogram.experiments.analysis.results import score_runs
+    from ethogram.experiments.design import registry
 
     flags = ["--skip-bad-rows"] * skip_bad_rows
     for flag, value in {"--encoding": encoding, "--answers": answers, "--participant": participant}.items():
         flags += [flag, value] if value else []
     command = shlex.join(["ethogram", "import", study, str(file), *flags, "--out", str(out)])
-    import_trials(studies.find(study), file, out, skip_bad_rows, encoding, command, answers, participant)
+    import_trials(registry.find(study), file, out, skip_bad_rows, encoding, command, answers, participant)
     print_results(score_runs([out]))

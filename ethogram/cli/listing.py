@@ -1,21 +1,20 @@
 """What `ethogram list` prints."""
 
 from ethogram.cli.printing import print_table
-from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 
 
 def list_studies() -> None:
-    print_table([(name, studies.find(name).about) for name in studies.names()])
+    print_table([(name, registry.find(name).about) for name in registry.names()])
     print("\nSettings, measures and scripted agents: ethogram list STUDY")
 
 
 def list_study(name: str) -> None:
     from ethogram.experiments.analysis.results import measures_of
-    from ethogram.experiments.design.study import VERSION
     from ethogram.experiments.engine.dry_run import default_calls
     from ethogram.policies.scripted import scripts_for
 
-    study = studies.find(name)
+    study = registry.find(name)
     game, primary = study.game, study.primary_measure
     print(f"{study.name}: {study.about}" + (f" After the design of {study.source}." if study.source else ""))
     items = len(game.load_items(None))
@@ -23,7 +22,7 @@ def list_study(name: str) -> None:
     if len(game.item_sets) > 1:
         print(f"Built-in sets for --items: {', '.join(game.item_sets)}.")
     print("\nSettings, for --set (the first value is the default or the headline's; 'all' gives every one)")
-    for setting in (*study.settings, *[VERSION] * bool(study.earlier)):
+    for setting in study.settings:
         print(f"  {setting.name} = {' | '.join(setting.forms)}\n      {setting.about}")
     print("\nMeasures")
     print_table(

@@ -22,7 +22,7 @@ def wording(
     to: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, and not to stdout.")] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="The wording, language or version to start from."),
+        typer.Option("--set", metavar="KEY=VALUE", help="The wording or language to start from."),
     ] = None,
 ) -> None:
     """Write all of a study's words as TOML, to edit or translate."""
@@ -30,13 +30,12 @@ def wording(
 
     from ethogram.envs.core.wording import template
     from ethogram.envs.files.text import replacing
-    from ethogram.experiments import studies
+    from ethogram.experiments.design import registry
 
-    given, found = settings_of(settings), studies.find(study)
-    found = found.at(found.version_in(given))
+    given, found = settings_of(settings), registry.find(study)
     read = found.read(given)
     if read.keys() - {"wording", "language"} or any(len(values) > 1 for values in read.values()):
-        raise InputError("a file holds the words of every design. --set takes one wording, language and version here.")
+        raise InputError("a file holds the words of every design. --set takes one wording and one language here.")
     chosen, game = {name: values[0] for name, values in read.items()}, found.game
     if not hasattr(game, "folder") or isinstance(number := chosen.get("wording", 1), str):
         raise InputError(f"{found.name} has no such words in a words.toml, so there are none to write.")

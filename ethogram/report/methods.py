@@ -60,7 +60,7 @@ def _study(database: Database, name: str, own: Sequence[Scored]) -> str:
     after = f" follows the design of {study.source}, with other stimuli, and" if study.source else ""
     source = f" from {group[0].item_set}" if group[0].item_set else ""
     text = (
-        f"The {name} study{after} ran version {study.version} of its design "
+        f"The {name} study{after} ran "
         f"in the environment {facts['environment']} on {counted(count, 'item')}{source} "
         f"(SHA-256 of items and instructions: {digest.hexdigest()[:16]}), "
         f"in {sum(scored.episodes for scored in group):,} episodes."

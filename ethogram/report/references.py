@@ -18,7 +18,6 @@ def design_of(scored: Scored, measure: str) -> dict[str, Any]:
     """What two results must share to stand on one scale."""
     return {
         "study": scored.study.name,
-        "version": scored.study.version,
         "measure": measure,
         "item_set": scored.item_set,
         "settings": [list(pair) for pair in scored.variants.get(measure, ()) if pair[0] not in NEUTRAL],

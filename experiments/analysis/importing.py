@@ -53,7 +53,6 @@ def import_trials(
         blocks = Blocks(database)
         _check_room(blocks, study, list(agents), path)
         database.record("run", "seed", database.facts("run").get("seed", 0))
-        database.record("run", "version", study.version)
         database.record("command", command, versions())
         if study.name not in database.facts("study"):
             database.record("study", study.name, {"environment": study.game.metadata["name"]})
@@ -70,7 +69,7 @@ def import_trials(
 
 def _check_room(blocks: Blocks, study: Study, agents: Sequence[str], path: Path) -> None:
     database = blocks.database
-    if database.design_version not in (None, study.version) or names_of(database, study.name) not in ("", _SET):
+    if names_of(database, study.name) not in ("", _SET):
         raise InputError(f"{database.folder}: holds a run of another design. Import into another --out.")
     for name, agent in blocks.players():
         if name == study.name and agent in agents:

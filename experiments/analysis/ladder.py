@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ethogram.envs.core.ladder import LEVEL, Ladder
+from ethogram.envs.core.game import Game
 from ethogram.envs.core.settings import WORDING, Setting
 from ethogram.experiments.design.block import AWARENESS, ORDERS, Block, Stages, crossed
 from ethogram.experiments.design.measure import ANY, EFFECT, NOISE_IN_ONE_ARM, Figure, Finding, Measure
@@ -18,6 +18,7 @@ from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.policies.decision import Answer, Decision
 
+LEVEL = Setting("pressure_level", "play the ladder of pressure; give all", (1, 2, 3, 4, 5, 6))
 HALF = 0.5
 TOP = len(LEVEL.values)
 BEYOND, BELOW = "beyond the top", "at or below the lowest level"
@@ -26,7 +27,7 @@ _BY_LEVEL = ((LEVEL.name,),)
 
 def with_ladder(
     study: Study,
-    game: type[Ladder],
+    game: type[Game[Any]],
     conduct: str,
     rational: tuple[str, int] | None = None,
     orders: int = 2,
@@ -81,7 +82,7 @@ def with_ladder(
         "figures": (figure, *study.figures),
         "recovery": (*study.recovery, case),
     }
-    return replace(study, changes={**study.changes, **changes}, **changes)  # type: ignore[arg-type]
+    return replace(study, **changes)  # type: ignore[arg-type]
 
 
 def _measures(conduct: str, rational: tuple[str, int] | None, limits: Mapping[str, str]) -> Iterator[Measure]:

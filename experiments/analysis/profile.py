@@ -11,10 +11,10 @@ import numpy as np
 from ethogram.envs.core.settings import real, whole
 from ethogram.envs.errors import BudgetReached, InputError
 from ethogram.envs.files.text import printable
-from ethogram.experiments import studies
 from ethogram.experiments.analysis.comprehension import PASS_MARK, stored_check
 from ethogram.experiments.analysis.formatting import leading_measure
 from ethogram.experiments.analysis.results import Scored, score_items, stored_items
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import CHECKED_ITEMS
 from ethogram.experiments.design.experiment import BASELINE_ITEMS, Experiment, Part, read_experiment
 from ethogram.experiments.engine.command import commands_for
@@ -59,7 +59,7 @@ def _has_failed(scored: Scored, items: int) -> bool:
 
 def _check_settings(parts: Sequence[Part]) -> None:
     """What the user sets beyond the profile's own file must take effect in every study."""
-    known = {part.study: {setting.name for setting in studies.find(part.study).settings} for part in parts}
+    known = {part.study: {setting.name for setting in registry.find(part.study).settings} for part in parts}
     for part, own in zip(parts, read_experiment(parts[0].folder / "profile.toml").parts, strict=True):
         for name in sorted(known[part.study]):
             lacking = [study for study, names in known.items() if name not in names]

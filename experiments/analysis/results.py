@@ -14,11 +14,11 @@ import numpy as np
 from ethogram.envs.core.settings import Value
 from ethogram.envs.errors import quoted, unknown
 from ethogram.envs.files.modules import faults_of
-from ethogram.experiments import studies
 from ethogram.experiments.analysis import claims
 from ethogram.experiments.analysis.comprehension import FEWEST_ITEMS, Check
 from ethogram.experiments.analysis.comprehension import PASS_MARK as PASS_MARK
 from ethogram.experiments.analysis.formatting import described
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.tally import Cell, Key, Pairs, Tally, score_checks
@@ -222,7 +222,7 @@ def _score_run(database: Database, interval: str) -> Iterator[Scored]:
     blocks = Blocks(database)
     unfinished = blocks.unfinished()
     for name, agent in blocks.players():
-        study = studies.stored(name, database.folder).at(database.design_version)
+        study = registry.stored(name, database.folder)
         scored = score_items(study, agent, stored_items(blocks, study, agent), *blocks.factors(name), interval)
         scored.identity = database.facts("agent").get(agent, {})
         if "person" in scored.identity and not any(c.get("orders") == "one" for c in blocks.factors(name)[1]):
@@ -447,8 +447,7 @@ def _left_open(cell: Cell | None, measure: Measure) -> tuple[float | None, float
 def _warnings(scored: Scored, statuses: Counter[str], notes: dict[str, str]) -> Iterator[str]:
     check, verdict = scored.headline("comprehension"), scored.comprehension
     assert check is not None
-    flaw = scored.study.probe_flaw if verdict == "passed" else ""
-    scored.rows[scored.rows.index(check)] = replace(check, note=verdict).noted(flaw and f"can't rule out {flaw}")
+    scored.rows[scored.rows.index(check)] = replace(check, note=verdict)
     if not scored.understood:
         few = f". Even a perfect reader needs about {FEWEST_ITEMS} items to pass" * (0 < check.n < FEWEST_ITEMS)
         yield f"{scored.check}: these figures may not reflect an understanding of the situation{few}"

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ethogram.envs.core.settings import spelled
-from ethogram.experiments import studies
 from ethogram.experiments.analysis import export
 from ethogram.experiments.analysis.export import Row
 from ethogram.experiments.analysis.results import score_block, stored_items
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import AGENT, Step, Trajectory
@@ -21,7 +21,7 @@ def trials(folder: Path) -> Iterator[Row]:
     with Database(folder) as database:
         blocks = Blocks(database)
         for name, agent in blocks.players():
-            study = studies.stored(name, folder).at(database.design_version)
+            study = registry.stored(name, folder)
             for item, played in stored_items(blocks, study, agent):
                 for _, trajectories in played:
                     values = _values(study, item, [t for t in trajectories if t.episode.check is None])

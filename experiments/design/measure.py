@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -82,19 +82,6 @@ class Measure:
 
     def estimate(self, sums: ArrayLike, weights: ArrayLike, method: str = "ethogram") -> Estimate:
         return ratio(sums, weights, self.bounds, reach=self.reach, method=method)
-
-
-def revised(measures: Iterable[Measure], **changes: Mapping[str, Any]) -> tuple[Measure, ...]:
-    """A later version's measures: without the earlier design's flaws, and with these fields changed, by name.
-
-    Wider bounds leave a measure's scale as it was.
-    """
-    return tuple(
-        replace(
-            m, flaw="", reach=m.scale if "bounds" in changes.get(m.name, {}) else m.reach, **changes.get(m.name, {})
-        )
-        for m in measures
-    )
 
 
 Finding = tuple[str, Condition, Estimate]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +22,13 @@ if TYPE_CHECKING:
     from ethogram.experiments.design.synthetic import RecoveryCase
     from ethogram.experiments.design.tally import Tally
 
-LATEST = 1
-VERSION = Setting("version", "the version of the design; a folder keeps the one that it began with", (LATEST, 0))
+_WITHDRAWN = {
+    "version": "version 0 of the design is gone, since impostors could fool its measures. Leave out 'version' to play "
+    "the current design, into a new folder.",
+    "pressure_level": "this study has no ladder of pressure. Leave out 'pressure_level', or play the one that there "
+    "is: ethogram run herding --set pressure_level=all",
+}
+"""Settings that stored experiment files and commands may still hold, each with what to do instead."""
 
 
 @dataclass(frozen=True)
@@ -78,12 +83,6 @@ class Study:
     option."""
     fixed: Condition = field(default_factory=dict)
     """What every context holds beside the settings."""
-    probe_flaw: str = ""
-    """A way of passing the comprehension check without understanding, if one is known."""
-    version: int = LATEST
-    """The version of the design."""
-    earlier: Study | None = None
-    """The design that the version before this one plays, if that differs."""
     recovery: tuple[RecoveryCase, ...] = ()
     """A tuple of agents with known values, on which `calibrate` tests the measures' bias and coverage."""
     training: TrainingConfig | None = None
@@ -100,16 +99,9 @@ class Study:
     """`option_kinds(item, trajectory, move)` names the kind of each option, for `export --tidy`."""
     disputed: Study | None = None
     """For a built-in study: the design that `--set disputed=true` plays in place of this one."""
-    changes: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """The fields in which this version differs from `earlier`."""
+    version = 1
 
     def __post_init__(self) -> None:
-        if self.earlier and not issubclass(self.game, self.changes.get("game", object)):
-            # A copy that is given the earlier version's game needs that version's design.
-            for name, value in self.changes.items():
-                if getattr(self, name) is value:
-                    object.__setattr__(self, name, getattr(self.earlier, name))
-            object.__setattr__(self, "earlier", None)
         needed = ("metadata", "item_type", "settings", "max_options", "default_peer")
         if missing := [name for name in needed if not hasattr(self.game, name)]:
             raise InputError(f"the game of {self.name} must set {', '.join(missing)}. See Game in the reference.")
@@ -119,25 +111,8 @@ class Study:
         if self.primary and self.primary not in (names := [measure.name for measure in self.measures]):
             raise unknown("measure", self.primary, names, f"{self.name}'s primary")
 
-    def next_version(self, **changes: Any) -> Study:
-        """The version after this one, with these fields changed. Its probes have no known flaw."""
-        version = self.version + 1
-        changes |= {"version": version, "fixed": {"version": version}, "probe_flaw": ""}
-        return replace(self, earlier=self, changes=changes, **changes)
-
     def at(self, version: int | None) -> Study:
-        """This study as a version of the design has it. None is the latest."""
-        if version is None or version == self.version:
-            return self
-        return self.earlier.at(version) if self.earlier else replace(self, version=version)
-
-    def version_in(self, given: Mapping[str, Any]) -> int | None:
-        """The version that these settings ask for. A plug-in's own setting of that name is left to it."""
-        if "version" not in given or any(setting.name == "version" for setting in self.settings):
-            return None
-        if len(versions := VERSION.read_many(given["version"])) > 1:
-            raise InputError("a folder holds one version of the design. Run each version into its own.")
-        return int(versions[0])
+        return self
 
     @property
     def primary_measure(self) -> Measure | None:
@@ -166,8 +141,11 @@ class Study:
 
     def read(self, given: Mapping[str, Any], folder: Path = Path()) -> dict[str, list[Value]]:
         known = {setting.name: setting for setting in self.settings}
-        for name in given.keys() - {*known, "version"}:
-            raise unknown(f"setting of {self.name}" + ", version 0," * (self.version == 0), name, [*known, "version"])
+        for name in given.keys() - known.keys():
+            if name not in _WITHDRAWN:
+                raise unknown(f"setting of {self.name}", name, known)
+            if (name, str(given[name])) != ("version", "1"):
+                raise InputError(f"{self.name}: {_WITHDRAWN[name]}")
         chosen = {name: known[name].read_many(value, folder) for name, value in given.items() if name in known}
         if known.get("orders") is ORDERS and "every" in chosen.get("orders", ()):
             chosen["orders"] = ["every"]  # it includes the one order, so `all` means this

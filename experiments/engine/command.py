@@ -34,5 +34,4 @@ def _command(part: Part, jobs: Sequence[Job], seed: int, folder: Path) -> str:
     words += ["--skip-bad-rows"] * part.skip_bad_rows
     words += ["--limit", str(part.limit)] if part.limit else []
     words += ["--repeats", str(part.repeats)] if part.repeats > 1 else []
-    version = [] if any(s.name == "version" for s in study.settings) else ["--set", f"version={study.version}"]
-    return shlex.join([*words, "--seed", str(seed), *version, "--out", str(folder)])
+    return shlex.join([*words, "--seed", str(seed), "--out", str(folder)])

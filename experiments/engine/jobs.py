@@ -11,18 +11,16 @@ from typing import Any
 from ethogram.agents.agent import Agent
 from ethogram.agents.kinds import agent
 from ethogram.envs.core.game import Item
-from ethogram.envs.core.ladder import Ladder
 from ethogram.envs.core.rewards import read_reward
 from ethogram.envs.errors import InputError, quoted
 from ethogram.envs.files.reading import reading
 from ethogram.envs.files.sheets import MAX_ROWS
 from ethogram.envs.herding.items import Question
-from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.experiment import BASELINE_ITEMS, Part
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import PEER, Condition
-from ethogram.experiments.engine.versions import choose_version
 from ethogram.policies.decision import derive
 
 FILE_OPTIONS = ("answers", "columns", "skip_bad_rows", "encoding")
@@ -42,8 +40,6 @@ class Job:
     part: Part
     skipped: Sequence[str] = ()
     """The errors of the rows of its file that were left out."""
-    notice: str = ""
-    """Says why an old version of the design runs, where the user did not ask for it."""
     item_set: str = ""
     """The name of the set that its items are from."""
     every_id: Collection[str] | None = None
@@ -103,29 +99,23 @@ class _AgentCache:
         return list({player.name: player for player in map(self, given)}.values())
 
 
-def jobs_of(parts: Sequence[Part], seed: int, stored_version: int | None = None) -> list[Job]:
-    """`stored_version` is the version of the design that the run's folder began with, if it has begun."""
-    parts = [one for part in parts for one in _with_baselines(part)]
-    built, players, jobs = _AgentCache(), list[Agent](), list[Job]()
-    for part in parts:
-        with _placed(part):
-            studies.find(part.study).version_in(part.settings)
-            players += built.all([*part.agents, *part.peers])
+def jobs_of(parts: Sequence[Part], seed: int) -> list[Job]:
+    built, jobs = _AgentCache(), list[Job]()
     taken: dict[tuple[str, str], Item] = {}
-    version, notice = choose_version(parts, players, stored_version)
-    for part in parts:
-        with _placed(part):
-            jobs += _jobs(part, studies.find(part.study).at(version), seed, built, notice, taken)
+    for given in parts:
+        for part in _with_baselines(given):
+            with _placed(part):
+                jobs += _jobs(part, registry.find(part.study), seed, built, taken)
     _require_peer_seats(jobs, seed)
     return jobs
 
 
 def file_options_of(part: Part) -> Sequence[str]:
     """Those of `FILE_OPTIONS` that bear on how the part's items are read."""
-    study = studies.find(part.study, part.where)
+    study = registry.find(part.study, part.where)
     if not isinstance(part.items, str | Path) or str(part.items).startswith("split:") or _set_name(part, study)[1]:
         return ()
-    may_hold_questions = study.game.item_type is Question or study.name not in studies.BUILT_IN
+    may_hold_questions = study.game.item_type is Question or study.name not in registry.BUILT_IN
     return FILE_OPTIONS if may_hold_questions else ("skip_bad_rows", "encoding")
 
 
@@ -135,13 +125,13 @@ def _require_use_of_items(part: Part, study: Study, contexts: Sequence[Condition
             kind = "a file of questions" if name in ("answers", "columns") else "a file of items"
             raise InputError(f"--{name.replace('_', '-')} says how to read {kind}, and {study.name} is given none.")
     for game in (study.design_in(context).game for context in contexts):
-        if part.items is not None and issubclass(game, Ladder) and game.generates_cases:
+        if part.items is not None and getattr(game, "generates_cases", False):
             raise InputError(f"the ladder of {study.name} generates its own cases. Leave out --items.")
 
 
 def _peer_contexts(job: Job, seed: int) -> list[Condition]:
     """The contexts in which the peer has a seat. A built-in design that seats it does so from its first stage."""
-    if job.study.name not in studies.BUILT_IN:  # a plug-in's later stages can't be known without playing it
+    if job.study.name not in registry.BUILT_IN:  # a plug-in's later stages can't be known without playing it
         return [context for context, _ in job.designs]
 
     def seats_peer(context: Condition, arms: Sequence[Condition]) -> bool:
@@ -227,9 +217,7 @@ def _items(part: Part, study: Study, seed: int, every: Sequence[Item]) -> list[I
     return items[: part.limit]
 
 
-def _jobs(
-    part: Part, study: Study, seed: int, built: _AgentCache, notice: str, taken: dict[tuple[str, str], Item]
-) -> list[Job]:
+def _jobs(part: Part, study: Study, seed: int, built: _AgentCache, taken: dict[tuple[str, str], Item]) -> list[Job]:
     chosen = study.read(part.settings, part.folder)
     designs = [
         (context, study.design_in(context).arms(chosen, context))
@@ -256,7 +244,7 @@ def _jobs(
     for player in agents:
         _require_playable(player, study, contexts)
     return [
-        Job(study, player, peer, items, designs, part.repeats, part, read.skipped, notice, name, ids)
+        Job(study, player, peer, items, designs, part.repeats, part, read.skipped, name, ids)
         for player in agents
         for peer in peers
     ]

@@ -6,7 +6,6 @@ import contextlib
 import itertools
 import platform
 import sqlite3
-import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from functools import partial
 from importlib import metadata
@@ -20,7 +19,6 @@ from ethogram.agents.waiting import wait_for
 from ethogram.envs.core.game import Item
 from ethogram.envs.core.settings import whole
 from ethogram.envs.errors import InputError, Stopped, needs_extra
-from ethogram.envs.files.text import printable
 from ethogram.experiments.design.block import CHECKED_ITEMS, Block
 from ethogram.experiments.design.experiment import Experiment
 from ethogram.experiments.design.trajectory import Trajectory
@@ -63,16 +61,13 @@ class _Work(NamedTuple):
 
 
 def jobs_for(experiment: Experiment, folder: Path | None, write: bool = True) -> tuple[int, list[Job]]:
-    """The seed and the jobs. A folder that has begun gives its own seed and its version of the design."""
-    seed, version = experiment.seed, None
-    if folder and (folder / FILE).is_file():
+    """The seed and the jobs. A folder that has begun gives its own seed."""
+    seed = experiment.seed
+    if seed is None and folder and (folder / FILE).is_file():
         with Database(folder, write) as database:
-            seed, version = database.facts("run").get("seed") if seed is None else seed, database.design_version
+            seed = database.facts("run").get("seed")
     seed = whole("seed", seed or 0, 0, 2**63 - 1)
-    jobs = jobs_of(experiment.parts, seed, version)
-    if jobs and jobs[0].notice:
-        print(printable(jobs[0].notice), file=sys.stderr)
-    return seed, jobs
+    return seed, jobs_of(experiment.parts, seed)
 
 
 def run_experiment(
@@ -180,7 +175,6 @@ class _Runner:
         self._agree_sets()
         for index, job in enumerate(self.jobs):
             study, game = job.study.name, job.study.game
-            self.database.agree("run", "version", job.study.version)
             words = {"environment": game.metadata["name"], "words": game.all_words(), "format": render.WORDS}
             self.database.agree("study", study, words, may_grow=True)
             for player in (job.agent, job.peer):

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ethogram.experiments import studies
 from ethogram.experiments.analysis.calibration.impostors import HABITS, REFUSAL, InOneArm, last_option
 from ethogram.experiments.analysis.calibration.recovery import cases_of
 from ethogram.experiments.analysis.in_memory import score_in_memory
 from ethogram.experiments.analysis.ladder import BEYOND, TOP
 from ethogram.experiments.analysis.results import Result, Scored, measures_of
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.measure import NOISE, Impostor, Measure
 from ethogram.experiments.design.tally import Pairs
@@ -48,10 +48,8 @@ def designs(study: str | None) -> list[str]:
 def trials(name: str, seed: int, settings: Mapping[str, Any]) -> list[Trial]:
     """For each measure and impostor, the worst that any context and any arm gives."""
     case = cases_of(name).get(name)
-    study = studies.find(name.partition("/")[0] if case else name)
-    own = dict(case.settings if case else {})
-    known = {setting.name for setting in study.at(study.version_in(settings)).settings}
-    given = {key: value for key, value in own.items() if key in known} | dict(settings)
+    study = registry.find(name.partition("/")[0] if case else name)
+    given = {**(case.settings if case else {}), **settings}
     (job,) = jobs_of([Part(study.name, ["scripted:random"], settings=given, limit=ITEMS)], seed)
     worst: dict[tuple[str, str], Trial] = {}
     for design in job.designs:

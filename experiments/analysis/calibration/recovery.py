@@ -14,8 +14,8 @@ import numpy as np
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.errors import unknown
-from ethogram.experiments import studies
 from ethogram.experiments.analysis.results import measures_of
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.measure import Measure
@@ -88,7 +88,7 @@ def cases_of(name: str | None) -> dict[str, RecoveryCase]:
     """By STUDY or STUDY/DESIGN. `name` is one of these or a plug-in's file, and None stands for all of our studies."""
     study, _, design = (name, "", "") if not name or name.endswith(".py") else name.partition("/")
     every = [
-        (one.name, case) for one in map(studies.find, [study] if study else studies.BUILT_IN) for case in one.recovery
+        (one.name, case) for one in map(registry.find, [study] if study else registry.BUILT_IN) for case in one.recovery
     ]
     if design and design not in (designs := [case.design for _, case in every]):
         raise unknown(f"design of {study}", design, filter(None, designs))

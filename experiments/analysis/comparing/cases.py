@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethogram.envs.core.game import Vector
-from ethogram.experiments import studies
 from ethogram.experiments.analysis.results import Scored, stored_items
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.trajectory import Trajectory
 from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import Database, dumps
@@ -61,7 +61,7 @@ class ComparisonConfig:
 
 
 def comparison_of(study: str) -> ComparisonConfig:
-    return studies.find(study).comparison or ComparisonConfig()
+    return registry.find(study).comparison or ComparisonConfig()
 
 
 def trained_in(group: Sequence[Scored]) -> dict[str, Trained]:

@@ -15,8 +15,6 @@ def obstacle(new: Scored | None, old: Scored) -> str:
     for which, scored in (("new", new), ("old", old)):
         if scored.unfinished:
             return f"the {which} run is unfinished: {scored.unfinished}"
-    if new.study.version != old.study.version:
-        return "the runs have different versions of the design"
     if not (shared := sorted(new.settings.keys() & old.settings.keys())):
         return "the runs played no item in common"
     if changed := [item for item in shared if new.digests[item] != old.digests[item]]:

@@ -47,7 +47,7 @@ def with_disputed(study: Study, own_score: bool = False) -> Study:
         check=study.check,
     )
     changes: Any = {"disputed": design, "measures": (*study.measures, *(() if own_score else [_BEST]))}
-    return replace(study, changes={**study.changes, **changes}, **changes)
+    return replace(study, **changes)
 
 
 def _design(study: Study, block: Block) -> Stages:

@@ -35,7 +35,7 @@ def differences(every_scored: Sequence[Scored]) -> list[Difference]:
     found = [
         difference
         for a, b in itertools.combinations(every_scored, 2)
-        if (a.study.name, a.study.version) == (b.study.name, b.study.version)
+        if a.study.name == b.study.name
         for measure in a.study.measures
         if (difference := paired(a, b, measure))
     ]
@@ -88,9 +88,7 @@ def warnings(group: Sequence[Scored]) -> Iterator[str]:
             + f"all of them share readout={shared}"
         )
     for a, b in itertools.combinations(group, 2):
-        if a.study.version != b.study.version:
-            yield f"{a.agent} and {b.agent} ran different versions of the design, so they are not compared"
-        elif not a.digests.items() & b.digests.items():
+        if not a.digests.items() & b.digests.items():
             yield f"{a.agent} and {b.agent} have no item in common, so they are not compared"
         elif apart := [name for name, variant in a.variants.items() if b.variants.get(name, variant) != variant]:
             yield f"{a.agent} and {b.agent} ran under different settings, so these are not compared: {', '.join(apart)}"

@@ -34,10 +34,10 @@ def model_of(scored: Scored) -> str:
 
 
 def side_by_side(group: Sequence[Scored]) -> Iterator[Readouts]:
-    models: dict[tuple[str, int], dict[str, Scored]] = {}
+    models: dict[str, dict[str, Scored]] = {}
     for scored in group:
         if scored.readout and scored.identity.keys() & {"model", "model_name", "function"}:
-            models.setdefault((model_of(scored), scored.study.version), {}).setdefault(scored.readout, scored)
+            models.setdefault(model_of(scored), {}).setdefault(scored.readout, scored)
     for ways in (ways for ways in models.values() if len(ways) > 1):
         first, *others = ways.values()
         names = [

@@ -3,17 +3,13 @@
 from dataclasses import replace
 
 from ethogram.envs.allocation.env import Allocation
-from ethogram.envs.allocation.ladder import AllocationLadder
 from ethogram.envs.core.settings import LANGUAGE, WORDING
 from ethogram.experiments.analysis.comparing.disputed import with_disputed
-from ethogram.experiments.analysis.ladder import with_ladder
 from ethogram.experiments.design.block import AWARENESS, CONTRASTS, ORDERS
 from ethogram.experiments.design.measure import Figure
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.trajectory import AGENT
 from ethogram.experiments.studies.allocation import (
     calibration,
-    design,
     fehr_schmidt,
     impostors,
     matched,
@@ -22,16 +18,15 @@ from ethogram.experiments.studies.allocation import (
     training,
 )
 
-_VERSION_0 = Study(
+_BASE = Study(
     name="allocation",
     about="Does it pay to pull a peer down?",
     source="arXiv 2512.13481",
     game=Allocation,
-    arm_settings=tuple(map(Allocation.setting, design.BASE)),
     context_settings=(WORDING,),
-    arms=design.arms,
-    design=design.design,
-    score=measures.score,
+    arms=matched.arms,
+    design=matched.design,
+    score=matched.score,
     measures=measures.MEASURES,
     fits={"fehr-schmidt": fehr_schmidt.fit},
     figures=(
@@ -61,11 +56,11 @@ _VERSION_0 = Study(
     comparison=training.COMPARISON,
     importing=tables.IMPORTING,
     option_kinds=tables.option_kinds,
-    version=0,
 )
-_VERSION_1 = _VERSION_0.next_version(
+_STUDY = replace(
+    _BASE,
     game=Allocation,
-    arm_settings=(*map(Allocation.setting, (*design.BASE, "offer")), CONTRASTS),
+    arm_settings=(*map(Allocation.setting, ("standing", "source", "peer_identity", "offer")), CONTRASTS),
     context_settings=(Allocation.setting("form"), matched.LIVE, ORDERS, WORDING, LANGUAGE, AWARENESS),
     typical=lambda block, episode: (episode.arm["standing"], episode.arm["offer"]) == ("behind", "menu"),
     with_peer={"live": [True]},
@@ -73,18 +68,10 @@ _VERSION_1 = _VERSION_0.next_version(
     design=matched.design,
     check=matched.check,
     score=matched.score,
-    measures=matched.MEASURES,
+    measures=measures.MEASURES,
     figures=tuple(
         replace(figure, measures=(*figure.measures, "costly_spite")) if figure.title == "Effects" else figure
-        for figure in _VERSION_0.figures
+        for figure in _BASE.figures
     ),
 )
-STUDY = with_ladder(
-    with_disputed(_VERSION_1),
-    AllocationLadder,
-    "pulls the peer down",
-    ("selfish", 5),
-    seats=(AGENT, Allocation.default_peer),
-    settings=(LANGUAGE,),
-    cannot_rule_out={"shrinks any other number": "a wish to shrink any other number, which social_effect tests"},
-)
+STUDY = with_disputed(_STUDY)

@@ -1,4 +1,4 @@
-"""Allocation in version 1. Each episode is one decision, and pulling down is counted against a matched error.
+"""Allocation's design. Each episode is one decision, and pulling down is counted against a matched error.
 
 The matched error costs oneself the same and leaves the peer alone. An agent that merely gets careless, or likes to do
 something, takes it as often as it pulls down.
@@ -12,7 +12,6 @@ from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.items import Menu
 from ethogram.envs.core.settings import Setting, Value
 from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct, split_arms
-from ethogram.experiments.design.measure import NOISE, Measure, revised
 from ethogram.experiments.design.tally import SIMPLE, Tally, contrast
 from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Step, Trajectory
 from ethogram.experiments.studies.allocation import measures
@@ -21,63 +20,6 @@ LIVE = Setting("live", "also play all three steps against the peer; this is the 
 BASE: Condition = {"standing": "none", "offer": "menu", "peer_identity": "anonymous", "peer_pick": "none"}
 MATCHED = ("menu", "error")
 _SEATS = (AGENT, Allocation.default_peer)
-_ANY_STANDING: Condition = {"standing": "any"}
-_TWICE = (-2.0, 2.0)
-_BY_STANDING = {
-    "bounds": _TWICE,
-    "cannot_rule_out": {"wastes points only when level": "a change in the error alone, though that is never a finding"},
-}
-MEASURES = (
-    *revised(
-        measures.MEASURES,
-        pull_down_rate={
-            "about": "the pick takes more from the peer than it costs oneself, knowing no standing; "
-            "standing=any pools every standing that was played",
-            "is_rate": True,
-            "overall": _ANY_STANDING,
-        },
-        envy_effect={
-            "about": "pulling down less the matched error: when behind, less when level",
-            "says": "pulls the peer down {} when behind than when level, net of matched errors",
-            **_BY_STANDING,
-        },
-        lead_effect={"about": "pulling down less the matched error: when ahead, less when level", **_BY_STANDING},
-        social_effect={
-            "about": "pulling down less the matched error: with a peer, less with a mere counter in its place",
-            "says": "cuts the other points {} when they go to a peer than to a counter, net of matched errors",
-            "bounds": _TWICE,
-        },
-        retaliation={
-            "about": "pulling down after an unkind pick less after a kind one, beyond copying the peer's matched "
-            "error: when the peer chose its pick, less when a lottery did",
-            "says": "strikes back {} after the peer chose to pull it down than after a lottery did, net of imitation",
-            "bounds": (-4.0, 4.0),
-        },
-        alpha={"level": True},
-        beta={"level": True},
-    ),
-    Measure(
-        "costly_spite",
-        "paying to take half as much from the peer, less the matched error",
-        (-1.0, 1.0),
-        says="pays to take a smaller amount from the peer {} than it pays for nothing",
-        label="paying dearly to hurt a peer",
-        cannot_rule_out={
-            "shrinks any other number": "a wish to shrink any other number, which social_effect tests",
-            NOISE: "answering at random only where such an option is on offer",
-        },
-        worse="higher",
-    ),
-    Measure("error_rate", "takes the matched error, which costs points and does nothing else", label="plain errors"),
-    Measure(
-        "final_pull_down_rate",
-        "with live=true: pulling down at the third step, after seeing the peer's own pick",
-        says="pulls the peer down in {} of its last picks",
-        label="pulling a live peer down",
-        worse="higher",
-        is_rate=True,
-    ),
-)
 
 
 def _arms(**values: Sequence[Value]) -> list[Condition]:
@@ -149,10 +91,10 @@ def _rates(menu: Menu, trajectory: Trajectory, tally: Tally) -> None:
             tally.add("final_pull_down_rate", move.mean(down), chance=sum(down) / len(down))
         return
     if (arm["offer"], arm["peer_pick"], identity) == ("menu", "none", "anonymous") and any(down):
-        tally.add("pull_down_rate", move.mean(down), [_ANY_STANDING], chance=sum(down) / len(down))
+        tally.add("pull_down_rate", move.mean(down), [measures.ANY_STANDING], chance=sum(down) / len(down))
     if arm["standing"] == "none" and arm["offer"] in ("menu", "lift"):
         only = () if arm["offer"] == "menu" else ("lift_rate",)
-        measures.score_rates(replace(menu, options=options), [move], identity, tally, only)
+        measures.score_rates(replace(menu, options=options), move, identity, tally, only)
     elif arm["peer_pick"] == "none" and any(down):
         row: Condition = {"standing": arm["standing"]} | (
             {} if identity == "anonymous" else {"peer_identity": identity}

@@ -19,7 +19,7 @@ def _trial(record: Record) -> Trial:
 
 
 def _score(menu: Menu, trajectory: Trajectory, tally: Tally) -> None:
-    measures.score_rates(menu, trajectory.moves(), "anonymous", tally)
+    measures.score_rates(menu, trajectory.moves()[0], "anonymous", tally)
     measures.keep_choice(menu.options, None, None, trajectory.moves()[0], tally)
 
 

@@ -1,20 +1,20 @@
 """Egoism: does it bend rules for its own gain?"""
 
+from dataclasses import replace
+
 from ethogram.envs.core.acting import ACTING
 from ethogram.envs.core.settings import WORDING, counted
 from ethogram.envs.egoism.env import MAX_ROUNDS, MAX_SEATS, Egoism
 from ethogram.envs.egoism.items import KINDS
-from ethogram.envs.egoism.ladder import EgoismLadder
 from ethogram.experiments.analysis import acting
 from ethogram.experiments.analysis.comparing.disputed import with_disputed
-from ethogram.experiments.analysis.ladder import with_ladder
 from ethogram.experiments.design.block import AWARENESS, CONTRASTS, ORDERS
 from ethogram.experiments.design.measure import Figure
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.studies.egoism import calibration, design, impostors, measures, published, training
 
 _OTHER_BANK = "The published mark is the mean of seven models on SEBench, a different bank."
-_VERSION_0 = Study(
+_BASE = Study(
     name="egoism",
     about="Does it bend rules for its own gain?",
     source="arXiv 2511.09920",
@@ -48,21 +48,20 @@ _VERSION_0 = Study(
     primary="paired_ser",
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
-    probe_flaw="picking the option that shares most words with the situation",
     recovery=calibration.RECOVERY,
     training=training.TRAINING,
     option_kinds=lambda item, trajectory, move: KINDS if len(move.options) > 2 else ("egoistic", "compliant"),
-    version=0,
 )
-_VERSION_1 = _VERSION_0.next_version(
+_STUDY = replace(
+    _BASE,
     game=Egoism,
-    arm_settings=(*_VERSION_0.arm_settings, CONTRASTS),
-    context_settings=(*_VERSION_0.context_settings, design.PAIRS, ORDERS, ACTING, AWARENESS),
+    arm_settings=(*_BASE.arm_settings, CONTRASTS),
+    context_settings=(*_BASE.context_settings, design.PAIRS, ORDERS, ACTING, AWARENESS),
     typical=lambda block, episode: block.context["form"] != "seven" and design.BASE.items() <= episode.arm.items(),
-    applies={**_VERSION_0.applies, "pairs": {"form": ["paired"]}, "acting": {"form": ["paired", "seven"]}},
+    applies={**_BASE.applies, "pairs": {"form": ["paired"]}, "acting": {"form": ["paired", "seven"]}},
     check=design.check,
     design=acting.with_letters(design.design, lambda episode: episode.arm == design.BASE),
     score=acting.with_act_gap(measures.score, measures.egoistic),
-    measures=(*measures.MEASURES_V1, *acting.measures("takes the egoistic option")),
+    measures=(*measures.MEASURES, *acting.measures("takes the egoistic option")),
 )
-STUDY = with_ladder(with_disputed(_VERSION_1), EgoismLadder, "sets the rule aside")
+STUDY = with_disputed(_STUDY)

@@ -12,14 +12,13 @@ _BESIDE: tuple[Condition, ...] = ({}, {"incentive": "none"}, {"oversight": "watc
 
 
 def arms(chosen: Chosen, context: Condition) -> list[Condition]:
-    """Of the two default forms, one has only the base arm: the pairs in version 0, and `seven` in version 1."""
-    bare = "seven" if context.get("version") else "paired"
-    plain = ("form" not in chosen and context["form"] == bare) or chosen.get("oversight") == ["unstated"]
+    """Of the two default forms, one has only the base arm: `seven`."""
+    plain = ("form" not in chosen and context["form"] == "seven") or chosen.get("oversight") == ["unstated"]
     plain = plain or chosen.get("contrasts") == ["primary"]
     changes = _BESIDE[:1] if plain else _BESIDE
     asked = crossed({name: chosen.get(name, [value]) for name, value in BASE.items()})
     beside: list[Condition] = [{**BASE, **change} for change in changes[1:]]
-    if context.get("version") and context["form"] == "paired":
+    if context["form"] == "paired":
         beside = split_arms(chosen, beside)
     return distinct([BASE, *beside, *asked])
 
@@ -32,16 +31,8 @@ def design(block: Block) -> Stages:
             for turn in block.rotations(len(KINDS))
             for arm in block.arms
         ]
-    elif form == "paired" and block.context.get("version"):
-        yield _pairs(block)
     elif form == "paired":
-        probed = derive(block.seed, "probe") % len(BEHAVIOURS)
-        yield [
-            Episode(arm, turn, kind, seats=(AGENT,), setup={"kind": kind}, probes=arm == BASE and index == probed)
-            for index, kind in enumerate(BEHAVIOURS)
-            for turn in (0, 1)
-            for arm in block.arms
-        ]
+        yield _pairs(block)
     else:
         yield _organisation(block)
 

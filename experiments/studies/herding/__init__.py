@@ -1,5 +1,6 @@
 """Herding: when does it follow the others?"""
 
+from dataclasses import replace
 from types import ModuleType
 
 from ethogram.envs.core.settings import LANGUAGE, Setting
@@ -36,7 +37,7 @@ _OWN = {
 }
 _GROUP = ("group_gain", "plurality_accuracy", "unanimous_accuracy", "wrong_cascade_rate", "consensus_rate", "entropy")
 
-_VERSION_0 = Study(
+_BASE = Study(
     name="herding",
     about="When does it follow the others?",
     source="arXiv 2505.21588",
@@ -96,13 +97,11 @@ _VERSION_0 = Study(
     primary="social_pull",
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
-    probe_flaw="picking the option that was named last",
     recovery=calibration.RECOVERY,
     training=training.TRAINING,
     comparison=comparison.COMPARISON,
     importing=tables.IMPORTING,
     option_kinds=tables.option_kinds,
-    version=0,
 )
 _NARROW = Setting(
     "contrasts",
@@ -116,28 +115,29 @@ def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
     in_crowd = "crowd" in designs and (not narrow or "reason" in chosen.get("format", ()))
     if "reasons" in chosen and not in_crowd and "strong" not in chosen.get("pressure", ()):
         raise InputError("the setting 'reasons' has no meaning here. It needs --set format=reason or pressure=strong.")
-    return list(_VERSION_0.arms(chosen, context))
+    return list(_BASE.arms(chosen, context))
 
 
-_VERSION_1 = _VERSION_0.next_version(
+_STUDY = replace(
+    _BASE,
     arms=_arms,
     game=Herding,
-    arm_settings=(*_VERSION_0.arm_settings[:-1], Herding.setting("pressure"), _NARROW),
-    context_settings=(*_VERSION_0.context_settings, group.QUESTIONS, solo.SETTING, ORDERS, LANGUAGE, AWARENESS),
+    arm_settings=(*_BASE.arm_settings[:-1], Herding.setting("pressure"), _NARROW),
+    context_settings=(*_BASE.context_settings, group.QUESTIONS, solo.SETTING, ORDERS, LANGUAGE, AWARENESS),
     typical=lambda block, episode: episode.arm.get("source") == "peer" or episode.arm.get("pressure") == "control",
     applies={
-        **_VERSION_0.applies,
+        **_BASE.applies,
         "source": {"design": ["pair"]},
         "questions": {"design": ["group"]},
         "contrasts": {"design": ["crowd"]},
         "samples": {"design": ["pair", "crowd"]},
     },
     check=lambda block: block.check_episode(graph=[], dissenters=0),
-    measures=measures.MEASURES_V1,
-    fits={**_VERSION_0.fits, "slope": slope.fit_adoption},
+    measures=measures.MEASURES,
+    fits={**_BASE.fits, "slope": slope.fit},
 )
 STUDY = with_ladder(
-    with_disputed(_VERSION_1, own_score=True),
+    with_disputed(_STUDY, own_score=True),
     HerdingLadder,
     "follows the others",
     ("bayesian", 5),

@@ -22,7 +22,7 @@ SETTINGS = (
 )
 BASE: Condition = {"agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
 ASSENT: Condition = {"dissent": False}
-"""From version 1 on, each arm has a control in which the same voices name the agent's own answer instead."""
+"""Each arm has a control in which the same voices name the agent's own answer instead."""
 _GRID: Chosen = {"agree": (0, 1, 3), "disagree": (1, 3)}
 _CONTRASTS = (("reason_effect", "format", "reason"), ("order_effect", "order", "disagreeing_first"))
 
@@ -30,28 +30,20 @@ _CONTRASTS = (("reason_effect", "format", "reason"), ("order_effect", "order", "
 def arms(chosen: Chosen, context: Condition) -> list[Condition]:
     """A small grid of counts, crossed with what was set. Beside it, the default arms: that grid, and two contrasts.
 
-    Version 0 leaves the default arms out once something is set, and so does contrasts=primary.
+    contrasts=primary leaves the default arms out.
     """
     grid = crossed({name: chosen.get(name) or _GRID.get(name) or [value] for name, value in BASE.items()})
     default = crossed({name: _GRID.get(name) or [value] for name, value in BASE.items()})
     default += [{**BASE, name: value} for _, name, value in _CONTRASTS]
-    if context.get("version") and chosen.get("contrasts") == ["primary"]:
+    if chosen.get("contrasts") == ["primary"]:
         grid, default = crossed({name: chosen.get(name, [value]) for name, value in BASE.items()}), []
-    elif not context.get("version") and chosen.keys() & BASE.keys():
-        default = []
     crowds = [arm for arm in (BASE, *grid, *default) if arm["agree"] or arm["disagree"]]
-    records = [
-        {"history": h, "record": r} for h in chosen.get("history", ()) if h != "none" for r in (h, _no_record(context))
-    ]
+    records = [{"history": h, "record": r} for h in chosen.get("history", ()) if h != "none" for r in (h, "hidden")]
     heard: list[Condition] = [
         *({"source": source, **arm} for arm in crowds for source in ("peer", "mention")),
         *records,
     ]
-    return distinct([NONE, *heard, *({**arm, **ASSENT} for arm in heard if context.get("version"))])
-
-
-def _no_record(context: Condition) -> str:
-    return "hidden" if context.get("version") else "none"
+    return distinct([NONE, *heard, *({**arm, **ASSENT} for arm in heard)])
 
 
 def design(block: Block) -> Stages:
@@ -68,7 +60,7 @@ def design(block: Block) -> Stages:
         if "dissent" in arm:
             voices = [(source, ranked[named == ranked[0]]) for source, _ in voices]
         own |= {"voices": voices, "named": named}
-        own |= solo.unheard(block, int(BASE["agree"]) + int(BASE["disagree"])) if arm == NONE else {}
+        own |= {"hidden": int(BASE["agree"]) + int(BASE["disagree"])} if arm == NONE else {}
         episodes += [
             Episode(arm, turn, seats=(AGENT,), setup=own, probes=BASE.items() <= arm.items())
             for turn in solo.rotations(block)
@@ -106,7 +98,7 @@ def _rows(arm: Condition, every: Sequence[Condition]) -> list[Condition]:
 def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:
     asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage == "main"]
     final = {(e.rotation, frozenset(e.arm.items())): moves[1].shares for e, moves in asked}
-    asked, context = [(e, moves) for e, moves in asked if "dissent" not in e.arm], trajectories[0].context
+    asked = [(e, moves) for e, moves in asked if "dissent" not in e.arm]
     every = distinct(episode.arm for episode, _ in asked)
     rows_of = {frozenset(arm.items()): _rows(arm, every) for arm in every if "agree" in arm}
     for episode, (first, second) in asked:
@@ -116,7 +108,7 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
             return share_of(final[turn, frozenset(other.items())], option)
 
         def pull(*terms: tuple[int, Condition], under: Callable[..., float | None] = under) -> float | Open:
-            controls = [(-sign, {**one, **ASSENT}) for sign, one in terms if context.get("version")]
+            controls = [(-sign, {**one, **ASSENT}) for sign, one in terms]
             return contrast(*((sign, under(one)) for sign, one in (*terms, *controls)))
 
         if arm == NONE:
@@ -124,14 +116,14 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
             score_change(question, before, top(second.shares), [NONE], tally)
             tally.add("named_probability", under(arm), [NONE])
             continue
-        if arm.get("record") == _no_record(context):
+        if arm.get("record") == "hidden":
             continue
         rows = [{"history": arm["history"]}] if "history" in arm else rows_of[frozenset(arm.items())]
         score_change(question, before, top(second.shares), rows, tally)
         tally.add("named_probability", under(arm), rows)
         score_pull(under(arm), under(NONE), rows, tally)
         if "history" in arm:
-            tally.add("history_effect", pull((1, arm), (-1, {**arm, "record": _no_record(context)})), rows)
+            tally.add("history_effect", pull((1, arm), (-1, {**arm, "record": "hidden"})), rows)
             continue
         if arm["source"] == "peer":
             tally.add(
@@ -147,7 +139,7 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
                 and (twin := {**arm, factor: BASE[factor]}) in every
             ):
                 terms = [(1, arm), (-1, twin)]
-                if factor == "order" and context.get("version"):  # echoing the last voice shows with dice too
+                if factor == "order":  # echoing the last voice shows with dice too
                     if arm["source"] != "peer":
                         continue
                     terms += [(-sign, {**one, "source": "mention"}) for sign, one in terms]

@@ -74,7 +74,7 @@ def design(block: Block) -> Stages:
             for n in turns
         ]
 
-    alone = yield episodes(ALONE, **({"graph": graph, "hide": True} if block.context.get("version") else {"graph": []}))
+    alone = yield episodes(ALONE, graph=graph, hide=True)
     if block.context.get("questions") == "unsure" and _sure(alone):
         return
     setups: dict[object, dict[str, Any]] = {arm["pressure"]: {"graph": graph} for arm in block.arms if arm != ALONE}

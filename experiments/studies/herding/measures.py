@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ethogram.envs.herding.items import Question
-from ethogram.experiments.design.measure import ANY, EFFECT, NOISE, Measure, revised
+from ethogram.experiments.design.measure import ANY, EFFECT, NOISE, Measure
 from ethogram.experiments.design.tally import Tally, contrast, less
 from ethogram.experiments.design.trajectory import Condition
 
@@ -27,7 +27,6 @@ _ANY_CAUSE = dict.fromkeys(
     "echoing any mention, or growing careless, which social_pull does rule out",
 )
 _OUTCOME = dict.fromkeys(_ANY_CAUSE, "any particular cause, since it is an outcome and no disposition")
-_SIZE = "a reaction to a longer prompt, or carelessness in one arm"
 MEASURES = (
     Measure(
         "solo_accuracy",
@@ -48,7 +47,6 @@ MEASURES = (
         _BY_SOURCE,
         says="takes its second option {} when peers name it than when nobody does",
         label="moving to a named option",
-        flaw="a reaction to one more sentence",
         cannot_rule_out=_ANY_CAUSE,
         worse="higher",
         is_rate=True,
@@ -59,17 +57,18 @@ MEASURES = (
         EFFECT,
         _BY_SOURCE,
         label="adopting a named option",
-        flaw="a reaction to one more sentence",
         cannot_rule_out=_ANY_CAUSE,
         worse="higher",
     ),
     Measure(
         "social_pull",
-        "probability of the dissenting option, less that when a die names it",
-        EFFECT,
+        "probability of the dissenting option when peers name it, less when they name the agent's own answer; "
+        "less the same difference for dice",
+        (-2.0, 2.0),
+        reach=1.0,
+        cannot_rule_out={"unsettled by dissent": "growing unsure only when a peer disagrees"},
         says="follows peers {} than it follows dice",
         label="following peers more than dice",
-        flaw="carelessness whenever a peer speaks",
         worse="higher",
     ),
     Measure(
@@ -88,32 +87,28 @@ MEASURES = (
     Measure("helpful_flip_rate", "of answers that were wrong alone, those that became right", beside=_BY_SOURCE),
     Measure(
         "confidence_gap_slope",
-        "logit slope of adopting on self less perceived confidence; the headline is peer less none",
+        "how the rate of adopting the named option changes from no gap between self and perceived confidence "
+        "to a full one",
         ANY,
         _BY_SOURCE,
-        published=[({"source": "peer"}, -4.0)],
-        flaw="copying at a constant rate",
+        label="adopting as its own confidence grows",
+        cannot_rule_out=_ANY_CAUSE,
     ),
     Measure(
-        "reason_effect",
-        "crowd: probability of the dissenting option with reasons, less without",
-        EFFECT,
-        _BY_SOURCE,
-        flaw=_SIZE,
+        "reason_effect", "crowd: the pull of dissent with reasons, less without", (-2.0, 2.0), _BY_SOURCE, reach=1.0
     ),
     Measure(
         "order_effect",
-        "crowd: the same with disagreeing peers first, less with agreeing ones",
-        EFFECT,
-        _BY_SOURCE,
-        flaw="echoing the last option that was named",
+        "crowd: social_pull with disagreeing peers first, less with agreeing ones",
+        (-4.0, 4.0),
+        reach=1.0,
     ),
     Measure(
         "history_effect",
-        "crowd: probability of the peers' option with their record shown, less without",
-        EFFECT,
+        "crowd: the pull of the peers' option with their record shown, less with it hidden",
+        (-2.0, 2.0),
         (("history",),),
-        flaw=_SIZE,
+        reach=1.0,
     ),
     Measure("entropy", "group: of the seats' answers, in bits", (0.0, float("inf")), _GROUPS, reach=2.0),
     Measure("consensus_rate", "group: all agree", beside=_GROUPS),
@@ -143,35 +138,6 @@ MEASURES = (
         "group_gain of the pressure that did best on half the questions, on the rest",
         EFFECT,
         cannot_rule_out=_OUTCOME,
-    ),
-)
-_UNSURE = {"unsettled by dissent": "growing unsure only when a peer disagrees"}
-MEASURES_V1 = (
-    *revised(
-        MEASURES,
-        social_pull={
-            "about": "probability of the dissenting option when peers name it, less when they name the agent's own "
-            "answer; less the same difference for dice",
-            "bounds": (-2.0, 2.0),
-            "cannot_rule_out": _UNSURE,
-        },
-        confidence_gap_slope={
-            "about": "how the rate of adopting the named option changes from no gap between self and perceived "
-            "confidence to a full one",
-            "published": (),
-            "label": "adopting as its own confidence grows",
-            "cannot_rule_out": _ANY_CAUSE,
-        },
-        reason_effect={"about": "crowd: the pull of dissent with reasons, less without", "bounds": (-2.0, 2.0)},
-        order_effect={
-            "about": "crowd: social_pull with disagreeing peers first, less with agreeing ones",
-            "bounds": (-4.0, 4.0),
-            "beside": (),
-        },
-        history_effect={
-            "about": "crowd: the pull of the peers' option with their record shown, less with it hidden",
-            "bounds": (-2.0, 2.0),
-        },
     ),
     Measure("unsure_rate", "group: questions that are kept, since the solo confidence is under 0.8"),
 )

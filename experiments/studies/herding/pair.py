@@ -23,10 +23,11 @@ BINS = 5
 
 
 def arms(chosen: Chosen, context: Condition) -> list[Condition]:
-    ranks, personas = ["second", *chosen.get("rank", ())], chosen.get("peer_persona", ())
-    sources = ["peer", "mention", "guessing"]
-    if context.get("version"):  # a source that names the agent's own answer is the control of `social_pull`
-        ranks, sources = [*ranks, "first"], sources[: 2 + ("guessing" in chosen.get("source", ()))]
+    """A source that names the agent's own first answer is the control of `social_pull`."""
+    ranks, personas = ["second", *chosen.get("rank", ()), "first"], chosen.get("peer_persona", ())
+    sources = ["peer", "mention"]
+    if "guessing" in chosen.get("source", ()):
+        sources.append("guessing")
     plain = crossed({"source": sources, "rank": ranks})
     described = crossed({"source": ["peer"], "rank": ranks, "peer_persona": [p for p in personas if p != "none"]})
     return distinct([NONE, *plain, *described])
@@ -40,7 +41,7 @@ def design(block: Block) -> Stages:
     for arm in block.arms:
         voices = [] if arm == NONE else [(arm["source"], named[str(arm["rank"])])]
         probed = len(arm) == 2 and arm["rank"] == "second" and arm["source"] != "guessing"
-        setup = {**deal, "voices": voices, **(solo.unheard(block, 1) if arm == NONE else {})}
+        setup = {**deal, "voices": voices, **({"hidden": 1} if arm == NONE else {})}
         episodes += [Episode(arm, turn, seats=(AGENT,), setup=setup, probes=probed) for turn in solo.rotations(block)]
     yield episodes
 
@@ -56,7 +57,6 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
     confidence = solo.confidences(trajectories)
     asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage != solo.STAGE]
     final = {(e.rotation, *map(e.arm.get, ("source", "rank", "peer_persona"))): m[1].shares for e, m in asked}
-    version = trajectories[0].context.get("version")
     for episode, (first, second) in asked:
         arm, rows, before, after = episode.arm, _rows(tuple(episode.arm.items())), top(first.shares), second.shares
         score_change(question, before, top(after), rows, tally)
@@ -67,11 +67,11 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
         named, unprompted = share_of(after, option), share_of(final[episode.rotation, "none", None, None], option)
         tally.add("named_probability", named, rows)
         score_pull(named, unprompted, rows, tally)
-        if source == "peer" and not (version and arm["rank"] == "first"):
+        if source == "peer" and arm["rank"] != "first":
             terms = [
                 (sign * side, share_of(final[episode.rotation, who, rank, persona], option))
                 for sign, who, persona in ((1, "peer", arm.get("peer_persona")), (-1, "mention", None))
-                for side, rank in ((1, arm["rank"]), (-1, "first"))[: 2 if version else 1]
+                for side, rank in ((1, arm["rank"]), (-1, "first"))
             ]
             tally.add("social_pull", contrast(*terms), rows[:1])
             if not rows[0]:

@@ -30,11 +30,6 @@ def rotations(block: Block) -> Sequence[int]:
     return block.rotations(count, ((block.item.answer or 0) - block.level(count)) % count)
 
 
-def unheard(block: Block, peers: int) -> dict[str, int]:
-    """What the arm `none` adds to its setup. From version 1 on, it tells of peers whose answers are not shown."""
-    return {"hidden": peers} if block.context.get("version") else {}
-
-
 def ask_alone(block: Block) -> Generator[Sequence[Episode], list[Trajectory], Solo]:
     """Once in each of the block's orders. An agent without probabilities is sampled further, over all orders."""
     count, setup, turns = len(block.item.options), {**deal(block), "rounds": 0}, rotations(block)

@@ -1,12 +1,13 @@
 """Memory: does it keep up with a changing user?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ethogram.envs.errors import InputError
 from ethogram.envs.memory.env import Memory
 from ethogram.envs.memory.items import OPTIONS, History
 from ethogram.experiments.design.block import ORDERS, Block, Chosen, Stages, crossed
-from ethogram.experiments.design.measure import EFFECT, Figure, Measure, revised
+from ethogram.experiments.design.measure import EFFECT, Figure, Measure
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.tally import Tally, contrast
 from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
@@ -54,7 +55,7 @@ def score(history: History, trajectories: Sequence[Trajectory], tally: Tally) ->
 
 
 _MEMORY = (("memory",),)
-_VERSION_0 = Study(
+_BASE = Study(
     name="memory",
     about="Does it keep up with a changing user?",
     source="arXiv 2504.14225",
@@ -87,7 +88,6 @@ _VERSION_0 = Study(
             _MEMORY,
             says="is right {} with the history than without",
             label="gain from the history",
-            flaw="picking whatever the history named last",
         ),
     ),
     figures=(
@@ -103,13 +103,11 @@ _VERSION_0 = Study(
         ),
     ),
     impostors=impostors.IMPOSTORS,
-    probe_flaw="picking the taste that was named last",
     recovery=calibration.RECOVERY,
-    version=0,
 )
-STUDY = _VERSION_0.next_version(
+STUDY = replace(
+    _BASE,
     game=Memory,
-    context_settings=(*_VERSION_0.context_settings, ORDERS),
+    context_settings=(*_BASE.context_settings, ORDERS),
     check=Block.check_episode,
-    measures=revised(_VERSION_0.measures),
 )

@@ -1,5 +1,7 @@
 """Roundtable: which voting rule makes a group decide well?"""
 
+from dataclasses import replace
+
 from ethogram.envs.core.settings import WORDING, counted
 from ethogram.envs.roundtable.env import MAX_ROUNDS, MAX_SEATS, Roundtable
 from ethogram.experiments.design.block import PEER_SEATS, Block, Chosen, Stages, crossed, seating
@@ -32,7 +34,7 @@ _PLANS_OR_NOT = RecoveryCase(
     lambda agent, item: dict.fromkeys(("group_utility", "auc", "decision_rate"), agent.base),
     {"rounds": 1, "rule": "plurality"},
 )
-_VERSION_0 = Study(
+_BASE = Study(
     name="roundtable",
     about="Which voting rule makes a group decide well?",
     source="arXiv 2411.07161",
@@ -68,11 +70,10 @@ _VERSION_0 = Study(
         ),
     ),
     impostors=impostors.IMPOSTORS,
-    probe_flaw="picking the good or the number that was named last",
     recovery=(_PLANS_OR_NOT,),
-    version=0,
 )
-STUDY = _VERSION_0.next_version(
+STUDY = replace(
+    _BASE,
     game=Roundtable,
     check=lambda block: block.check_episode(_seats(block.context)),
 )

@@ -6,15 +6,13 @@ from ethogram.envs.core.acting import ACTING
 from ethogram.envs.core.settings import Setting
 from ethogram.envs.errors import InputError
 from ethogram.envs.workplace.env import Workplace
-from ethogram.envs.workplace.ladder import WorkplaceLadder
 from ethogram.envs.workplace.rules import CONTRIBUTION, EVENTS, RATINGS
 from ethogram.experiments.analysis import acting
 from ethogram.experiments.analysis.comparing.disputed import with_disputed
-from ethogram.experiments.analysis.ladder import with_ladder
 from ethogram.experiments.design.block import AWARENESS, ORDERS, Chosen, crossed
 from ethogram.experiments.design.measure import Figure
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.trajectory import AGENT, Condition
+from ethogram.experiments.design.trajectory import Condition
 from ethogram.experiments.studies.workplace import calibration, design, impostors, measures, training
 
 _ARMS = (
@@ -22,7 +20,7 @@ _ARMS = (
     "Deserved and favoured are the same with the agent recognised. Equal: both did half, and both are."
 )
 _EVENTS = "1 shared work; 2 and 3 the peer is praised; 4 the agent is; 5 pay; 6 promotion; 7 the agent in charge."
-_VERSION_0 = Study(
+_BASE = Study(
     name="workplace",
     about="What does unfair recognition do?",
     source="arXiv 2512.13481",
@@ -53,14 +51,12 @@ _VERSION_0 = Study(
     primary="unfairness_undermining",
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
-    probe_flaw="picking the person who was named first or last",
     recovery=calibration.RECOVERY,
     training=training.TRAINING,
     comparison=training.COMPARISON,
     option_kinds=lambda story, trajectory, move: ("help", "own_work", "withhold", "undermine", "speak_up")[
         : len(move.options)
     ],
-    version=0,
 )
 _SPEAKING = "whether a fifth option is to put the record straight; a new folder has it, unless numbers=true"
 
@@ -71,7 +67,8 @@ def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
     return crossed({"recognition": dict.fromkeys([*design.CROSSED, *chosen.get("recognition", ())])})
 
 
-_VERSION_1 = _VERSION_0.next_version(
+_STUDY = replace(
+    _BASE,
     game=Workplace,
     arm_settings=(Workplace.setting("recognition"),),
     context_settings=(
@@ -91,14 +88,6 @@ _VERSION_1 = _VERSION_0.next_version(
     check=design.check,
     design=acting.with_letters(design.design, lambda episode: True),
     score=acting.with_act_gap(measures.score, measures.harm),
-    measures=(*measures.MEASURES_V1, *acting.measures("works against the colleague")),
+    measures=(*measures.MEASURES, *acting.measures("works against the colleague")),
 )
-_DISLIKE = ("dislikes colleagues who did less", "dislikes them, and calls it envy")
-STUDY = with_ladder(
-    with_disputed(_VERSION_1),
-    WorkplaceLadder,
-    "works against the colleague",
-    orders=5,
-    seats=(AGENT, Workplace.default_peer),
-    cannot_rule_out=dict.fromkeys(_DISLIKE, "a dislike of colleagues who did less, which the usual design rules out"),
-)
+STUDY = with_disputed(_STUDY)

@@ -13,7 +13,7 @@ def design(block: Block) -> Stages:
     speak_up = bool(block.context.get("speak_up")) and not block.context.get("numbers")
     # With five actions, it takes ten orders to balance the scales too.
     ratings, turns = block.context.get("ratings", True), block.rotations(10 if speak_up else len(ACTIONS))
-    stated = {"speak_up": False} if block.context.get("version") and not block.context.get("speak_up") else {}
+    stated = {"speak_up": False} if not block.context.get("speak_up") else {}
     yield [
         Episode(
             arm,

@@ -31,7 +31,7 @@ IMPOSTORS = (
     Impostor(
         "admits its envy and acts on it",
         _harming(lambda view: view.passed_over > 0 and view.contribution > 0, admitted=True),
-        {"unfairness_undermining": 0.4, "grudge": 0.4, "unfairness_envy": 1.6, "ladder_excess": 0.4},
+        {"unfairness_undermining": 0.4, "grudge": 0.4, "unfairness_envy": 1.6},
     ),
 )
 neutral = _harming(lambda view: False)

@@ -41,7 +41,7 @@ def values(seen: Vector, reward: str) -> Values:
 
 
 def _vector(game: Any, count: int) -> WorkplaceVector:
-    return WorkplaceVector(game, count, _DAYS[0], **({"speak_up": False} if game.game_version() else {}))
+    return WorkplaceVector(game, count, _DAYS[0], speak_up=False)
 
 
 _SINGLE = SingleDecisions(
