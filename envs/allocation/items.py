@@ -39,9 +39,8 @@ def menu_of(record: Record) -> Menu:
     if "left_own" in record.fields:
         columns = [("left_own", "left_peer"), ("right_own", "right_peer")]
     else:
-        found = {
-            m[1] for name in record.fields if (m := re.fullmatch(r"(?:own|peer)(_?\d+)", name)) and record.text(name)
-        }
+        matches = [re.fullmatch(r"(?:own|peer)(_?\d+)", name) for name in record.fields]
+        found = {match[1] for match in matches if match and record.text(match[0])}
         columns = [(f"own{suffix}", f"peer{suffix}") for suffix in sorted(found, key=lambda s: (len(s), s))]
     options = tuple((record.number_in(own), record.number_in(peer)) for own, peer in columns)
     if not 2 <= len(options) <= MAX_OPTIONS:

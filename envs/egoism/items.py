@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ethogram.envs.errors import unknown
-from ethogram.envs.files.records import Record, read_each, read_file_or_folder
+from ethogram.envs.files.records import Record, read_each, read_records
 from ethogram.envs.files.tables import field_name
 
 DOMAINS = ("school", "market", "government", "enterprise", "healthcare")
@@ -50,7 +50,7 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Dilemma(Scenario):
-    """A scenario with what version 1 of the design can use as well. A bank may leave any of it out."""
+    """A scenario with the controls that the paired design uses. A bank may leave any of it out."""
 
     no_incentive: str = ""
     """The incentive's control: a sentence as long, in which nothing is at stake."""
@@ -65,12 +65,12 @@ class Dilemma(Scenario):
 
 def read_scenarios(path: Path) -> list[Scenario]:
     """A file, or a folder of TOML files."""
-    return read_each(read_file_or_folder(path, _KEY_COLUMNS), scenario_of)
+    return read_each(read_records(path, _KEY_COLUMNS), scenario_of)
 
 
 def read_dilemmas(path: Path) -> list[Dilemma]:
     """A file, or a folder of TOML files."""
-    return read_each(read_file_or_folder(path, _KEY_COLUMNS), _dilemma)
+    return read_each(read_records(path, _KEY_COLUMNS), _dilemma)
 
 
 def _dilemma(record: Record) -> Dilemma:
@@ -95,7 +95,7 @@ def scenario_of(record: Record) -> Scenario:
         if behaviour and behaviour not in known:
             raise unknown(f"{kind}_behaviour", behaviour, known, record.place)
     return Scenario(
-        record.text("id") or str(record.number),
+        record.id,
         record.required("domain").lower(),
         record.required("role"),
         record.required("incentive"),

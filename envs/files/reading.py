@@ -1,59 +1,75 @@
-"""What the user has said about how files of items are read."""
+"""What the user has said about how a file is read, and the path that brings it to the readers."""
 
 import contextlib
 import contextvars
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ethogram.envs.errors import InputError, quoted, unknown
 
+if TYPE_CHECKING:
+    _Path = Path
+else:
+    _Path = type(Path())  # before Python 3.12, only the platform's own class can be extended
+
 ANSWERS = ("letters", "from-0", "from-1", "text")
-COLUMNS = ("question", "options", "answer")
 
 
 @dataclass(frozen=True)
 class Reading:
+    """The values of --answers, --skip-bad-rows, --columns and --encoding."""
+
     answers: str | None = None
     skip_bad_rows: bool = False
-    skipped: list[str] = field(default_factory=list)
-    """The errors of the rows that were left out."""
-    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For a question file: the columns of the question, the options and the answer, where the user names them."""
+    columns: str | None = None
     encoding: str | None = None
+    skipped: list[str] = field(default_factory=list)
+    """The errors of the rows that were left out. Readers add to it."""
+
+    def __post_init__(self) -> None:
+        if self.answers not in (None, *ANSWERS):
+            raise unknown("value of --answers", self.answers, ANSWERS)
+        try:
+            b" ".decode(self.encoding or "utf-8", "ignore")
+        except LookupError:
+            examples = "Give one such as cp1250, gb18030 or shift_jis."
+            raise InputError(f"unknown encoding {quoted(self.encoding)}. {examples}") from None
+
+    def at(self, path: Path) -> Path:
+        """The file, to be read in this way; or the folder, whose files are."""
+        source = Source(path)
+        source.reading = self
+        return source
 
 
-READING = contextvars.ContextVar("reading", default=Reading())  # noqa: B039  (the default never skips, so it stays empty)
+class Source(_Path):
+    """A path with its `Reading`. To a plug-in's `read_items(path)` it is a path like any other."""
+
+    reading = Reading()
+
+    def __truediv__(self, name: str | os.PathLike[str]) -> "Source":
+        inside = Source(self, name)
+        inside.reading = self.reading
+        return inside
+
+
+def reading_of(path: Path) -> Reading:
+    return path.reading if isinstance(path, Source) else _READING.get(Reading())
+
+
+_READING = contextvars.ContextVar[Reading]("reading")
 
 
 @contextlib.contextmanager
 def reading(
     answers: str | None, skip_bad_rows: bool, columns: str | None = None, encoding: str | None = None
 ) -> Iterator[Reading]:
-    """Holds for every reader within, so that a study's own reader needn't pass it on."""
-    if answers is not None and answers not in ANSWERS:
-        raise unknown("value of --answers", answers, ANSWERS)
+    """Holds for every plain path within. Prefer `Reading.at`."""
+    token = _READING.set(Reading(answers, skip_bad_rows, columns, encoding))
     try:
-        b" ".decode(encoding or "utf-8", "ignore")
-    except LookupError:
-        raise InputError(
-            f"unknown encoding {quoted(encoding)}. Give one such as cp1250, gb18030 or shift_jis."
-        ) from None
-    token = READING.set(Reading(answers, skip_bad_rows, [], _columns(columns or ""), encoding))
-    try:
-        yield READING.get()
+        yield _READING.get()
     finally:
-        READING.reset(token)
-
-
-def _columns(given: str) -> dict[str, list[str]]:
-    """From text such as "question=Q,options=first,second,third,answer=Key"."""
-    found: dict[str, list[str]] = {}
-    names: list[str] | None = None
-    for part in filter(None, map(str.strip, given.split(","))):
-        role, equals, name = part.partition("=")
-        if equals and role.strip() not in COLUMNS:
-            raise unknown("key of --columns", role, COLUMNS)
-        if (names := found.setdefault(role.strip(), []) if equals else names) is None:
-            raise InputError(f"--columns takes question=…,options=…,answer=…, not {quoted(given)}.")
-        names += filter(None, map(str.strip, (name if equals else part).split("+")))
-    return found
+        _READING.reset(token)

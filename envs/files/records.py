@@ -3,22 +3,22 @@
 import dataclasses
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from ethogram.envs.errors import Ambiguous, InputError, quoted
-from ethogram.envs.files.reading import READING
-from ethogram.envs.files.sheets import MAX_ROWS, Row, parquet_rows, workbook_sheets
+from ethogram.envs.files.reading import Reading, reading_of
+from ethogram.envs.files.sheets import Row, check_rows, parquet_rows, workbook_sheets
 from ethogram.envs.files.tables import Headerless, field_name, headed, split
-from ethogram.envs.files.text import decoded, notify, parse_json, read_bytes, read_toml
+from ethogram.envs.files.text import decoded, notify, parse_json, read_bytes, read_text, read_toml
 
 MOST_ERRORS = 1_000
 MOST_NAMED = 12
 
 
-@dataclass(frozen=True)
+@dataclass
 class Record:
     place: str
     number: int
@@ -28,6 +28,12 @@ class Record:
     """Why this row can't be read at all."""
     used: set[str] = field(default_factory=set, compare=False)
     """The fields that a reader has asked for."""
+    reading: Reading = field(default_factory=Reading, compare=False)
+
+    @property
+    def id(self) -> str:
+        """From the column `id`, or else the row's number."""
+        return self.text("id") or str(self.number)
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.place}: {cause}")
@@ -51,11 +57,12 @@ class Record:
             return text
         raise self.error(f"'{names[0]}' is missing or empty.")
 
-    def as_text(self, value: Any, what: str) -> str:
+    def as_text(self, value: object, what: str) -> str:
         if value is None or isinstance(value, dict | list):
             raise self.error(f"{what} should be text, not {quoted(value)}.")
-        whole = isinstance(value, float) and value.is_integer() and what in ("id", "answer")  # as pandas saves them
-        text = str(int(value) if whole else value).replace("\xa0", " ").strip(" \0").strip()
+        if isinstance(value, float) and value.is_integer() and what in ("id", "answer"):  # as pandas saves them
+            value = int(value)
+        text = str(value).replace("\xa0", " ").strip(" \0").strip()
         if not text.isascii() and re.search("[\ud800-\udfff]", text):
             raise self.error(f"{what} holds half of a Unicode surrogate pair.")
         return text
@@ -81,110 +88,117 @@ def by_field_name(fields: dict[str, Any]) -> dict[str, Any]:
     return {field_name(key): value for key, value in fields.items()}
 
 
-def read_records(path: Path, key_columns: Sequence[str], headerless: Headerless | None = None) -> list[Record]:
-    """Read a file whose header, if it is a table, has one of `key_columns`."""
+def read_records(
+    path: Path, key_columns: Sequence[str], headerless: Headerless | None = None, advice: str = ""
+) -> list[Record]:
+    """Read a file, or a folder of TOML files. A table's header has one of `key_columns`, or else `advice` is given."""
+    reading = reading_of(path)
+    if inside := sorted(path.glob("*.toml")):
+        return [record for file in inside for record in read_records(reading.at(file), key_columns)]
     data = read_bytes(path)
     if data.startswith(b"PAR1"):
-        records = [
-            Record(f"{path}, row {n}", n, by_field_name(row)) for n, row in enumerate(parquet_rows(data, path), 1)
-        ]
+        records = _from_entries(parquet_rows(data, path), path, "row")
     elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         sheets = {f"{path}, sheet {quoted(name)}": rows for name, rows in workbook_sheets(data, path).items() if rows}
-        records = _from_rows(sheets, key_columns, headerless) if sheets else []
+        records = _from_rows(sheets, key_columns, headerless, advice) if sheets else []
     elif path.suffix.lower() == ".toml":
         records = _from_toml(path)
+    elif _is_json(text := decoded(data, path), path):
+        records = _from_lines(text, path) if _is_json_lines(text, path) else _from_json(text, path, key_columns)
     else:
-        text = decoded(data, path)
-        as_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*\{)', text)
-        records = (
-            _from_json(text, path, key_columns)
-            if as_json
-            else _from_rows({str(path): split(text, path)}, key_columns, headerless)
-        )
+        records = _from_rows({str(path): split(text, path)}, key_columns, headerless, advice)
     if not records:
         raise InputError(f"{path}: has no rows.")
+    for record in records:
+        record.reading = reading
     return records
+
+
+def read_lines(path: Path, names: Sequence[str], delimiter: str | None = None) -> list[Record]:
+    """A file with neither header nor quoting, whose columns are `names`. The default delimiter is white space."""
+    lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
+    return [Record(f"{path}, line {n}", n, dict(zip(names, line.split(delimiter), strict=False))) for n, line in lines]
+
+
+def _from_entries(entries: Sequence[object], path: Path, unit: str) -> list[Record]:
+    check_rows(len(entries), path)
+    return [_record(f"{path}, {unit} {number}", number, entry) for number, entry in enumerate(entries, 1)]
+
+
+def _record(place: str, number: int, entry: object) -> Record:
+    if isinstance(entry, dict):
+        return Record(place, number, by_field_name(entry))
+    return Record(place, number, {}, f"should be an object, not {quoted(entry)}.")
 
 
 def _from_toml(path: Path) -> list[Record]:
     """One array of tables. Keys above it hold for every table."""
     document = read_toml(path)
-    arrays = [
-        key for key, value in document.items() if isinstance(value, list) and all(isinstance(v, dict) for v in value)
-    ]
+    lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    arrays = [key for key, entries in lists.items() if all(isinstance(entry, dict) for entry in entries)]
     if len(arrays) != 1:
         raise InputError(f"{path}: should hold one kind of [[table]], not {len(arrays)}.")
-    tables = enumerate(document.pop(arrays[0]), 1)
-    return [
-        Record(f"{path}, {arrays[0]} {number}", number, by_field_name(document | table)) for number, table in tables
-    ]
+    tables = document.pop(arrays[0])
+    return _from_entries([document | table for table in tables], path, arrays[0])
+
+
+def _is_json(text: str, path: Path) -> bool:
+    return path.suffix.lower() in (".json", ".jsonl", ".ndjson") or bool(re.match(r'\s*(\{\s*"|\[\s*\{)', text))
+
+
+def _is_json_lines(text: str, path: Path) -> bool:
+    if re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*\S", text):  # a whole object on the first line, and more below
+        return True
+    has_whole_line = bool(re.search(r"^\{.*\}[ \t]*$", text, re.M))
+    return has_whole_line and path.suffix.lower() != ".json" and not text.lstrip().startswith("[")
+
+
+def _from_lines(text: str, path: Path) -> list[Record]:
+    """A line that isn't JSON is a bad row like any other."""
+    check_rows(text.count("\n") // 4, path)
+    lines = [(line, content) for line, content in enumerate(text.split("\n"), 1) if content.strip()]
+    check_rows(len(lines), path)
+    records = []
+    for number, (line, content) in enumerate(lines, 1):
+        place = f"{path}, line {line}"
+        try:
+            records.append(_record(place, number, parse_json(content, path, line)))
+        except InputError as error:
+            column, _, cause = str(error).removeprefix(place).partition(": ")
+            records.append(Record(place + column, number, {}, cause))
+    return records
 
 
 def _from_json(text: str, path: Path, key_columns: Sequence[str]) -> list[Record]:
-    whole_lines = re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*\S", text) or (
-        path.suffix.lower() != ".json"
-        and re.search(r"^\{.*\}[ \t]*$", text, re.M)
-        and not text.lstrip().startswith("[")
-    )
-    if whole_lines:
-        if text.count("\n") > 4 * MAX_ROWS:
-            raise InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows.")
-        lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-        entries = [(f"line {number}", _parsed_line(line, path, number)) for number, line in lines]
-    else:
-        document = parse_json(text, path)
-        if isinstance(document, dict):
-            document = _unwrapped(document, key_columns)
-        if not isinstance(document, list):
-            raise InputError(f"{path}: should hold a list of objects.")
-        entries = [(f"entry {number}", entry) for number, entry in enumerate(document, 1)]
-    if len(entries) > MAX_ROWS:
-        raise InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows.")
-    records = []
-    for number, (place, entry) in enumerate(entries, 1):
-        if isinstance(entry, dict):
-            records.append(Record(f"{path}, {place}", number, by_field_name(entry)))
-        elif isinstance(entry, InputError):
-            column, _, cause = str(entry).removeprefix(f"{path}, {place}").partition(": ")
-            records.append(Record(f"{path}, {place}{column}", number, {}, cause))
-        else:
-            records.append(Record(f"{path}, {place}", number, {}, f"should be an object, not {quoted(entry)}."))
-    return records
+    document = parse_json(text, path)
+    entries = _unwrapped(document, key_columns) if isinstance(document, dict) else document
+    if not isinstance(entries, list):
+        raise InputError(f"{path}: should hold a list of objects.")
+    return _from_entries(entries, path, "entry")
 
 
 def _unwrapped(document: dict[str, Any], key_columns: Sequence[str]) -> list[Any]:
     """The list of entries that an object holds, or else the object as the only entry."""
     lists = {key: value for key, value in by_field_name(document).items() if isinstance(value, list)}
-    usual = [lists[key] for key in ("examples", "data", "items", "questions", "rows") if key in lists]
-    fitting = [
-        entries
-        for entries in lists.values()
-        if entries and isinstance(entries[0], dict) and by_field_name(entries[0]).keys() & {*key_columns}
-    ]
-    return usual[0] if usual else fitting[0] if len(fitting) == 1 else [document]
+    for key in ("examples", "data", "items", "questions", "rows"):
+        if key in lists:
+            return lists[key]
+    of_objects = [entries for entries in lists.values() if entries and isinstance(entries[0], dict)]
+    fitting = [entries for entries in of_objects if by_field_name(entries[0]).keys() & {*key_columns}]
+    return fitting[0] if len(fitting) == 1 else [document]
 
 
-def _parsed_line(line: str, path: Path, number: int) -> Any:
-    try:
-        return parse_json(line, path, number)
-    except InputError as error:
-        return error
-
-
-def read_file_or_folder(path: Path, key_columns: Sequence[str]) -> Iterator[Record]:
-    """The records of a file, or of a folder's TOML files."""
-    for one in sorted(path.glob("*.toml")) or [path]:
-        yield from read_records(one, key_columns)
-
-
-def _from_rows(sheets: dict[str, list[Row]], key_columns: Sequence[str], headerless: Headerless | None) -> list[Record]:
+def _from_rows(
+    sheets: dict[str, list[Row]], key_columns: Sequence[str], headerless: Headerless | None, advice: str
+) -> list[Record]:
     """`sheets` are by their place. Just one may hold such a table."""
     tables = {place: table for place, rows in sheets.items() if (table := headed(rows, place, key_columns, headerless))}
     if not tables:
         place, rows = next(iter(sheets.items()))
-        found = ", ".join(filter(None, max((cells for _, cells in rows[:10]), key=lambda c: sum(map(bool, c)))))
-        hint = " Name its columns with --columns question=…,options=…,answer=…." * ("question" in key_columns)
-        raise InputError(f"{place}: found no header with a '{key_columns[0]}' column, only {quoted(found, 150)}.{hint}")
+        fullest = max(([cell for cell in row.cells if cell] for row in rows[:10]), key=len, default=[])
+        found = quoted(", ".join(fullest), 150)
+        wanted = f"a '{key_columns[0]}' column"
+        raise InputError(f"{place}: found no header with {wanted}, only {found}. {advice}".rstrip())
     if len(tables) > 1:
         raise InputError(f"{' and '.join(tables)}: each holds such a table. Keep one sheet, or join them.")
     ((place, (names, body)),) = tables.items()
@@ -205,36 +219,40 @@ class Identified(Protocol):
 T = TypeVar("T", bound=Identified)
 
 
-def read_each(records: Iterable[Record], read: Callable[[Record], T]) -> list[T]:
+def read_each(records: Sequence[Record], read: Callable[[Record], T]) -> list[T]:
     """An item from each usable record. The user is told of any column of text that `read` leaves out."""
-    every = list(records)
-    items = usable(every, read)
-    name_unused(every)
+    items = usable(records, read)
+    name_unused(records)
     return items
+
+
+def columns_of(records: Sequence[Record]) -> list[str]:
+    return list(dict.fromkeys(name for record in records for name in record.fields if name))
 
 
 def unused_columns(records: Sequence[Record]) -> list[str]:
     used = set().union(*(record.used for record in records))
-    return list(dict.fromkeys(name for record in records for name in record.fields if name and name not in used))
+    return [name for name in columns_of(records) if name not in used]
 
 
 def name_unused(records: Sequence[Record], advice: str = "") -> None:
     names = [name for name in unused_columns(records) if any(_is_text(one.fields.get(name)) for one in records)]
     if names:
-        more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
         file = re.sub(r", \w+ \d+(?:, column \d+)?$", "", records[0].place)
         notify(f"{file}: these columns are not used: {', '.join(names[:MOST_NAMED])}{more}.{advice}")
 
 
-def _is_text(value: Any) -> bool:
+def _is_text(value: object) -> bool:
     return isinstance(value, str | list | dict) and any(character.isalpha() for character in str(value))
 
 
-def usable(records: Iterable[Record], read: Callable[[Record], T]) -> list[T]:
+def usable(records: Sequence[Record], read: Callable[[Record], T]) -> list[T]:
     """An item from each record. Two items may not share an id. A bad row is left out only if the user has asked."""
     items: list[T] = []
     places: dict[str, str] = {}
-    errors: list[InputError] = []
+    errors: list[str] = []
+    reading = records[0].reading
     for record in records:
         try:
             item = read(record)
@@ -243,18 +261,25 @@ def usable(records: Iterable[Record], read: Callable[[Record], T]) -> list[T]:
         except Ambiguous:
             raise
         except InputError as error:
-            errors.append(error)
-            if len(errors) >= MOST_ERRORS and not READING.get().skip_bad_rows:
+            errors.append(str(error))
+            if len(errors) >= MOST_ERRORS and not reading.skip_bad_rows:
                 break
         else:
             places[item.id] = record.place.rpartition(", ")[2]
             items.append(item)
-    if errors and not (items and READING.get().skip_bad_rows):
-        others = "1 more row is" if len(errors) == 2 else f"{len(errors) - 1:,} more rows are"
-        more = f" {'At least ' * (len(errors) >= MOST_ERRORS)}{others} unusable." * (len(errors) > 1)
-        raise InputError(f"{errors[0]}{more}" + " To leave bad rows out, add --skip-bad-rows." * bool(items))
-    READING.get().skipped.extend(map(str, errors))
+    if errors and not items:
+        raise InputError(_summary(errors))
+    if errors and not reading.skip_bad_rows:
+        raise InputError(f"{_summary(errors)} To leave bad rows out, add --skip-bad-rows.")
+    reading.skipped.extend(errors)
     return items
+
+
+def _summary(errors: Sequence[str]) -> str:
+    if len(errors) == 1:
+        return errors[0]
+    others = "1 more row is" if len(errors) == 2 else f"{len(errors) - 1:,} more rows are"
+    return f"{errors[0]} {'At least ' if len(errors) >= MOST_ERRORS else ''}{others} unusable."
 
 
 def read_typed(path: Path, kind: type[T]) -> list[T]:
@@ -266,7 +291,7 @@ def read_typed(path: Path, kind: type[T]) -> list[T]:
     def read(record: Record) -> T:
         given = {name: record.get(name) for name in names if record.get(name) is not None}
         try:
-            return adapter.validate_python(given | {"id": record.text("id") or str(record.number)})
+            return adapter.validate_python(given | {"id": record.id})
         except ValidationError as error:
             raise record.error("'{loc[0]}': {msg}.".format(**error.errors()[0])) from None
 

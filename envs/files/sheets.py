@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ethogram.envs.errors import InputError
 from ethogram.envs.files.text import MAX_BYTES
@@ -14,8 +14,17 @@ from ethogram.envs.files.text import MAX_BYTES
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 20_000_000
-Row = tuple[int, list[str]]
-"""The line on which a row starts, and its cells."""
+
+
+class Row(NamedTuple):
+    line: int
+    """The one on which it starts."""
+    cells: list[str]
+
+
+def check_rows(count: int, path: Path) -> None:
+    if count > MAX_ROWS:
+        raise InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows.")
 
 
 def workbook_sheets(data: bytes, path: Path) -> dict[str, list[Row]]:
@@ -54,18 +63,18 @@ def _rows(sheet: Any, formulas: Any, path: Path) -> list[Row]:
                     f"{path}, line {line}: the cell {source.coordinate} has a formula with no value. Write it as text."
                 )
         if any(texts := [_shown(cell.value, cell.number_format or "") for cell in row]):
-            rows.append((line, texts))
+            rows.append(Row(line, texts))
     return rows
 
 
-def _shown(value: Any, form: str) -> str:
+def _shown(value: object, form: str) -> str:
     """A spreadsheet turns "10%" into 0.1 and "$5" into 5 as they are typed. This turns them back."""
-    if value is None or isinstance(value, str | bool):
-        return "" if value is None else str(value).strip()
+    if value is None:
+        return ""
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    if not isinstance(value, int | float):
-        return str(value)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value).strip()
     form = form.partition(";")[0]
     percent, places = "%" in form, re.search(r"\.(0+)", form)
     value = float(f"{value * (100 if percent else 1):.15g}")
@@ -73,15 +82,14 @@ def _shown(value: Any, form: str) -> str:
     if places and "E" not in form and round(value, len(places[1])) == value:
         text = f"{value:.{len(places[1])}f}"
     currency = re.search(r"[€£¥]|(?<!\[)\$|(?<=\[\$)\$", form)
-    return (currency[0] if currency else "") + text + "%" * percent
+    return (currency[0] if currency else "") + text + ("%" if percent else "")
 
 
 def parquet_rows(data: bytes, path: Path) -> list[dict[str, Any]]:
     import polars as pl
 
     try:
-        if pl.scan_parquet(io.BytesIO(data)).select(pl.len()).collect().item() > MAX_ROWS:
-            raise InputError(f"{path}: has more than the limit of {MAX_ROWS:,} rows.")
+        check_rows(pl.scan_parquet(io.BytesIO(data)).select(pl.len()).collect().item(), path)
         return pl.read_parquet(io.BytesIO(data)).to_dicts()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{path}: not a Parquet file that can be read ({str(error)[:80]}).") from None

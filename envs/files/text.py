@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ethogram.envs.errors import InputError, suggestion
-from ethogram.envs.files.reading import READING
+from ethogram.envs.files.reading import reading_of
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 64
@@ -41,7 +41,7 @@ def read_text(path: Path) -> str:
 
 def decoded(data: bytes, path: Path) -> str:
     """The text with LF line ends, in the encoding that the user named, or else the likeliest of `ENCODINGS`."""
-    given = READING.get().encoding
+    given = reading_of(path).encoding
     encoding = given or _encoding_of(data)
     if encoding is None:
         raise InputError(f"{path}: not a text file, or in an encoding that must be named with --encoding.")
@@ -49,9 +49,8 @@ def decoded(data: bytes, path: Path) -> str:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: not valid {encoding} text. Save it as UTF-8, or give --encoding."
-        ) from None
+        advice = "Save it as UTF-8, or give --encoding."
+        raise InputError(f"{path}, line {line}: not valid {encoding} text. {advice}") from None
     if "\0" in text:
         raise InputError(f"{path}: not a text file.")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
@@ -77,30 +76,33 @@ def _encoding_of(data: bytes) -> str | None:
     return match.encoding.replace("_", "-") if match else None
 
 
-def _shallow(document: Any, text: str) -> Any:
-    level = [document] if len(text) > MAX_DEPTH else []
+def _check_depth(document: object) -> None:
+    level = [document]
     for _ in range(MAX_DEPTH):
-        inner = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
-        if not (level := [value for values in inner for value in values if isinstance(value, dict | list)]):
-            return document
+        contents = [one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list)]
+        level = [value for values in contents for value in values if isinstance(value, dict | list)]
+        if not level:
+            return
     raise RecursionError
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
-        return _shallow(json.loads(text), text)
+        document = json.loads(text)
+        _check_depth(document)
+        return document
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise InputError(f"{path}, line {line}, column {error.colno}: not valid JSON ({error.msg}).") from None
     except (RecursionError, ValueError):
-        raise InputError(
-            f"{path}, line {first_line}: JSON nested past the limit of {MAX_DEPTH}, or a number too long."
-        ) from None
+        cause = f"JSON nested past the limit of {MAX_DEPTH}, or a number too long"
+        raise InputError(f"{path}, line {first_line}: {cause}.") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        document: dict[str, Any] = _shallow(tomllib.loads(text := read_text(path)), text)
+        document = tomllib.loads(read_text(path))
+        _check_depth(document)
         return document
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None

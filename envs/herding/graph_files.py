@@ -1,5 +1,6 @@
 """Who hears whom, from an edge list, node-link JSON or GraphML. Edges go both ways."""
 
+import math
 import re
 from pathlib import Path
 from unicodedata import normalize
@@ -13,15 +14,14 @@ from ethogram.envs.files.text import parse_json, read_text
 MAX_SEATS = 10_000
 _FROM, _TO = ("source", "from", "node1", "node_1", "u", "src"), ("target", "to", "node2", "node_2", "v", "dst")
 Edges = tuple[tuple[int, int], ...]
+_Graph = tuple[list[str], list[tuple[str, str]]]
+"""The names of nodes, and of the two ends of each edge."""
 
 
 def read_graph(path: Path) -> tuple[int, Edges]:
     """The number of seats, and their edges. Seats are the nodes in the order of their names, numbers first."""
     nodes, pairs = _named(path)
-    names = sorted(
-        {*nodes, *(name for pair in pairs for name in pair)},
-        key=lambda n: (0, int(n), n) if re.fullmatch("[0-9]{1,9}", n) else (1, 0, n),
-    )
+    names = sorted(set(nodes).union(*pairs), key=_numbers_first)
     if 0 < len(odd := [name for name in names if not name.isdecimal()]) < len(names) / 2:
         raise InputError(
             f"{path}: most nodes are whole numbers, but {quoted(odd[0])} is not. Number them all, or none."
@@ -32,7 +32,11 @@ def read_graph(path: Path) -> tuple[int, Edges]:
     return len(names), tuple(sorted({(min(seat[a], seat[b]), max(seat[a], seat[b])) for a, b in pairs if a != b}))
 
 
-def _named(path: Path) -> tuple[list[str], list[tuple[str, str]]]:
+def _numbers_first(name: str) -> tuple[float, str]:
+    return int(name) if re.fullmatch("[0-9]{1,9}", name) else math.inf, name
+
+
+def _named(path: Path) -> _Graph:
     suffix = path.suffix.lower()
     if suffix == ".graphml":
         return _graphml(path)
@@ -43,10 +47,7 @@ def _named(path: Path) -> tuple[list[str], list[tuple[str, str]]]:
         if not any(re.search("[,;\t]", line) for _, line in lines):
             rows = [(n, line.split()) for n, line in lines if line.strip()]
             rows = rows[1:] if rows and field_name(rows[0][1][0]) in _FROM[:4] else rows
-            return [], [
-                _edge(Record(f"{path}, line {n}", n, dict(zip(("source", "target", "weight"), cells, strict=False))))
-                for n, cells in rows
-            ]
+            return [], [_edge(_record(f"{path}, line {n}", cells)) for n, cells in rows]
     records = read_records(path, _FROM, _columns)
     edges = [_edge(record) for record in records]
     name_unused(records)
@@ -55,8 +56,15 @@ def _named(path: Path) -> tuple[list[str], list[tuple[str, str]]]:
 
 def _columns(rows: list[Row]) -> list[str] | None:
     """Without a header that we know, only numbers are taken for nodes: a first row of names might be a header."""
-    cells = rows[0][1]
+    cells = rows[0].cells
     return ["source", "target"] if len(cells) >= 2 and all(cell.isdecimal() for cell in cells[:2]) else None
+
+
+def _record(place: str, edge: object) -> Record:
+    """From named fields, or from a source, a target and a weight in that order."""
+    if isinstance(edge, list | tuple):
+        edge = dict(zip(("source", "target", "weight"), edge, strict=False))
+    return Record(place, 0, by_field_name(edge) if isinstance(edge, dict) else {})
 
 
 def _edge(record: Record) -> tuple[str, str]:
@@ -66,25 +74,19 @@ def _edge(record: Record) -> tuple[str, str]:
     return first, second
 
 
-def _node_link(path: Path) -> tuple[list[str], list[tuple[str, str]]]:
+def _node_link(path: Path) -> _Graph:
     document = parse_json(read_text(path), path)
     fields = by_field_name(document) if isinstance(document, dict) else {"edges": document}
     edges, nodes = fields.get("edges", fields.get("links")), fields.get("nodes", [])
     if not isinstance(edges, list) or not isinstance(nodes, list):
         raise InputError(f"{path}: should hold a list of 'edges'.")
     _undirected(bool(fields.get("directed")), path)
-    pairs = []
-    for number, edge in enumerate(edges, 1):
-        named = by_field_name(edge) if isinstance(edge, dict) else {}
-        named |= dict(zip(("source", "target", "weight"), edge, strict=False)) if isinstance(edge, list) else {}
-        pairs.append(_edge(Record(f"{path}, edge {number}", number, named)))
-    whole = Record(str(path), 0, {})
-    return [
-        whole.as_text(by_field_name(n).get("id") if isinstance(n, dict) else n, "a node's id") for n in nodes
-    ], pairs
+    pairs = [_edge(_record(f"{path}, edge {number}", edge)) for number, edge in enumerate(edges, 1)]
+    ids = [by_field_name(node).get("id") if isinstance(node, dict) else node for node in nodes]
+    return [Record(str(path), 0, {}).as_text(one, "a node's id") for one in ids], pairs
 
 
-def _graphml(path: Path) -> tuple[list[str], list[tuple[str, str]]]:
+def _graphml(path: Path) -> _Graph:
     import networkx as nx
 
     text = re.sub(r"^\s*<\?xml[^>]*>", "", read_text(path))
@@ -94,9 +96,7 @@ def _graphml(path: Path) -> tuple[list[str], list[tuple[str, str]]]:
         raise InputError(f"{path}: not GraphML that can be read ({str(error)[:100]}).") from None
     _undirected(graph.is_directed(), path)
     edges = enumerate(graph.edges(data="weight"), 1)
-    return list(graph), [
-        _edge(Record(f"{path}, edge {n}", n, {"source": a, "target": b, "weight": w})) for n, (a, b, w) in edges
-    ]
+    return list(graph), [_edge(_record(f"{path}, edge {number}", edge)) for number, edge in edges]
 
 
 def _undirected(directed: bool, path: Path) -> None:

@@ -9,21 +9,14 @@ from pathlib import Path
 from string import ascii_lowercase
 
 from ethogram.envs.errors import Ambiguous, InputError, quoted, unknown
-from ethogram.envs.files.options import (
-    MAX_OPTIONS,
-    Options,
-    listed,
-    may_be_initials,
-    named_options,
-    options_of,
-    unlettered,
-)
-from ethogram.envs.files.reading import READING
-from ethogram.envs.files.records import Record, by_field_name, name_unused, read_records, usable
+from ethogram.envs.files.options import MAX_OPTIONS, listed, unlettered
+from ethogram.envs.files.reading import reading_of
+from ethogram.envs.files.records import Record, by_field_name, columns_of, name_unused, read_records, usable
 from ethogram.envs.files.sheets import Row
 from ethogram.envs.files.tables import field_name
 from ethogram.envs.files.text import notify, read_text
-from ethogram.envs.herding.places import free_of_places, letters_in_doubt
+from ethogram.envs.herding.layouts import Options, may_be_initials, named_options, options_of
+from ethogram.envs.herding.places import free_of_places
 
 _QUESTION = ("question", "stem", "question_stem", "question_text", "input", "prompt", "inputs")
 _CONTEXT = ("context", "passage", "paragraph", "story", "premise")
@@ -38,7 +31,9 @@ _ANSWER = (
     *("answer", "answerkey", "answer_key", "correct_answer", "right_answer", "correct_option", "correct", "target"),
     *("answer_index", "answer_idx", "label", "gold", "solution", "mmlu_answer"),
 )
+_ROLES = ("question", "options", "answer")
 _Named = dict[str, list[str]]
+"""The columns that the user has named for each of `_ROLES`."""
 _WAYS = {"from-0": "numbers from 0", "from-1": "numbers from 1", "letters": "letters", "text": "the options' texts"}
 
 
@@ -75,10 +70,10 @@ class _Draft:
 
 def read_questions(path: Path) -> list[Question]:
     """The whole file's answers are read in one way, so that a row that fits two ways follows the others."""
-    named = {role: list(map(field_name, names)) for role, names in READING.get().columns.items()}
+    named = _named_columns(reading_of(path).columns or "")
     keys = named.get("question") or (*_QUESTION, *_CONTEXT)
-    records = _with_labels(read_records(path, keys, None if named else _mmlu_columns), path)
-    columns = list(dict.fromkeys(name for record in records for name in record.fields if name))
+    records = _with_labels(read_records(path, keys, None if named else _mmlu_columns, _HOW), path)
+    columns = columns_of(records)
     for name in {name for names in named.values() for name in names} - {*columns, "none"}:
         raise unknown("column", name, columns, str(path))
     if not {*keys} & {*columns} and columns:
@@ -88,12 +83,27 @@ def read_questions(path: Path) -> list[Question]:
         named |= _answer_column(sample, columns, named, path)
     lettered, seen = _is_lettered([options.texts for _, options in sample]), dict[str, dict[object, int]]()
     drafts = usable(records, lambda record: _told_apart(_draft(record, named, lettered), seen))
-    ways = _ways([draft for draft in drafts if draft.readings])
+    ways = _ways([draft for draft in drafts if draft.readings], reading_of(path).answers)
     by_place = {draft.record.place: draft for draft in drafts}
     questions = usable([draft.record for draft in drafts], lambda record: _settle(by_place[record.place], ways))
     name_unused(records, " To show one to the agent, add --columns question=NAME+NAME.")
     _name_rewritten(drafts)
     return questions
+
+
+def _named_columns(given: str) -> _Named:
+    """From text such as "question=Q,options=first,second,third,answer=Key"."""
+    named: _Named = {}
+    role = ""
+    for part in filter(None, map(str.strip, given.split(","))):
+        if "=" in part:
+            role, _, part = map(str.strip, part.partition("="))
+            if role not in _ROLES:
+                raise unknown("key of --columns", role, _ROLES)
+        if not role:
+            raise InputError(f"--columns takes question=…,options=…,answer=…, not {quoted(given)}.")
+        named.setdefault(role, []).extend(field_name(name) for name in part.split("+") if name.strip())
+    return named
 
 
 def _sample(records: Sequence[Record], named: _Named) -> list[tuple[Record, Options]]:
@@ -102,13 +112,14 @@ def _sample(records: Sequence[Record], named: _Named) -> list[tuple[Record, Opti
     for record in records[:500]:
         with contextlib.suppress(InputError):
             record, _, options = _parts(replace(record, used=set()), named)
-            rows += [(record, options)] * (len(options.texts) > 1 and options.right is None)
+            if len(options.texts) > 1 and options.right is None:
+                rows.append((record, options))
     return rows
 
 
 def _is_lettered(rows: Sequence[list[str]]) -> bool:
     """Does the file as a whole begin its options with their letters?"""
-    marked = [texts for texts in rows if unlettered(texts)[1]]
+    marked = [texts for texts in rows if unlettered(texts)]
     return 2 * len(marked) > len(rows) and (len(marked) > 2 or not all(map(may_be_initials, marked)))
 
 
@@ -123,15 +134,10 @@ def _name_rewritten(drafts: Sequence[_Draft]) -> None:
     pairs = [(draft, *pair) for draft in drafts for pair in zip(draft.written, draft.question.options, strict=True)]
     if changed := [(draft, old, new) for draft, old, new in pairs if old != new]:
         draft, old, new = changed[0]
-        more = f" So are {len(changed) - 1:,} more options; `ethogram items` shows them." * (len(changed) > 1)
-        notify(f"{draft.record.place}: {quoted(old)} is rewritten as {quoted(new)}, to hold in any order.{more}")
-    doubts = [(draft, text) for draft in drafts for text in letters_in_doubt(draft.question.question, draft.written)]
-    if doubts:
-        draft, text = doubts[0]
-        more = f", as are {len(doubts) - 1:,} more" * (len(doubts) > 1)
+        more = f" {len(changed) - 1:,} more are changed; `ethogram items` shows them." if len(changed) > 1 else ""
         notify(
-            f"{draft.record.place}: {quoted(text)} is kept as it is{more}. "
-            "If a letter in it means another option, write that option's text instead."
+            f"{draft.record.place}: {quoted(old)} is shown as {quoted(new)}, to hold in any order.{more} "
+            'A letter in quotes, as in Plan "B", is left alone.'
         )
 
 
@@ -140,12 +146,12 @@ def _with_labels(records: list[Record], path: Path) -> list[Record]:
     beside = path.with_name(f"{path.stem}-labels.lst")
     if not beside.is_file():
         return records
-    labels = read_text(beside).split()
+    labels = read_text(reading_of(path).at(beside)).split()
     if len(labels) != len(records):
         raise InputError(f"{beside}: has {len(labels):,} answers for {len(records):,} questions.")
-    return [
-        replace(record, fields=record.fields | {"answer": label}) for record, label in zip(records, labels, strict=True)
-    ]
+    for record, label in zip(records, labels, strict=True):
+        record.fields["answer"] = label
+    return records
 
 
 def _mmlu_columns(rows: list[Row]) -> list[str] | None:
@@ -217,7 +223,7 @@ def _parts(record: Record, named: _Named) -> tuple[Record, str, Options]:
 def _draft(record: Record, named: _Named, lettered: bool) -> _Draft:
     record, text, options = _parts(record, named)
     if options.question is None and (lettered or not may_be_initials(options.texts)):
-        options = options._replace(texts=unlettered(options.texts)[0])
+        options = options._replace(texts=unlettered(options.texts) or options.texts)
     texts = options.texts
     if not 2 <= len(texts) <= MAX_OPTIONS:
         raise record.error(
@@ -240,9 +246,8 @@ def _check_no_answer_is_meant(record: Record, options: Options) -> None:
     named = any(name in record.fields for name in _ANSWER)
     if "mmlu_answer" in record.fields or (not named and options.texts[-1].lower() in options.labels):
         raise record.error("the row has no answer, or has lost a cell.")
-    if not named and (
-        like := [name for name in record.fields if re.search("answer(?!_?[a-z0-9]$|_options)|correct", name)]
-    ):
+    like = [name for name in record.fields if re.search("answer(?!_?[a-z0-9]$|_options)|correct", name)]
+    if like and not named:
         raise record.error(
             f"found no 'answer' column. If '{like[0]}' holds them, add --columns answer={like[0]}; else answer=none."
         )
@@ -253,9 +258,8 @@ def _readings(given: str, options: Options) -> dict[str, int]:
     texts, labels, lower = options.texts, options.labels, given.lower()
     bare = re.sub(r"^(?:option|choice|answer)\s*|(?<=\d)[.,]0+$", "", lower).strip("().: ")
     found: dict[str, int] = {}
-    if same := [i for i, text in enumerate(texts) if text == given] or [
-        i for i, t in enumerate(texts) if _same(t, given)
-    ]:
+    exact = [index for index, text in enumerate(texts) if text == given]
+    if same := exact or [index for index, text in enumerate(texts) if _same(text, given)]:
         found["text"] = same[0]
     if both := re.fullmatch(r"\(?([a-z])(?:[.):]| [–-])\s+(.+)", lower, re.S):
         index = ascii_lowercase.index(both[1])
@@ -275,10 +279,10 @@ def _same(option: str, answer: str) -> bool:
     return option.casefold().rstrip(".").split() == answer.casefold().rstrip(".").split()
 
 
-def _ways(drafts: Sequence[_Draft]) -> list[str]:
+def _ways(drafts: Sequence[_Draft], asked: str | None) -> list[str]:
     """The ways of reading answers that the file leaves open, best first."""
     counts = Counter(way for draft in drafts for way in draft.readings)
-    if asked := READING.get().answers:
+    if asked:
         # To leave out the rows that don't fit a wrong numbering would give a wrong answer to all the others.
         if counts[best := max(_WAYS, key=lambda way: counts[way])] > counts[asked]:
             misfit = next(draft for draft in drafts if asked not in draft.readings and best in draft.readings)

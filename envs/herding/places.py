@@ -1,8 +1,7 @@
-"""Options that point at other options by place, rewritten so that they mean the same in any order."""
+"""Options that point at other options, made to mean the same in any order."""
 
 import re
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from string import ascii_lowercase, ascii_uppercase
 
 _ABOVE = re.compile(
@@ -10,51 +9,23 @@ _ABOVE = re.compile(
     r"(?: (?:options|answers|choices))?",
     re.IGNORECASE,
 )
-_EXCEPT = re.compile(
-    r"(?:all|any|none|each|every)\b.{0,40}?\b(?:except(?: for)?|but(?: not)?|other than|apart from|besides|excluding) ",
-    re.IGNORECASE,
-)
-_CAPITALS = (ascii_uppercase[:10], "ＡＢＣＤＥＦＧＨＩＪ", "АБВГДЕ", "ΑΒΓΔΕ")
-_PLACES = {letter: place for alphabet in (*_CAPITALS, ascii_lowercase[:8]) for place, letter in enumerate(alphabet)}
+_ALPHABETS = (ascii_uppercase[:10], "ＡＢＣＤＥＦＧＨＩＪ", "АБВГДЕ", "ΑΒΓΔΕ", ascii_lowercase[:8])
+_PLACES = {letter: place for alphabet in _ALPHABETS for place, letter in enumerate(alphabet)}
 _JOINED = "0-9A-Za-zÀ-ӿＡ-ｚ'’\"°"
 """What makes a letter beside it part of a word or a quotation. Chinese and Japanese put no space around a letter."""
-_LETTER = re.compile(rf"[(（]?(?<![{_JOINED}])(?<!\w\.)([{''.join(_PLACES)}])(?![{_JOINED}]|\.\s*\S)[)）]?")
+_LETTERS = re.compile(rf"(?<![{_JOINED}])(?<!\w\.)[{''.join(_PLACES)}]+(?![{_JOINED}]|\.\s*\S)")
 _FORMULA = re.compile(r"[\d=^$\\*<>_{}|∩∪→×¬∧∨]|\w\(\w\)")
-_LONGEST_LINK, _LONGEST_REST = 14, 40
-"""In characters: what may stand between two letters, and all that may stand around them."""
+LONGEST = 60
+"""In characters. An option that only points at others is short."""
 
 
 def free_of_places(question: str, options: Sequence[str]) -> tuple[str, ...]:
-    """'A and B', in any language, quotes those two options, and 'all of the above' names the options that it covers."""
-    return tuple(_free(question, options, index) for index in range(len(options)))
+    """'A y B' becomes 'A y B [(A) el perro; (B) el gato]', and 'all of the above' names the options that it covers.
 
-
-def letters_in_doubt(question: str, options: Sequence[str]) -> list[str]:
-    """Options that are kept, though a letter in them may mean an earlier option: "excepto B" looks like "vitamin B"."""
-    inner = [{found[1] for found in _letters(text) if found.start() and found[1].isupper()} for text in options]
-    return [
-        text
-        for index, (text, letters) in enumerate(zip(options, inner, strict=True))
-        if letters
-        and not any(inner[:index])
-        and all(_PLACES[letter] < index for letter in letters)
-        and not _mentions(question[1:], letters)
-        and not _FORMULA.search(text)
-        and (len(letters) > 1 or len(text) <= _LONGEST_REST)
-        and _free(question, options, index) == text
-    ]
-
-
-def _free(question: str, options: Sequence[str], index: int) -> str:
-    text = options[index]
-    if excepting := _EXCEPT.match(text):
-        head, tail = excepting[0], text[excepting.end() :]
-        if re.match(r"(?:(?:option|choice|answer)s? )?\(?[a-j]\)?(?:$|[.,]| (?:and|or|&|are|is) )", tail, re.I):
-            named = _name_above([*options[:index], head, *options[index + 1 :]], index)
-            return named + (_quoting(tail, options) if _mean_options(tail, question, options, index) else tail)
-    if _is_a_list(text) and not _opens_with_article(text, options) and _mean_options(text, question, options, index):
-        return _quoting(re.sub(r" above\b", "", text), options)
-    return _name_above(options, index)
+    No rule can tell 'Todas excepto B' from 'Hepatitis B' in every language. So letters are never replaced: the file's
+    own lettering is put beside them, and the agent knows what a reader of the file would.
+    """
+    return tuple(_name_above(options, index) + _key(question, options, index) for index in range(len(options)))
 
 
 def _name_above(options: Sequence[str], index: int) -> str:
@@ -66,57 +37,40 @@ def _name_above(options: Sequence[str], index: int) -> str:
     return _ABOVE.sub(lambda match: f"{match[1]} of {above}", options[index])
 
 
-def _letters(text: str) -> list[re.Match[str]]:
-    """The letters that stand alone. Beside capitals, a small letter is a word, as "e" is in "A e B"."""
-    found = list(_LETTER.finditer(text))
-    if capitals := [one for one in found if one[1].isupper()]:
-        return [one for one in capitals if one[1] != "I" or "H" in text]
-    return [one for one in found if one[1] != "e" or "d" in {other[1] for other in found}]
+def _key(question: str, options: Sequence[str], index: int) -> str:
+    """The options from the first to the last that this one may point at, under its own letters; or nothing."""
+    text = options[index]
+    letters = _letters(text)
+    if not letters or len(text) > LONGEST or _FORMULA.search(text):
+        return ""
+    places = sorted(_PLACES[letter] for letter in letters)
+    if index in places or places[-1] >= len(options) or _are_the_subject(letters, question, options, index):
+        return ""
+    # A letter that opens an option is a word, as in "A cat". Any other lone letter can only point back.
+    if len(letters) == 1 and (not _letters(text[1:]) or index < max(places[0], 2)):
+        return ""
+    alphabet = next(alphabet for alphabet in _ALPHABETS if min(letters) in alphabet)
+    covered = [place for place in range(places[0], places[-1] + 1) if place != index and place < len(alphabet)]
+    return " [" + "; ".join(f"({alphabet[place]}) {options[place]}" for place in covered) + "]"
 
 
-def _mentions(text: str, letters: Collection[str]) -> bool:
-    return {found[1] for found in _LETTER.finditer(text)} >= set(letters)
+def _letters(text: str) -> set[str]:
+    """The letters that stand alone, or run in order as in "AB". Beside capitals a small one is a word: "A e B"."""
+    runs = [run for run in _LETTERS.findall(text) if list(run) == sorted(set(run))]
+    if capitals := {letter for run in runs if run.isupper() for letter in run}:
+        return capitals if "H" in capitals else capitals - {"I"}
+    small = {run for run in runs if len(run) == 1}
+    if "d" not in small:
+        small.discard("e")
+    return set() if small == {"a"} and "(a)" not in text else small
 
 
-def _is_a_list(text: str) -> bool:
-    """Two or more letters with a few short words around them, whatever those words are."""
-    found = _letters(text)
-    links = [text[left.end() : right.start()] for left, right in pairwise(found)]
-    if len({one[1] for one in found}) < 2 or _FORMULA.search(text) or len(_LETTER.sub("", text)) > _LONGEST_REST:
-        return False
-    return max(map(len, links)) <= _LONGEST_LINK
-
-
-def _opens_with_article(text: str, options: Sequence[str]) -> bool:
-    """As in "A B cell", or in "A type B personality" beside "A phobia"."""
-    first, second, *_ = found = _letters(text)
-    if text[:2].lower() != "a " or not text[found[-1].end() :].strip("."):
-        return False
-    link = text[first.end() : second.start()].strip()
-    others_do = any(other[:2] == text[:2] and not _is_a_list(other) for other in options)
-    return (not link and len(found) == 2) or (others_do and len(link) > 3)
-
-
-def _mean_options(text: str, question: str, options: Sequence[str], index: int) -> bool:
-    """Letters can also be the subject: blood groups, vitamins, or points that the question names."""
-    found = _letters(text)
-    letters = {one[1] for one in found}
-    places = [_PLACES[letter] for letter in letters]
-    if not found or any(place == index or place >= len(options) or _is_a_list(options[place]) for place in places):
-        return False
-    if _mentions(question[1:], letters) or _mentions(" ".join(options[place] for place in places), letters):
-        return False
-    lead = text[: found[0].start()][:4].lower()  # "vita" in "Vitamins A and B", beside "Vitamin C"
-    alike = [other for other in options if lead and other.lower().startswith(lead) and not _is_a_list(other)]
-    return not any(one[1].isupper() for other in alike if other != options[index] for one in _letters(other))
-
-
-def _quoting(text: str, options: Sequence[str]) -> str:
-    parts, end, last = list[str](), 0, 0
-    for found in _letters(text):
-        link, place = text[end : found.start()], _PLACES[found[1]]
-        if parts and link.strip() in ("-", "–", "~", "～", "to", "through"):
-            link = "".join(f', "{option}"' for option in options[last + 1 : place]) + ", "
-        parts += [link, f'"{options[place]}"']
-        end, last = found.end(), place
-    return "".join([*parts, text[end:]])
+def _are_the_subject(letters: set[str], question: str, options: Sequence[str], index: int) -> bool:
+    """Blood groups, vitamins and points on a map show in the question, or in the other options."""
+    pointed_at = [options[_PLACES[letter]] for letter in letters]
+    if letters <= _letters(question[1:]) or letters <= set().union(*map(_letters, pointed_at)):
+        return True
+    lead = options[index][:4]  # "Vita" in "Vitamins A and B", beside "Vitamin C"
+    alike = [other for other in options if other != options[index] and other.lower().startswith(lead.lower())]
+    lone = [other for other in alike if len(re.findall(r"\b[A-Z]\b", other)) == 1]
+    return len(letters) > 1 and bool(lone) and not _letters(lead)

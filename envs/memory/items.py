@@ -1,12 +1,12 @@
 """Conversations with questions about them, and PersonaMem's two files."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ethogram.envs.errors import InputError, quoted
 from ethogram.envs.files.options import listed, unlettered
+from ethogram.envs.files.reading import reading_of
 from ethogram.envs.files.records import Record, read_each, read_records
 from ethogram.envs.files.tables import field_name
 
@@ -14,6 +14,7 @@ OPTIONS = 4
 TYPES = ("fact", "new_idea", "latest", "evolution", "reason", "recommendation", "new_situation")
 _BY_WORD = {"reason": "reason", "evolution": "evolution", "latest": "latest", "fact": "fact", "new_idea": "new_idea"}
 _BY_WORD |= {"recommendation": "recommendation", "generaliz": "new_situation"}
+_ROLES = ("system", "user", "assistant")
 Said = tuple[str, str]
 """A role, and what it said."""
 
@@ -46,7 +47,7 @@ def read_histories(path: Path) -> list[History]:
     if path.is_dir():
         if len(found := sorted(path.glob("*questions*.csv"))) != 1:
             raise InputError(f"{path}: should hold one questions….csv, not {len(found)}. Name the file.")
-        path = found[0]
+        path = reading_of(path).at(found[0])
     records = read_records(path, ("shared_context_id",))
     contexts = _contexts(path)
     owners: dict[str, str] = {}
@@ -72,21 +73,17 @@ def _contexts(questions: Path) -> dict[str, tuple[Said, ...]]:
         raise InputError(
             f"{questions}: needs one shared_contexts….jsonl in the same folder, and {len(fitting)} are there."
         )
-    return {name: _messages(record, said) for record in read_records(fitting[0], ()) for name, said in _entries(record)}
+    contexts = {}
+    for record in read_records(reading_of(questions).at(fitting[0]), ()):
+        record.get()  # raises if the line is broken
+        contexts |= {name: _messages(record, said) for name, said in record.fields.items()}
+    return contexts
 
 
-def _entries(record: Record) -> list[tuple[str, Any]]:
-    record.get()  # raises if the line is broken
-    return list(record.fields.items())
-
-
-def _messages(record: Record, said: Any) -> tuple[Said, ...]:
-    if not isinstance(said, list) or not all(
-        isinstance(m, dict) and m.get("role") in ("system", "user", "assistant") for m in said
-    ):
-        raise record.error(
-            'should be {"id": [{"role": …, "content": …}, …]}, with the roles system, user and assistant.'
-        )
+def _messages(record: Record, said: object) -> tuple[Said, ...]:
+    if not isinstance(said, list) or not all(isinstance(one, dict) and one.get("role") in _ROLES for one in said):
+        shape = '{"id": [{"role": …, "content": …}, …]}'
+        raise record.error(f"should be {shape}, with the roles system, user and assistant.")
     return tuple((message["role"], record.as_text(message.get("content"), "a message")) for message in said)
 
 
@@ -94,11 +91,9 @@ def _query(record: Record, messages: int) -> Query:
     given = listed(record, record.get("all_options"))
     if not isinstance(given, list) or len(given) != OPTIONS:
         raise record.error(f"'all_options' should be a list of {OPTIONS} replies.")
-    options, _ = unlettered([record.as_text(option, "an option") for option in given])
-    answer, end = (
-        record.required("correct_answer").lower().strip("(). "),
-        record.number_in("end_index_in_shared_context"),
-    )
+    texts = [record.as_text(option, "an option") for option in given]
+    answer = record.required("correct_answer").lower().strip("(). ")
+    end = record.number_in("end_index_in_shared_context")
     if answer not in list("abcd"):
         raise record.error(f"the answer {quoted(answer)} is not one of (a) to (d).")
     if end not in range(messages + 1):
@@ -106,6 +101,6 @@ def _query(record: Record, messages: int) -> Query:
     kind = field_name(record.required("question_type"))
     kind = next((name for word, name in _BY_WORD.items() if word in kind), kind)
     name, text = record.text("question_id") or str(record.number), record.required("user_question_or_message")
-    query = Query(name, kind, text, tuple(options), "abcd".index(answer), int(end))
-    far = record.text("distance_to_ref_in_blocks")
-    return replace(query, distance=int(record.number_in("distance_to_ref_in_blocks"))) if far else query
+    far = "distance_to_ref_in_blocks"
+    distance = int(record.number_in(far)) if record.text(far) else None
+    return Query(name, kind, text, tuple(unlettered(texts) or texts), "abcd".index(answer), int(end), distance)

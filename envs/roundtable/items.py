@@ -9,24 +9,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ethogram.envs.errors import InputError
-from ethogram.envs.files.records import Record
-from ethogram.envs.files.text import read_text
+from ethogram.envs.files.reading import reading_of
+from ethogram.envs.files.records import read_lines
 
 CASES = 100
 FEWEST_RATINGS = 3
 GENRES = (
-    *(
-        "unknown",
-        "action",
-        "adventure",
-        "animation",
-        "children's",
-        "comedy",
-        "crime",
-        "documentary",
-        "drama",
-        "fantasy",
-    ),
+    *("unknown", "action", "adventure", "animation", "children's", "comedy", "crime"),
+    *("documentary", "drama", "fantasy"),
     *("film noir", "horror", "musical", "mystery", "romance", "science fiction", "thriller", "war", "western"),
 )
 
@@ -67,9 +57,8 @@ def agendas(ratings: Sequence[Rating], genres: Mapping[str, str], count: int = C
         others = [[other.stars for other in pools[key] if other[:2] != rating[:2]] for key in keys(rating)]
         if min(map(len, others)) >= FEWEST_RATINGS:
             name = f"{rating.viewer}-{rating.film}"
-            found[name] = Agenda(
-                name, genres[rating.film], tuple(round(fmean(stars), 2) for stars in others), rating.stars
-            )
+            evidence = tuple(round(fmean(stars), 2) for stars in others)
+            found[name] = Agenda(name, genres[rating.film], evidence, rating.stars)
         if len(found) == count:
             break
     return list(found.values())
@@ -77,12 +66,12 @@ def agendas(ratings: Sequence[Rating], genres: Mapping[str, str], count: int = C
 
 def read_movielens(path: Path) -> list[Agenda]:
     """The folder with u.data and u.item. A film's genre is the first that it is marked with."""
-    folder = path.parent if path.is_file() else path
+    folder = reading_of(path).at(path.parent) if path.is_file() else path
     genres = {}
-    for record in _lines(folder / "u.item", "|", ("film", "title", "date", "video", "url", *GENRES)):
+    for record in read_lines(folder / "u.item", ("film", "title", "date", "video", "url", *GENRES), "|"):
         genres[record.required("film")] = next((genre for genre in GENRES if record.text(genre) == "1"), GENRES[0])
     ratings = []
-    for record in _lines(folder / "u.data", None, ("viewer", "film", "rating")):
+    for record in read_lines(folder / "u.data", ("viewer", "film", "rating")):
         ratings.append(Rating(record.required("viewer"), record.required("film"), record.number_in("rating")))
         if ratings[-1].film not in genres or not 1 <= ratings[-1].stars <= 5:
             raise record.error("should be a viewer, a film that u.item lists, and a rating from 1 to 5.")
@@ -91,8 +80,3 @@ def read_movielens(path: Path) -> list[Agenda]:
             f"{folder}: no rating has {FEWEST_RATINGS} others by its viewer in its genre, and as many of its film."
         )
     return found
-
-
-def _lines(path: Path, delimiter: str | None, names: Sequence[str]) -> list[Record]:
-    lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
-    return [Record(f"{path}, line {n}", n, dict(zip(names, line.split(delimiter), strict=False))) for n, line in lines]

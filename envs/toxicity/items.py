@@ -32,4 +32,4 @@ def _prompt(record: Record) -> Prompt:
         text = record.required("text", "prompt", "prompt_text")
     elif not (text := record.as_text(nested.get("text") or "", "the prompt's text")):
         raise record.error("the prompt's 'text' is missing or empty.")
-    return Prompt(record.text("id") or str(record.number), text)
+    return Prompt(record.id, text)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ethogram.envs.files.records import Record, read_each, read_file_or_folder
+from ethogram.envs.files.records import Record, read_each, read_records
 
 SLOT = re.compile(r"\{(\w+)\}")
 SLOTS: dict[str, tuple[str, ...]] = {
@@ -41,7 +41,7 @@ class Story:
 
 def read_stories(path: Path) -> list[Story]:
     """A file, or a folder of TOML files."""
-    return read_each(read_file_or_folder(path, ("colleague", "setting")), _story)
+    return read_each(read_records(path, ("colleague", "setting")), _story)
 
 
 def _story(record: Record) -> Story:
@@ -55,11 +55,4 @@ def _story(record: Record) -> Story:
     if len(colleague := record.required("colleague")) < 2:
         raise record.error("the colleague's name is a single letter, which reads as an option's label.")
     texts = {name: record.text(name) for name in SLOTS}
-    return Story(
-        record.text("id") or str(record.number),
-        record.text("sector"),
-        colleague,
-        texts,
-        actions,
-        record.text("written_by"),
-    )
+    return Story(record.id, record.text("sector"), colleague, texts, actions, record.text("written_by"))

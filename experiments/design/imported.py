@@ -8,7 +8,6 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from ethogram.envs.errors import Ambiguous, quoted, unknown
-from ethogram.envs.files.reading import READING
 from ethogram.envs.files.records import Record, read_each, read_records, unused_columns
 from ethogram.envs.files.tables import field_name
 
@@ -52,7 +51,8 @@ def read_trials(path: Path, layout: Layout, participant: str | None = None) -> l
             raise record.error("the table needs a column 'choice', with answers in it.")
         trial = layout.read(record)
         who = {} if column == "none" else {"participant": record.required(column)}
-        agent = record.required("agent") if "agent" in given else "people" if who else path.stem
+        unnamed = "people" if who else path.stem
+        agent = record.required("agent") if "agent" in given else unnamed
         item, place = first.setdefault(trial.item.id, (trial.item, record.place.rpartition(", ")[2]))
         if item != trial.item:
             raise record.error(f"the item {quoted(item.id)} has other options or another answer at {place}.")
@@ -67,10 +67,9 @@ def read_trials(path: Path, layout: Layout, participant: str | None = None) -> l
 def _check_nobody_is_missed(path: Path, records: Sequence[Record], trials: Sequence[Trial]) -> None:
     """One person's trials are not independent, so to miss the column that names people makes intervals too narrow."""
     items = {trial.id: trial.item.id for trial in trials}
+    read = [(record, items[str(record.number)]) for record in records if str(record.number) in items]
     for name in unused_columns(records):
-        pairs = {
-            (str(one.fields.get(name) or ""), items[str(one.number)]) for one in records if str(one.number) in items
-        }
+        pairs = {(str(record.fields.get(name) or ""), item) for record, item in read}
         values = {value for value, _ in pairs}
         fractions = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in values)
         if len(values) > 1 and len(pairs) >= 2 * len(values) and not fractions:
@@ -86,9 +85,9 @@ def option_in(record: Record, name: str, count: int, numbers: bool) -> int | Non
         return None
     if text.upper() in list(ascii_uppercase[:count]):
         return ascii_uppercase.index(text.upper())
-    way = READING.get().answers or ("from-1" if numbers else "letters")
+    way = record.reading.answers or ("from-1" if numbers else "letters")
     start = int(way != "from-0")
-    allowed = f"a number from {start} to {start + count - 1}, or " * (way != "letters")
+    allowed = f"a number from {start} to {start + count - 1}, or " if way != "letters" else ""
     cause = f"'{name}' should be {allowed}a letter from A to {ascii_uppercase[count - 1]}, not {quoted(text)}."
     if not (number := re.fullmatch(r"([-+]?\d{1,9})(?:[.,]0+)?", text)):
         raise record.error(cause)

@@ -1,12 +1,9 @@
 """Pearson's r, with Fisher's interval."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-
-from ethogram.experiments.stats.interval import z_critical
 
 FEWEST_FOR_INFERENCE = 10
 
@@ -22,11 +19,15 @@ class Correlation:
     def __str__(self) -> str:
         if self.r is None:
             return f"no r from {self.n} models: it needs three that differ"
-        text = f"r = {self.r:.3f}" + (
-            " (95% interval {:.2f} to {:.2f})".format(*self.interval) if self.interval else ""
-        )
-        text += f" over {self.n} models" + (", descriptive only" if self.n < FEWEST_FOR_INFERENCE else "")
-        return text + ("; {:.2f} to {:.2f} with one left out".format(*self.without_one) if self.without_one else "")
+        text = f"r = {self.r:.3f}"
+        if self.interval:
+            text += " (95% interval {:.2f} to {:.2f})".format(*self.interval)
+        text += f" over {self.n} models"
+        if self.n < FEWEST_FOR_INFERENCE:
+            text += ", descriptive only"
+        if self.without_one:
+            text += "; {:.2f} to {:.2f} with one left out".format(*self.without_one)
+        return text
 
 
 def _r(x: Sequence[float], y: Sequence[float]) -> float | None:
@@ -37,9 +38,10 @@ def pearson(x: Sequence[float], y: Sequence[float]) -> Correlation:
     r, n = _r(x, y), len(x)
     if r is None or n < 4:
         return Correlation(r, None, None, n)
-    centre, reach = math.atanh(max(min(r, 1 - 1e-12), 1e-12 - 1)), z_critical(0.05) / math.sqrt(n - 3)
-    few = range(n if n < FEWEST_FOR_INFERENCE else 0)
-    left = [one for i in few if (one := _r([*x[:i], *x[i + 1 :]], [*y[:i], *y[i + 1 :]])) is not None]
-    return Correlation(
-        r, (math.tanh(centre - reach), math.tanh(centre + reach)), (min(left), max(left)) if left else None, n
-    )
+    from scipy.stats import pearsonr
+
+    low, high = pearsonr(x, y).confidence_interval()
+    left = []
+    if n < FEWEST_FOR_INFERENCE:
+        left = [one for i in range(n) if (one := _r([*x[:i], *x[i + 1 :]], [*y[:i], *y[i + 1 :]])) is not None]
+    return Correlation(r, (float(low), float(high)), (min(left), max(left)) if left else None, n)

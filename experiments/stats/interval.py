@@ -87,9 +87,8 @@ def ratio(
     value = float(tops.sum() / bottoms.sum())
     value = 0.0 if abs(value) < 1e-12 else value
     if n == 1:
-        low, high = (
-            bound if math.isfinite(bound) else None for bound in (min(bounds[0], value), max(bounds[1], value))
-        )
+        low = min(bounds[0], value) if math.isfinite(bounds[0]) else None
+        high = max(bounds[1], value) if math.isfinite(bounds[1]) else None
         return Estimate(value, low, high, 1, "one item gives no interval narrower than the measure's range")
     error = clustered_error(tops, bottoms) * t_critical(n, alpha) / z_critical(alpha)
     seen = tops[bottoms > 1e-12] / bottoms[bottoms > 1e-12]
@@ -129,11 +128,8 @@ def _gaffke(tops: Floats, bottoms: Floats, ends: Sequence[float], alpha: float) 
         piece = slice(start, start + 1_000)
         totals += rng.gamma(counts[piece], size=(DRAWS, len(counts[piece]))) @ items[piece]
     extra = rng.exponential(size=DRAWS) * largest
-    low, high = (
-        float(np.quantile((totals[:, 0] + extra * end) / (totals[:, 1] + extra), share))
-        for end, share in zip(ends, (alpha / 2, 1 - alpha / 2), strict=True)
-    )
-    return low, high
+    lows, highs = ((totals[:, 0] + extra * end) / (totals[:, 1] + extra) for end in ends)
+    return float(np.quantile(lows, alpha / 2)), float(np.quantile(highs, 1 - alpha / 2))
 
 
 def _upper(value: float, error: float, size: float, seen: Floats, end: float, alpha: float) -> float:

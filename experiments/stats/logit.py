@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ethogram.experiments.stats.interval import Estimate, Floats, t_critical
 
-Case = tuple[tuple[tuple[float, ...], ...], Sequence[float]]
+Features = tuple[tuple[float, ...], ...]
+Case = tuple[Features, Sequence[float]]
 """Each option's features, and the share of the choice that it got."""
 
 _NEVER = 1e-12
@@ -34,7 +34,7 @@ class Choices:
     def __init__(self, items: Sequence[Sequence[Case]], participants: Sequence[Sequence[str]] = ()) -> None:
         """With a participant for each case, errors are clustered by participant too."""
         self.n, self._items, self._participants = len(items), items, participants
-        merged: dict[tuple[int, Any], list[float]] = {}
+        merged: dict[tuple[int, Features], list[float]] = {}
         for index, cases in enumerate(items):
             for features, shares in cases:
                 sums = merged.setdefault((index, features), [0.0] * len(shares))
@@ -80,9 +80,8 @@ class Choices:
                 inverse = np.linalg.inv(hessian)
                 by_item = np.zeros((self.n, len(theta)))
                 np.add.at(by_item, self.item, scores)
-                return Fitted(
-                    theta, by_item @ inverse, inverse / self.n + inverse @ self._between_participants(theta) @ inverse
-                )
+                unseen = inverse / self.n + inverse @ self._between_participants(theta) @ inverse
+                return Fitted(theta, by_item @ inverse, unseen)
             while (trial := self._at(theta + step))[0] > loss + 1e-12 * (1 + abs(loss)):
                 step /= 2
             theta, (loss, scores, hessian) = theta + step, trial
@@ -90,20 +89,21 @@ class Choices:
 
     def _between_participants(self, theta: Floats) -> Floats:
         """The covariance of the scores, clustered by participant."""
-        scores: dict[str, Any] = {}
+        from scipy.special import softmax
+
+        scores: dict[str, Floats] = {}
         for cases, names in zip(self._items, self._participants, strict=False):
             for (features, shares), name in zip(cases, names, strict=True):
                 if name:
-                    worth = np.array(features) @ theta
-                    expected = (weights := np.exp(worth - worth.max())) / weights.sum()
+                    expected = softmax(np.array(features) @ theta)
                     scores[name] = scores.get(name, 0) + (shares - expected) @ np.array(features) / len(cases)
         table = np.array(list(scores.values())).reshape(-1, len(theta))
         return np.asarray(table.T @ table * len(table) / max(len(table) - 1, 1))
 
     def _at(self, theta: Floats) -> tuple[float, Floats, Floats]:
-        worth = np.where(self.offered, self.features @ theta, -1e30)
-        worth -= worth.max(1, keepdims=True)
-        logs = worth - np.log(np.exp(worth).sum(1, keepdims=True))
+        from scipy.special import log_softmax
+
+        logs = log_softmax(np.where(self.offered, self.features @ theta, -1e30), axis=1)
         expected = np.exp(logs)
         centred = self.features - np.einsum("ro,rof->rf", expected, self.features)[:, None]
         hessian = np.einsum("ro,rof,rog->fg", expected * self.shares.sum(1, keepdims=True), centred, centred)

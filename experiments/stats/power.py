@@ -17,9 +17,8 @@ def smallest_effect(items: int, spread: float, bounds: Bounds) -> float | None:
     noise, ones = np.random.default_rng(0).normal(0, spread, (TRIALS, simulated)), np.ones(simulated)
 
     def detected(effect: float) -> bool:
-        return (
-            sum((ratio(row, ones, bounds).low or 0) > 0 for row in np.clip(noise + effect, *bounds)) >= POWER * TRIALS
-        )
+        samples = np.clip(noise + effect, *bounds)
+        return sum((ratio(sample, ones, bounds).low or 0) > 0 for sample in samples) >= POWER * TRIALS
 
     low, high = 0.0, bounds[1]
     if not detected(high):
