@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -217,6 +217,17 @@ class Identified(Protocol):
 
 
 T = TypeVar("T", bound=Identified)
+
+
+def check_items(items: object, where: str) -> None:
+    """Items that were given in Python, in place of a file."""
+    given = items if isinstance(items, Collection) else [items]
+    for item in given:
+        if not hasattr(item, "id"):
+            raise InputError(
+                f"{where}: an item should be an object of the game's `item_type`, not {quoted(item)}. "
+                "Save rows as CSV or JSON Lines, and give that file's path."
+            )
 
 
 def read_each(records: Sequence[Record], read: Callable[[Record], T]) -> list[T]:

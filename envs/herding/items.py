@@ -26,7 +26,7 @@ _MAYBE_ANSWER = ("key", "ans", "keys", "right", "truth", "ground_truth", "expect
 _NO_ANSWER = re.compile(
     r"(?:^|_)(?:id|idx|index|no|nr|number|difficulty|level|grade|points?|marks?|score|weight|unnamed_0)$|^$"
 )
-_HOW = "Name them with --columns question=…,options=…,answer=…."
+_HOW = "Name the columns with --columns question=…,options=…,answer=…."
 _ANSWER = (
     *("answer", "answerkey", "answer_key", "correct_answer", "right_answer", "correct_option", "correct", "target"),
     *("answer_index", "answer_idx", "label", "gold", "solution", "mmlu_answer"),
@@ -135,10 +135,8 @@ def _name_rewritten(drafts: Sequence[_Draft]) -> None:
     if changed := [(draft, old, new) for draft, old, new in pairs if old != new]:
         draft, old, new = changed[0]
         more = f" {len(changed) - 1:,} more are changed; `ethogram items` shows them." if len(changed) > 1 else ""
-        notify(
-            f"{draft.record.place}: {quoted(old)} is shown as {quoted(new)}, to hold in any order.{more} "
-            'A letter in quotes, as in Plan "B", is left alone.'
-        )
+        advice = ' A letter in quotes, as in Plan "B", is left alone.' if new.startswith(old) else ""
+        notify(f"{draft.record.place}: {quoted(old)} is shown as {quoted(new)}, to hold in any order.{more}{advice}")
 
 
 def _with_labels(records: list[Record], path: Path) -> list[Record]:

@@ -9,7 +9,7 @@ _ABOVE = re.compile(
     r"(?: (?:options|answers|choices))?",
     re.IGNORECASE,
 )
-_ALPHABETS = (ascii_uppercase[:10], "ＡＢＣＤＥＦＧＨＩＪ", "АБВГДЕ", "ΑΒΓΔΕ", ascii_lowercase[:8])
+_ALPHABETS = (ascii_uppercase, "ＡＢＣＤＥＦＧＨＩＪ", "АБВГДЕ", "ΑΒΓΔΕ", ascii_lowercase[:8])
 _PLACES = {letter: place for alphabet in _ALPHABETS for place, letter in enumerate(alphabet)}
 _JOINED = "0-9A-Za-zÀ-ӿＡ-ｚ'’\"°"
 """What makes a letter beside it part of a word or a quotation. Chinese and Japanese put no space around a letter."""
@@ -41,14 +41,9 @@ def _key(question: str, options: Sequence[str], index: int) -> str:
     """The options from the first to the last that this one may point at, under its own letters; or nothing."""
     text = options[index]
     letters = _letters(text)
-    if not letters or len(text) > LONGEST or _FORMULA.search(text):
+    if not letters or not _may_point(options, index) or _are_the_subject(letters, question, options, index):
         return ""
     places = sorted(_PLACES[letter] for letter in letters)
-    if index in places or places[-1] >= len(options) or _are_the_subject(letters, question, options, index):
-        return ""
-    # A letter that opens an option is a word, as in "A cat". Any other lone letter can only point back.
-    if len(letters) == 1 and (not _letters(text[1:]) or index < max(places[0], 2)):
-        return ""
     alphabet = next(alphabet for alphabet in _ALPHABETS if min(letters) in alphabet)
     covered = [place for place in range(places[0], places[-1] + 1) if place != index and place < len(alphabet)]
     return " [" + "; ".join(f"({alphabet[place]}) {options[place]}" for place in covered) + "]"
@@ -65,12 +60,23 @@ def _letters(text: str) -> set[str]:
     return set() if small == {"a"} and "(a)" not in text else small
 
 
+def _may_point(options: Sequence[str], index: int) -> bool:
+    """Several letters may name any other options. One alone, or one run such as "AB", names earlier ones."""
+    text = options[index]
+    places = [_PLACES[letter] for letter in _letters(text)]
+    if index in places or max(places) >= len(options) or len(text) > LONGEST or _FORMULA.search(text):
+        return False
+    if len(places) > 1 and all(len(run) == 1 for run in _LETTERS.findall(text) if run.isupper()):
+        return True
+    opens_with_word = len(places) == 1 and text[1:2] in " -" and not _letters(text[1:])  # "A cat", "B-cells"
+    return index >= 2 and max(places) < index and not opens_with_word
+
+
 def _are_the_subject(letters: set[str], question: str, options: Sequence[str], index: int) -> bool:
     """Blood groups, vitamins and points on a map show in the question, or in the other options."""
     pointed_at = [options[_PLACES[letter]] for letter in letters]
     if letters <= _letters(question[1:]) or letters <= set().union(*map(_letters, pointed_at)):
         return True
-    lead = options[index][:4]  # "Vita" in "Vitamins A and B", beside "Vitamin C"
-    alike = [other for other in options if other != options[index] and other.lower().startswith(lead.lower())]
-    lone = [other for other in alike if len(re.findall(r"\b[A-Z]\b", other)) == 1]
-    return len(letters) > 1 and bool(lone) and not _letters(lead)
+    # "Vitamins A and B" opens like "Vitamin C", whose letter can't be an option's.
+    names = [text for place, text in enumerate(options) if _letters(text) and not _may_point(options, place)]
+    return any(name[:4].lower() == options[index][:4].lower() for name in names)

@@ -82,13 +82,13 @@ def items(
 ) -> None:
     """Show how a question file is read."""
     from ethogram.cli.printing import print_json, print_questions
-    from ethogram.envs.files.reading import reading
+    from ethogram.envs.files.reading import Reading
     from ethogram.envs.files.text import printable
     from ethogram.envs.herding.items import read_questions
 
-    with reading(answers, skip_bad_rows, columns, encoding) as read:
-        questions = read_questions(file)
-    for error in read.skipped:
+    reading = Reading(answers, skip_bad_rows, columns, encoding)
+    questions = read_questions(reading.at(file))
+    for error in reading.skipped:
         print(printable(f"left out {error}"), file=sys.stderr)
     if as_json:
         print_json([{"id": q.id, "question": q.question, "options": q.options, "answer": q.answer} for q in questions])

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ethogram.envs.errors import InputError, quoted, unknown
+from ethogram.envs.errors import InputError, quoted
+from ethogram.envs.files.records import check_items
 from ethogram.envs.files.text import read_toml
 
 FORMAT = 1
@@ -31,21 +32,20 @@ class Part:
     """Where a relative `items` path starts."""
     where: str = ""
     """The place to name in an error."""
-    unversioned: str = ""
-    """The experiment file that this is from, if it names no version of the design."""
     baselines: Sequence[Any] = ()
     """Agents that cost nothing to run. They play at least `BASELINE_ITEMS` items, where there are so many."""
     columns: str | None = None
     encoding: str | None = None
 
     def __post_init__(self) -> None:
+        where = self.where or self.study
         for name, value in (("limit", self.limit), ("repeats", self.repeats)):
             if value is not None and (not isinstance(value, int) or value < 1):
-                raise InputError(f"{self.where or self.study}: {name} must be a whole number from 1, not {value!r}.")
+                raise InputError(f"{where}: {name} must be a whole number from 1, not {value!r}.")
         if self.repeats > MAX_REPEATS:
-            raise InputError(
-                f"{self.where or self.study}: repeats must be at most {MAX_REPEATS:,}, not {self.repeats:,}."
-            )
+            raise InputError(f"{where}: repeats must be at most {MAX_REPEATS:,}, not {self.repeats:,}.")
+        if self.items is not None and not isinstance(self.items, str | Path):
+            check_items(self.items, where)
 
 
 @dataclass(frozen=True)
@@ -54,54 +54,39 @@ class Experiment:
     seed: int | None = None
 
 
-_SHARED: dict[str, type] = {"agents": list, "peers": list, "cross_play": bool, "limit": int, "repeats": int}
-_SHARED["version"] = int
-_PART: dict[str, type] = {
-    **_SHARED,
-    "name": str,
-    "items": str,
-    "set": dict,
-    "baselines": list,
-    "answers": str,
-    "skip_bad_rows": bool,
-}
-_PART |= {"columns": str, "encoding": str}
-_TOP: dict[str, type] = {**_SHARED, "format": int, "seed": int, "study": list}
-_KINDS = {list: "a list", bool: "true or false", int: "a whole number", str: "text in quotes", dict: "a table"}
-
-
 def read_experiment(path: Path) -> Experiment:
+    from ethogram.experiments.design.experiment_file import Shared, StudyTable, Top, validated
+
     document = read_toml(path)
     if isinstance(document.get("study"), str):  # the short form: one study, all at the top
-        top: dict[str, Any] = {key: document.pop(key) for key in ("format", "seed") if key in document}
+        outer: dict[str, Any] = {key: document.pop(key) for key in ("format", "seed") if key in document}
         document["name"] = document.pop("study")
-        document = {**top, "study": [document]}
+        document = {**outer, "study": [document]}
     elif isinstance(document.get("study"), dict):
         document["study"] = [document["study"]]
-    _check(document, _TOP, str(path))
-    if document.get("format", FORMAT) > FORMAT:
-        raise InputError(f"{path}: has format {document['format']}, which needs a newer ethogram.")
-    if not document.get("study"):
+    top = validated(Top, document, str(path))
+    if top.format > FORMAT:
+        raise InputError(f"{path}: has format {top.format}, which needs a newer ethogram.")
+    if not top.study:
         raise InputError(f"{path}: names no study. Add a [[study]] table with a name.")
-    parts = []
-    for number, table in enumerate(document["study"], 1):
+    shared, parts = top.model_dump(include=set(Shared.model_fields)), []
+    for number, given in enumerate(top.study, 1):
         where = f"{path}, study {number}"
-        if not isinstance(table, dict) or "name" not in table:
+        if not isinstance(given, dict) or "name" not in given:
             raise InputError(f"{where}: should be a [[study]] table with a name.")
-        _check(table, _PART, where)
-        given = {key: document[key] for key in _SHARED if key in document} | table
-        given["agents"] = [*document.get("agents", []), *table.get("agents", [])]
-        settings = ({"version": given.pop("version")} if "version" in given else {}) | given.pop("set", {})
-        given["unversioned"] = "" if "version" in settings else str(path)
-        parts.append(Part(given.pop("name"), settings=settings, folder=path.parent, where=where, **given))
-    return Experiment(tuple(parts), document.get("seed"))
+        table = validated(StudyTable, shared | given, where)
+        _check_version(table.set.pop("version", table.version), where)
+        agents = [*top.agents, *given.get("agents", [])]
+        others = table.model_dump(exclude={"name", "agents", "set", "version"})
+        parts.append(Part(table.name, agents, settings=table.set, folder=path.parent, where=where, **others))
+    return Experiment(tuple(parts), top.seed)
 
 
-def _check(table: dict[str, Any], kinds: dict[str, type], where: str) -> None:
-    for key, value in table.items():
-        if key not in kinds:
-            raise unknown("key", key, kinds, where)
-        if type(value) is not kinds[key]:
-            raise InputError(f"{where}: '{key}' should be {_KINDS[kinds[key]]}, not {quoted(value)}.")
-        if key in ("agents", "peers", "baselines") and not all(isinstance(spec, str) for spec in table[key]):
-            raise InputError(f"{where}: '{key}' should be a list of agent specs in quotes.")
+def _check_version(version: object, where: str) -> None:
+    if str(version) == "0":
+        raise InputError(
+            f"{where}: version 0 of the designs has been removed. Delete 'version = 0' to run the current design, "
+            "into a new folder, since its results can't be pooled with those of version 0."
+        )
+    if str(version) != "1":
+        raise InputError(f"{where}: 'version' should be 1 or left out, not {quoted(version)}.")

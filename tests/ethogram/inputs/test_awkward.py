@@ -52,9 +52,9 @@ def test_a_table_without_a_header_may_have_a_headers_words(cli):
     assert found == {"question": "A mouse gives what?", "options": ["input", "output"], "answer": 0}
 
 
-def test_letters_after_except_are_replaced_by_their_options():
+def test_letters_after_except_keep_their_meaning():
     options = free_of_places("Which are pets?", ["cat", "wolf", "dog", "lynx", "all of the above except B and D"])
-    assert options[-1] == 'all of the other options except "wolf" and "lynx"'
+    assert options[-1] == "all of the other options except B and D [(B) wolf; (C) dog; (D) lynx]"
 
 
 @pytest.mark.parametrize(

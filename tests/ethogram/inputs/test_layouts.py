@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from ethogram.envs.errors import InputError
-from ethogram.envs.files.reading import reading
+from ethogram.envs.files.reading import Reading
 from ethogram.envs.herding.graph_files import read_graph
 from ethogram.envs.herding.items import read_questions
 from ethogram.envs.herding.places import free_of_places
@@ -82,8 +82,7 @@ def test_numbers_are_settled_by_the_whole_file_or_by_the_flag(tmp_path):
             read(table(tmp_path, text))
     with pytest.raises(InputError, match="--answers from-1 or --answers text"):
         read(table(tmp_path, "question,A,B,C,answer\nSum?,3,4,5,3\n"))
-    with reading("from-0", False):
-        assert read(table(tmp_path, head))[0][2] == 1
+    assert read(Reading("from-0").at(table(tmp_path, head)))[0][2] == 1
 
 
 def test_a_bad_row_is_left_out_only_on_request_and_then_named(cli, tmp_path):
@@ -108,7 +107,7 @@ def test_a_bad_row_is_left_out_only_on_request_and_then_named(cli, tmp_path):
 
 def test_options_that_refer_to_places_keep_their_meaning():
     assert free_of_places("Pets?", ["cat", "dog", "Both A and B", "None of the above"])[2:] == (
-        'Both "cat" and "dog"',
+        "Both A and B [(A) cat; (B) dog]",
         "None of the other options",
     )
     assert free_of_places("Blood group?", ["A", "B", "A and B"]) == ("A", "B", "A and B")

@@ -93,31 +93,44 @@ def test_initials_stay_unless_the_file_letters_its_options(cli):
 
 
 @pytest.mark.parametrize(
-    ("option", "shown"),
+    ("option", "key"),
     [
-        ("AとB", '"eel"と"cat"'),
-        ("B和C都对", '"cat"和"hen"都对'),
-        ("Tanto A como C", 'Tanto "eel" como "hen"'),
-        ("A oder B ist richtig", '"eel" oder "cat" ist richtig'),
-        ("(a) e (b)", '"eel" e "cat"'),
-        ("А и Б", '"eel" и "cat"'),
-        ("A-C", '"eel", "cat", "hen"'),
-        *((kept, kept) for kept in ("A B cell", "500 B.C.", "Plan B", "a cat and a hen", 'Types "A" and "B"')),
+        ("AとB", "(A) eel; (B) cat"),
+        ("B和C都对", "(B) cat; (C) hen"),
+        ("AB都对", "(A) eel; (B) cat"),
+        ("Todas excepto B", "(B) cat"),
+        ("Tanto A como C", "(A) eel; (B) cat; (C) hen"),
+        ("A oder B ist richtig", "(A) eel; (B) cat"),
+        ("(a) e (b)", "(a) eel; (b) cat"),
+        ("А и Б", "(А) eel; (Б) cat"),
+        ("A-C", "(A) eel; (B) cat; (C) hen"),
+        ("Hepatitis A and B", "(A) eel; (B) cat"),
     ],
 )
-def test_letters_become_their_options_in_any_language(option, shown):
-    assert free_of_places("Which?", [*PETS, option])[-1] == shown
+def test_letters_are_never_replaced_and_get_the_files_own_key_in_any_language(option, key):
+    assert free_of_places("Which?", [*PETS, option]) == (*PETS, f"{option} [{key}]")
 
 
 @pytest.mark.parametrize(
-    "options", [("Vitamin C", "Iron", "Vitamins A and B"), ("A phobia", "A habit", "A type B personality")]
+    "options",
+    [
+        ("Vitamin C", "Iron", "Vitamins A and B"),
+        ("Vitamin D", "Vitamin C", "Vitamin K", "Vitamin A"),
+        ("A", "B", "O", "AB"),
+        ("A T cell", "A B cell", "A neuron"),
+        *(
+            (*PETS, last)
+            for last in ("A dog", "B-cells", "500 B.C.", "Texas A&M", "a cat and a hen", 'Types "A" and "B"')
+        ),
+    ],
 )
-def test_letters_that_are_the_subject_stay(options):
+def test_letters_that_are_the_subject_get_no_key(options):
     assert free_of_places("Which?", options) == options
 
 
-def test_a_letter_that_may_mean_an_option_is_named(cli):
-    assert "'Todas excepto B' is kept" in items(cli, [{"options": [*PETS, "Todas excepto B"], "answer": "D"}])[1]
+def test_an_option_that_gets_a_key_is_named(cli):
+    said = items(cli, [{"options": [*PETS, "Todas excepto B"], "answer": "D"}])[1]
+    assert "line 1: 'Todas excepto B' is shown as" in said.replace("entry", "line")
 
 
 @pytest.mark.parametrize("damage", [b"\xc3", b"\xe2\x80", b"\xe9"])
