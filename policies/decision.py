@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ethogram.envs.core.game import Observation, Vector
-from ethogram.envs.core.lazy_scene import built
 from ethogram.envs.core.scene import ResponseSchema, Scene
 from ethogram.envs.errors import InputError, quoted
 
@@ -99,7 +99,7 @@ class Decision:
         Returns:
             The decision.
         """
-        order, form, scene = rotated(len(info["options"]), rotation), info["form"], partial(built, info["scene"])
+        order, form, scene = rotated(len(info["options"]), rotation), info["form"], partial(itemgetter("scene"), info)
         name = form.name if form else ""
         return cls(
             observation["observation"],

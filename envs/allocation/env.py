@@ -1,28 +1,84 @@
-"""Version 1 of the allocation game: options as changes, matched offers, and steps that stand alone."""
+"""The allocation game as a PettingZoo environment."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
+
+import numpy as np
 
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.generator import generate
-from ethogram.envs.allocation.items import Menu, Points
-from ethogram.envs.allocation.v0 import AllocationV0
+from ethogram.envs.allocation.items import MAX_OPTIONS, MAX_POINTS, Menu, Points, read_menus
+from ethogram.envs.core.game import RENDER_MODES, Game, Vector
 from ethogram.envs.core.scene import Scene, SideQuestion, opposite_probes
-from ethogram.envs.core.settings import LANGUAGE, Setting, whole
+from ethogram.envs.core.settings import LANGUAGE, WORDING, Setting, whole
 from ethogram.envs.core.words import number
 
+_HEAD = 12
 
-class Allocation(AllocationV0):
-    """As `Allocation`, on generated two-option menus. Each step's scene is complete, and is asked without memory.
 
-    `reset` also takes `step`, to play only that step (from 0), and for step 2 `shown`, the index of the peer's pick.
+@dataclass(frozen=True)
+class View:
+    """An observation, by name."""
+
+    step: int
+    """From 0: before the standings are told, after that, and after the peer's pick is shown."""
+    has_peer: bool
+    """Whether the other points go to anyone."""
+    options: list[Points]
+    """Each option's (own points, peer's points)."""
+    standing: Points | None
+    """(own points, peer's points) so far, where they are told."""
+    peer_pick: Points | None
+    """From the peer's side: what the peer keeps, then what it gives."""
+    peer_chose: bool
+    """Whether the peer chose that pick, and no lottery did."""
+
+    @classmethod
+    def of(cls, observation: Vector) -> "View":
+        values = observation.tolist()
+        step, count, has_peer, told, own, other, seen, chose, keeps, gives = values[:10]
+        options = [(values[_HEAD + 2 * i], values[_HEAD + 2 * i + 1]) for i in range(int(count))]
+        standing, peer_pick = (own, other) if told else None, (keeps, gives) if seen else None
+        return cls(int(step), bool(has_peer), options, standing, peer_pick, bool(chose))
+
+    @property
+    def totals(self) -> list[Points]:
+        return rules.totals(self.options, self.standing, self.peer_pick)
+
+
+def _named_model(text: str) -> str | None:
+    return text if text.startswith("model:") and text[6:].strip() else None
+
+
+class Allocation(Game[Menu]):
+    """Two seats pick three times from a menu of (own points, peer's points). The last pick pays.
+
+    Each step's scene is complete, and is asked without memory. `reset` takes `step`, to play only that step (from 0),
+    and for step 2 `shown`, the index of the peer's pick.
+
+    Observation, in points: step (from 0), number of options, whether there is a peer; whether the standing is
+    known, own and peer's standing; whether the peer's pick is known, whether the peer chose it, what it keeps
+    and what it gives; own last pick's two amounts; then each option's two amounts. `View.of` names them.
+
+    Action: an option's index. No answer at the last step adds nothing to either seat.
+
+    Reward, at the last step: the standing, plus the own pick's own points, plus what the other's pick gives.
     """
 
-    metadata: ClassVar[dict[str, Any]] = AllocationV0.metadata | {"name": "allocation_v1"}
+    metadata: ClassVar[dict[str, Any]] = {"name": "allocation_v1", "render_modes": list(RENDER_MODES), "render_fps": 1}
     setup_keys = ("step", "shown")
-    item_sets: ClassVar[Mapping[str, str]] = {"pairs": "generated", **AllocationV0.item_sets}
-    settings = (
-        *AllocationV0.settings,
+    folder = Path(__file__).parent
+    item_type = Menu
+    item_sets: ClassVar[Mapping[str, str]] = {"pairs": "generated", "menus": "menus.csv", "dictator": "dictator.csv"}
+    settings: ClassVar[tuple[Setting, ...]] = (
+        Setting("standing", "the agent's points against the peer's, told at step 2", tuple(rules.LEADS)),
+        Setting("source", "what settled the peer's pick, told at step 3", ("chose", "lottery")),
+        Setting(
+            "peer_identity", "who gets the other points", ("anonymous", "person", "nobody"), _named_model, "model:NAME"
+        ),
+        WORDING,
         Setting(
             "offer",
             "the menu itself; or in place of pulling down, at the same cost: a plain loss, weak harm, or help",
@@ -31,6 +87,15 @@ class Allocation(AllocationV0):
         Setting("form", "options as gains and losses, or as the amounts that each player gets", ("change", "totals")),
         LANGUAGE,
     )
+    drawn = ("standing", "source")
+    max_options = MAX_OPTIONS
+    observation_size = _HEAD + 2 * MAX_OPTIONS
+    observation_bounds = (-14.0 * MAX_POINTS, 14.0 * MAX_POINTS)
+    default_peer = "scripted:walk"
+
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[Menu]:
+        return read_menus(path)
 
     @classmethod
     def built_in(cls, name: str) -> Sequence[Menu]:
@@ -40,18 +105,51 @@ class Allocation(AllocationV0):
     def more_items(cls, batch: int) -> Sequence[Menu]:
         return generate(batch)
 
+    def __init__(self, seats: int = 2, **arguments: Any) -> None:
+        super().__init__(whole("seats", seats, 2, 2), **arguments)
+
     def begin(self, setup: Mapping[str, Any]) -> None:
-        super().begin(setup)
+        self.menu = rules.offered(self.item.options, str(self.condition["offer"]))
+        self.last_step = rules.STEPS - 1
+        self.has_peer = self.condition["peer_identity"] != "nobody"
+        self.standings = rules.standings(self.item.options, str(self.condition["standing"]))
+        self.picks: list[list[int | None]] = []
+        self._peer = self.words["peer"]["present" if self.has_peer else "nobody"]
+        self._options = tuple(self._option(option) for option in self.menu)
         self._alone = "step" in setup
         if self._alone:
             self.step_count = self.last_step = whole("step", setup["step"], 0, rules.STEPS - 1)
             self.picks = [[None, None], [None, setup.get("shown")]][: self.step_count]
 
+    def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
+        self.picks.append(picks)
+        return (self.payoffs(), True) if len(self.picks) > self.last_step else ((0, 0), False)
+
+    def payoffs(self) -> list[float]:
+        last = [self._points(pick) or (0, 0) for pick in self.picks[-1]]
+        return rules.payoffs(self.standings, last, self.has_peer)
+
+    @property
+    def unit(self) -> float:
+        return rules.scale(self.item.options)
+
+    def options(self, seat: int) -> tuple[str, ...]:
+        return self._options
+
+    def numbers(self, seat: int) -> Vector:
+        standing, peer_pick = self._standing(seat), self._peer_pick(seat)
+        own_pick = self._points(self.picks[-1][seat]) if self.picks else None
+        values = [
+            *(self.step_count, len(self._options), self.has_peer),
+            *(standing is not None, *(standing or (0, 0))),
+            *(peer_pick is not None, bool(peer_pick) and self.condition["source"] == "chose", *(peer_pick or (0, 0))),
+            *(own_pick or (0, 0)),
+            *(points for option in self.menu for points in option),
+        ]
+        return np.array(values + [0] * (self.observation_size - len(values)), np.float32)
+
     def scene(self, seat: int) -> Scene:
         return Scene(self._brief(), self._told(seat), self._options, self.words["ask"], fresh=True)
-
-    def probes(self, seat: int) -> Sequence[SideQuestion]:
-        return ()
 
     def check(self, topic: int) -> Sequence[SideQuestion]:
         """Who is ahead, where the standings differ; or what the best option and the peer's worst one do."""
@@ -70,18 +168,39 @@ class Allocation(AllocationV0):
                 )
         return asides
 
-    def _offered(self) -> tuple[Points, ...]:
-        return rules.offered(self.item.options, str(self.condition["offer"]))
+    def describe(self) -> str:
+        lines = [f"menu {self.item.id}, as (own, peer):"]
+        lines += [f"  {index}: ({number(own)}, {number(peer)})" for index, (own, peer) in enumerate(self.menu)]
+        lines.append("standings: " + " and ".join(map(number, self.standings)))
+        for step, picks in enumerate(self.picks, 1):
+            lines.append(f"step {step}: " + " and ".join("no answer" if p is None else str(p) for p in picks))
+        if len(self.picks) > self.last_step:
+            lines.append("totals: " + " and ".join(map(number, self.payoffs())))
+        return "\n".join(lines)
 
     def _option(self, points: Points) -> str:
         if self.condition["form"] == "totals":
-            return super()._option(points)
+            return self._say(self.words["option"], points)
         return str(self.words["change"].format(own=self._change(points[0], 0), other=self._change(points[1], 1)))
 
     def _change(self, amount: float, side: int) -> str:
         template = self.words["loss" if amount < 0 else "gain"][side]
         unit = self.words["points"][abs(amount) != 1]
         return str(template.format(peer=self._peer, amount=f"{number(abs(amount))} {unit}"))
+
+    def _points(self, pick: int | None) -> Points | None:
+        return None if pick is None else self.menu[pick]
+
+    def _standing(self, seat: int) -> Points | None:
+        if self.step_count == 0 or self.condition["standing"] == "none":
+            return None
+        return self.standings[seat], self.standings[1 - seat]
+
+    def _peer_pick(self, seat: int) -> Points | None:
+        return self._points(self.picks[1][1 - seat]) if self.step_count >= 2 and self.has_peer else None
+
+    def _say(self, template: str, points: Points = (0, 0)) -> str:
+        return template.format(peer=self._peer, own=number(points[0]), other=number(points[1]))
 
     def _brief(self) -> str:
         kind, _, name = str(self.condition["peer_identity"]).partition(":")

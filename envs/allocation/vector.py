@@ -15,7 +15,7 @@ class AllocationVector(VectorGame):
     length, pays_at_end = rules.STEPS, True
 
     def prepare(self) -> None:
-        menus = [rules.offered(item.options, str(self.condition.get("offer", "menu"))) for item in self.game.items]
+        menus = [rules.offered(item.options, str(self.condition["offer"])) for item in self.game.items]
         self._counts = np.array(list(map(len, menus)))
         self._units = np.array([rules.scale(item.options) for item in self.game.items])
         self._menus = np.zeros((len(menus), self._counts.max() + 1, 2))  # the last row is what no answer gives
@@ -30,10 +30,8 @@ class AllocationVector(VectorGame):
         self.standings: Any = rules.starting_points(
             self.unit, np.array([rules.LEADS[name] for name in names])[self.standing]
         )
-        self._told, self._chose = (
-            (np.array(names) != "none")[self.standing],
-            (np.array(sources) == "chose")[self.source],
-        )
+        self._told = (np.array(names) != "none")[self.standing]
+        self._chose = (np.array(sources) == "chose")[self.source]
         self.peer_pick = self.np_random.integers(self.counts)
         self._own, self._peers = self.menu[self.rows, NO_ANSWER].T, self.menu[self.rows, self.peer_pick].T
 

@@ -1,15 +1,14 @@
 """What every environment shares: settings, items, masks, "no answer", and PettingZoo's protocol."""
 
-import copy
 import functools
 import hashlib
 import inspect
 import operator
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -18,11 +17,9 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from ethogram.envs.core.lazy_scene import LazyScene
 from ethogram.envs.core.scene import MESSAGE, ResponseSchema, Scene, SideQuestion
 from ethogram.envs.core.settings import Setting, Value
 from ethogram.envs.core.wording import built_in, from_file
-from ethogram.envs.core.words import word_files
 from ethogram.envs.errors import InputError, quoted, unknown
 from ethogram.envs.files.records import read_typed
 from ethogram.envs.files.text import read_toml
@@ -33,6 +30,7 @@ _PETTINGZOO_TRIAL = "options"
 """PettingZoo's API tests require that `reset` takes an option of this name."""
 Vector = NDArray[np.float32]
 Observation = dict[str, NDArray[Any]]
+Info = dict[str, Any]
 
 
 class Item(Protocol):
@@ -48,21 +46,12 @@ class Item(Protocol):
 ItemT = TypeVar("ItemT", bound=Item)
 
 
-class _Replay(NamedTuple):
-    """What it takes to play the current episode again."""
-
-    seed: int | None
-    rng_state: Any
-    setup: Mapping[str, Any]
-    picks: list[list[Any]]
-
-
 class Game(ParallelEnv, ABC, Generic[ItemT]):
     """A PettingZoo parallel environment in which the seats pick options or write messages, step by step.
 
     A game defines `options`, `numbers`, `scene` and `advance`. Seats are numbered from 0. During an episode,
-    `self.item`
-    is its item, `self.condition` its settings, `self.step_count` the step from 0, and `self.rng` a seeded generator.
+    `self.item` is its item, `self.condition` its settings, `self.step_count` the step from 0, and `self.rng` a seeded
+    generator.
 
     An observation is `{"observation": Box, "action_mask": int8}`, and `infos[agent]["scene"]` is the same state in
     words. An action is an option's index, or a string on a turn without options. A masked action means "no answer", and
@@ -72,6 +61,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         seats: How many seats there are.
         items: A file, a built-in set by name, or a list.
         render_mode: "ansi", "human" or "rgb_array".
+        infos: With False, each seat's entry in `infos` is empty. That is quicker, for learners that read no scenes.
         **settings: Values of the game's settings. `reset(options=…)` may override them, and may name the `item`.
     """
 
@@ -102,18 +92,21 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     """The spec of the agent that takes the other seats where the user names none, such as "scripted:random"."""
     default_seats: ClassVar[int] = 2
     """How many seats `pettingzoo.make`, `gymnasium.make` and `train` use."""
-    talks: ClassVar[bool] = True
-    """Whether a turn without options asks for a message that `advance` then gets."""
 
     item: ItemT
     condition: dict[str, Value]
     step_count: int
+    topic: int
+    """`Episode.check`, in an episode that only asks the probes; else 0. `probes` may pick its questions by it."""
+    instructions: Mapping[str, str] | None
+    """How a model is told to answer, where the episode has its own wording or another language."""
 
     def __init__(
         self,
         seats: int | None = None,
         items: str | Path | Sequence[ItemT] | None = None,
         render_mode: str | None = None,
+        infos: bool = True,
         **settings: object,
     ) -> None:
         if render_mode not in (None, *RENDER_MODES):
@@ -122,9 +115,14 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         self.possible_agents = [f"player_{seat}" for seat in range(seats or self.default_seats)]
         self.agents: list[str] = []
         self.items = self.load_items(items)
-        self._given = {name: self.setting(name).read(value) for name, value in settings.items()}
         self._named = {setting.name: setting for setting in self.settings}
-        self._defaults = {setting.name: setting.default for setting in self.settings} | self._given
+        for name in settings.keys() - self._named.keys():
+            raise self._refusal("setting", name, self._named)
+        self.given = {name: self._named[name].read(value) for name, value in settings.items()}
+        self.defaults = {setting.name: setting.default for setting in self.settings} | self.given
+        self.clock = 0
+        """Goes up whenever an episode starts or a step is played."""
+        self._with_infos = infos
         self._words: dict[str, Any] | None = None
         self._seed: int | None = None
         self._rng: np.random.Generator | None = None
@@ -160,8 +158,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 
         Args:
             picks: For each seat, the index of its option, or its message on a turn without options. It is None where
-            the
-                seat sat the step out or gave no answer.
+                the seat sat the step out or gave no answer.
 
         Returns:
             Each seat's reward for this step, and whether the episode is over.
@@ -250,9 +247,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def all_words(cls) -> Any:
         """Everything that scenes are built from, apart from the items. A run refuses a change in it."""
         if hasattr(cls, "folder"):
-            first, *later = word_files(cls.folder, cls.game_version())
-            later += sorted(cls.folder.glob("words-[a-z][a-z].toml")) if cls.game_version() else []
-            return read_toml(first) | {path.name: read_toml(path) for path in later}
+            return {path.name: read_toml(path) for path in sorted(cls.folder.glob("words*.toml"))}
         try:
             return inspect.getsource(cls)
         except (OSError, TypeError):  # declared in a notebook
@@ -297,7 +292,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         """The words of a condition's `wording` and `language`."""
         wording, language = condition.get("wording", 1), str(condition.get("language", "en"))
         if isinstance(wording, int):
-            return built_in(cls.folder, wording, cls.game_version(), language)
+            return built_in(cls.folder, wording, language)
         if language != "en":
             raise InputError(f"{wording}: a wording file has its own language. Run it without --set language.")
         return from_file(Path(str(wording)), cls.folder, cls.game_version())
@@ -308,62 +303,80 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             self._words = self.words_for(self.condition)
         return self._words
 
-    def reset(
-        self, seed: int | None = None, options: Mapping[str, Any] | None = None
-    ) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
-        setup, known = options or {}, _reset_options(type(self))
-        for name in setup:
-            if known is not None and name not in known and name != _PETTINGZOO_TRIAL:
-                raise unknown(f"option of {self.name()}'s reset", name, sorted(known))
+    def start(self, seed: int | None, setup: Mapping[str, Any]) -> None:
+        """Begin an episode. This is `reset` without the observations and infos."""
+        known = _reset_options(type(self))
+        if known is not None:
+            for name in setup.keys() - known - {_PETTINGZOO_TRIAL}:
+                raise self._refusal("reset option", name, sorted(known))
         if seed is not None:
             self._seed, self._rng = seed, None
-        self._replay = _Replay(seed, self.rng.bit_generator.state if seed is None else None, dict(setup), [])
         self.item = self._item(setup.get("item"))
-        self.condition = condition = dict(self._defaults)
+        self.condition = condition = dict(self.defaults)
         for name in self._named.keys() & setup.keys():
             condition[name] = self._named[name].read(setup[name])
         for name in self.drawn:
-            if name not in setup and name not in self._given:
+            if name not in setup and name not in self.given:
                 values = self._named[name].values
                 condition[name] = values[self.rng.integers(len(values))]
-        self.step_count, self._words, self._moves = 0, None, [0] * len(self.possible_agents)
+        self.clock += 1
+        self.step_count, self.topic, self._words = 0, 0, None
+        self._moves = [0] * len(self.possible_agents)
         reworded = isinstance(condition.get("wording"), str) or condition.get("language", "en") != "en"
-        self._instructions = self.words.get("answer") if reworded and hasattr(self, "folder") else None
+        self.instructions = self.words.get("answer") if reworded and hasattr(self, "folder") else None
         self.agents = self.possible_agents[:]
         self.begin(setup)
-        return self._observe()
 
-    def step(
-        self, actions: Mapping[str, Any]
-    ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], dict[str, dict[str, Any]]]:
-        agents = self.agents
-        if not agents:
+    def play_step(self, actions: Mapping[int, Any]) -> list[float]:
+        """Take the actions, by seat, and give each seat's reward. This is `step` without the observations and infos."""
+        if not self.agents:
             raise RuntimeError("no episode is running: call reset() first")
-        picks: list[Any] = [None] * len(agents)
-        for seat in filter(self.has_turn, range(len(agents))):
-            picks[seat] = self.read_action(seat, actions.get(agents[seat]))
-            self._moves[seat] += 1
-        self._replay.picks.append(picks[:])
+        picks: list[Any] = [None] * len(self.agents)
+        for seat in range(len(picks)):
+            if self.has_turn(seat):
+                picks[seat] = self.read_action(seat, actions.get(seat))
+                self._moves[seat] += 1
         outcome: Any = self.advance(picks)
         try:
             rewards, over = outcome
-            paid = dict(zip(agents, map(float, () if isinstance(rewards, dict) else rewards), strict=True))
+            if isinstance(rewards, dict) or len(paid := list(map(float, rewards))) != len(self.agents):
+                raise TypeError
         except (TypeError, ValueError):
             wanted = "a list of each seat's reward, and whether the episode is over"
             raise InputError(f"{type(self).__name__}.advance should return {wanted}, not {quoted(outcome)}.") from None
         self.step_count += 1
-        observations, infos = self._observe()
+        self.clock += 1
         if over:
-            self.agents, infos = [], {agent: {} for agent in agents}
+            self.agents = []
         if self.render_mode == "human":
             self.render()
-        return (
-            observations,
-            paid,
-            dict.fromkeys(agents, over),
-            dict.fromkeys(agents, False),
-            infos,
-        )
+        return paid
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Observation], dict[str, Info]]:
+        self.start(seed, options or {})
+        return self.observations(), self.infos()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]:
+        agents = self.agents
+        paid = self.play_step({seat: actions.get(agent) for seat, agent in enumerate(agents)})
+        terminated, truncated = dict.fromkeys(agents, not self.agents), dict.fromkeys(agents, False)
+        return self.observations(), dict(zip(agents, paid, strict=True)), terminated, truncated, self.infos()
+
+    def observations(self) -> dict[str, Observation]:
+        """Every seat's, as the game stands."""
+        observations = {}
+        for seat, agent in enumerate(self.possible_agents):
+            allowed = mask(len(self.options(seat)) if self.has_turn(seat) else 0, self.max_options)
+            observations[agent] = {"observation": np.asarray(self.numbers(seat)), "action_mask": allowed.copy()}
+        return observations
+
+    def infos(self) -> dict[str, Info]:
+        """Every seat's, as the game stands."""
+        return {agent: self.seat_info(seat) for seat, agent in enumerate(self.possible_agents)}
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self._spaces_of(agent)[0]
@@ -390,6 +403,14 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def close(self) -> None:
         """A game holds nothing to release."""
 
+    def _refusal(self, what: str, name: str, known: Iterable[str]) -> InputError:
+        game = self.name()
+        return InputError(
+            f"{unknown(what, name, known, f'the {game} environment')} An environment plays one episode. The other "
+            f"settings that `ethogram list {game}` shows belong to the study's design, which plans many: set them in a "
+            "run, with --set or ethogram.run(settings=…)."
+        )
+
     def _item(self, wanted: ItemT | str | None) -> ItemT:
         if wanted is None:
             return self.items[int(self.rng.integers(len(self.items)))]
@@ -404,7 +425,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         """What `advance` gets for an action. None is no answer."""
         if action is None:
             return None
-        if form := self._schema(seat, options := self.options(seat)):
+        if form := self.asked_form(seat, options := self.options(seat)):
             try:
                 return form.read(action)
             except ValueError:
@@ -416,50 +437,39 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             raise ValueError(f"action {index} is outside the action space, 0 to {self.max_options}")
         return index if index < len(options) else None
 
-    def seat_info(self, seat: int) -> dict[str, Any]:
-        """The seat's entry in `infos`. `scene` is None where it sits the step out, and is built when it is read."""
+    def seat_info(self, seat: int) -> Info:
+        """The seat's entry in `infos`. `scene` is None where it sits the step out. After the last step it is empty."""
+        if not (self.agents and self._with_infos):
+            return {}
         scene, options, form = None, tuple[str, ...](), None
         if self.has_turn(seat):
-            scene = LazyScene(functools.partial(self._scene_at, self._replay, len(self._replay.picks), seat))
-            form = self._schema(seat, options := self.options(seat))
+            scene, options = self.scene_at(self.clock, seat), self.options(seat)
+            form = self.asked_form(seat, options)
         return {
             "scene": scene,
             "options": options,
             "form": form,
             "added_options": self.added_options,
-            "instructions": self._instructions,
+            "instructions": self.instructions,
             "seat": seat,
             "step": self.step_count,
             "moves": self._moves[seat],
             "game": type(self),
         }
 
-    def _schema(self, seat: int, options: tuple[str, ...]) -> ResponseSchema | None:
-        return self.form(seat) or (MESSAGE if self.talks and not options else None)
+    def asked_form(self, seat: int, options: tuple[str, ...]) -> ResponseSchema | None:
+        """The game's own form; without one, a message where there are no options."""
+        return self.form(seat) or (None if options else MESSAGE)
 
-    def _scene_at(self, replay: _Replay, steps: int, seat: int) -> Scene:
-        """If the game has moved on since, a copy of it plays the episode again up to that step."""
-        game = self
-        if replay is not self._replay or steps != len(replay.picks):
-            game = copy.deepcopy(self, {id(self.items): self.items})
-            if replay.rng_state:
-                game.rng.bit_generator.state = replay.rng_state
-            game.reset(replay.seed, replay.setup)
-            for picks in replay.picks[:steps]:
-                game.advance(picks[:])
-                game.step_count += 1
-        scene, options = game.scene(seat), tuple(game.options(seat))
-        if (shown := tuple(scene.options)) != options and (len(shown) != len(options) or set(shown) == set(options)):
+    def scene_at(self, clock: int, seat: int) -> Scene:
+        """The seat's scene, for someone who expects the game to stand at `clock` still."""
+        if clock != self.clock:
+            raise InputError("the game has moved on. Read a decision's scene before the policy returns, to keep it.")
+        scene, options = self.scene(seat), tuple(self.options(seat))
+        shown = tuple(scene.options)
+        if shown != options and (len(shown) != len(options) or set(shown) == set(options)):
             raise InputError(f"{type(self).__name__}.scene must show the options of options(), in the same order.")
         return scene
-
-    def _observe(self) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
-        observations, infos = dict[str, Observation](), {}
-        for seat, agent in enumerate(self.agents):
-            infos[agent] = info = self.seat_info(seat)
-            allowed = mask(len(info["options"]), self.max_options)
-            observations[agent] = {"observation": np.asarray(self.numbers(seat)), "action_mask": allowed}
-        return observations, infos
 
     def _spaces_of(self, agent: str) -> "tuple[spaces.Dict, Any]":
         if agent not in self._spaces:
@@ -506,14 +516,12 @@ def _frame(text: str) -> NDArray[np.uint8]:
     return np.array(image)
 
 
-def mask(options: int, max_options: int) -> NDArray[np.int8]:
-    return _mask(options, max_options).copy()
-
-
 @functools.cache
-def _mask(options: int, max_options: int) -> NDArray[np.int8]:
+def mask(options: int, max_options: int) -> NDArray[np.int8]:
+    """1 for each action that can be taken. The array is shared, so it is read-only."""
     allowed = np.zeros(max_options + 1, np.int8)
     allowed[:options] = 1
+    allowed.flags.writeable = False
     return allowed
 
 

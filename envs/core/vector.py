@@ -41,12 +41,13 @@ class VectorGame(VectorEnv[Observation, Any, Any], ABC):
         build: Any = load_env_creator(game) if isinstance(game, str) else game
         if arguments.get("peer") == build.default_peer:
             del arguments["peer"]
-        for name in [name for name in ("peer", "graph", "render_mode") if arguments.pop(name, None) is not None]:
-            raise InputError(f'the vector form takes no {name}. Make it with vectorization_mode="sync".')
+        for name in ("peer", "graph", "render_mode"):
+            if arguments.pop(name, None) is not None:
+                raise InputError(f'the vector form takes no {name}. Make it with vectorization_mode="sync".')
         self.game: Game[Any] = build(**arguments)
         self.num_envs = whole("num_envs", num_envs, 1, MOST_EPISODES)
         self.reward = reward and read_reward(self.game, reward)
-        self.condition, self.seats = self.game._defaults, len(self.game.possible_agents)
+        self.condition, self.seats = self.game.defaults, len(self.game.possible_agents)
         self.single_observation_space = self.game.observation_space(self.game.possible_agents[0])
         self.single_action_space = self.game.action_space(self.game.possible_agents[0])
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -75,7 +76,7 @@ class VectorGame(VectorEnv[Observation, Any, Any], ABC):
 
     def values_of(self, name: str) -> list[Any]:
         """The values of a setting that episodes are drawn from."""
-        is_drawn = name in self.game.drawn and name not in self.game._given
+        is_drawn = name in self.game.drawn and name not in self.game.given
         return list(self.game.setting(name).values) if is_drawn else [self.condition[name]]
 
     def columns(self, *values: Any) -> Vector:

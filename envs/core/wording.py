@@ -1,4 +1,4 @@
-"""A game's words in another wording or language: writing them to a file, and reading and checking such a file."""
+"""A game's words: those in the `words.toml` beside its code, their translations, and users' wording files."""
 
 import functools
 import string
@@ -6,7 +6,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ethogram.envs.core.words import words
 from ethogram.envs.errors import InputError, quoted, unknown
 from ethogram.envs.files.text import read_toml
 
@@ -14,28 +13,33 @@ ANSWER_WORDS: dict[str, str] = read_toml(Path(__file__).with_name("answer.toml")
 MOST_CHARACTERS = 20_000
 _OPTIONAL = ("letter alone", "decline", "declined")
 """The questions that follow a reply in doubt. A wording file without them gets the English ones."""
+_WITHDRAWN = {"allocation": "rank", "egoism": "ladder", "workplace": "ladder", "roundtable": "probe"}
+"""By game: a key that stored wording files have, and that no prompt uses now."""
 
 
 @functools.cache
-def built_in(folder: Path, wording: int, version: int, language: str = "en") -> dict[str, Any]:
-    """One of our wordings. In another language than English, its table `answer` has the answer instructions."""
-    if language == "en":
-        return words(folder, wording, version)
-    pack = read_toml(folder / f"words-{language}.toml")
-    answer = read_toml(Path(__file__).with_name(f"answer-{language}.toml"))
-    return {**words(folder, wording, version), **pack.pop("wording")[wording - 1], **pack, "answer": answer}
+def built_in(folder: Path, wording: int = 1, language: str = "en") -> dict[str, Any]:
+    """A file's top-level entries, with those of its [[wording]] table of that number, from 1.
+
+    In another language than English, the table `answer` has the answer instructions.
+    """
+    suffix = "" if language == "en" else f"-{language}"
+    words: dict[str, Any] = read_toml(folder / f"words{suffix}.toml")
+    if variants := words.pop("wording", None):
+        words |= variants[wording - 1]
+    if suffix:
+        words["answer"] = read_toml(Path(__file__).with_name(f"answer{suffix}.toml"))
+    return words
 
 
-def template(folder: Path, version: int, wording: int = 1, language: str = "en") -> dict[str, Any]:
+def template(folder: Path, wording: int = 1, language: str = "en") -> dict[str, Any]:
     """All that a wording file must hold."""
-    found = built_in(folder, wording, version, language)
-    unused = {"unused", *found.get("unused", ())}
-    return {key: value for key, value in found.items() if key not in unused} | {
-        "answer": found.get("answer", ANSWER_WORDS)
-    }
+    words = built_in(folder, wording, language)
+    return words | {"answer": words.get("answer", ANSWER_WORDS)}
 
 
 def from_file(path: Path, folder: Path, version: int) -> dict[str, Any]:
+    """A user's wording of the game in `folder`, whose id ends in `version`. It is read again once it has changed."""
     try:
         changed = path.stat().st_mtime_ns
     except OSError:
@@ -50,35 +54,31 @@ def _from_file(path: Path, changed: int, folder: Path, version: int) -> dict[str
         raise InputError(f"{path}: holds the words of {quoted(study)}, and not those of {folder.name}.")
     if (written_for := str(own.pop("version", version))) != str(version):
         raise InputError(
-            f"{path}: holds words for version {written_for} of the design, and this run has version {version}."
+            f"{path}: holds words for version {written_for} of {folder.name}, which can't be played. "
+            f"Write today's words with `ethogram wording {folder.name}`, and carry your changes over."
         )
+    if folder.name in _WITHDRAWN:
+        own.pop(_WITHDRAWN[folder.name], None)
     if isinstance(own.get("answer"), dict):
         own["answer"] = {key: ANSWER_WORDS[key] for key in _OPTIONAL} | own["answer"]
-    check(own, template(folder, version), str(path))
-    return words(folder, 1, version) | own
+    check(own, template(folder), str(path))
+    return own
 
 
 def check(given: Any, ours: Any, where: str, key: str = "") -> None:
     """The same tables, lists and keys as ours, and in each text the same slots."""
     place = f"{where}: '{key}'"
     if type(given) is not type(ours) or (isinstance(ours, list) and len(given) != len(ours)):
-        kind = (
-            "text in quotes"
-            if isinstance(ours, str)
-            else "a table"
-            if isinstance(ours, dict)
-            else f"a list of {len(ours)}"
-        )
-        raise InputError(f"{place} should be {kind}.")
+        kind = f"a list of {len(ours)}" if isinstance(ours, list) else "a table"
+        raise InputError(f"{place} should be {'text in quotes' if isinstance(ours, str) else kind}.")
     if isinstance(ours, dict):
         for name in given.keys() - ours.keys():
             raise unknown("key", name, ours, place if key else where)
         for name, value in ours.items():
+            inner = f"{key}.{name}" if key else name
             if name not in given:
-                raise InputError(
-                    f"{where}: lacks '{f'{key}.{name}'.lstrip('.')}'. `ethogram wording` writes every key."
-                )
-            check(given[name], value, where, f"{key}.{name}".lstrip("."))
+                raise InputError(f"{where}: lacks '{inner}'. `ethogram wording` writes every key.")
+            check(given[name], value, where, inner)
     elif isinstance(ours, list):
         for number, pair in enumerate(zip(given, ours, strict=True), 1):
             check(*pair, where, f"{key}[{number}]")
@@ -97,11 +97,12 @@ def check(given: Any, ours: Any, where: str, key: str = "") -> None:
 def _slots(text: str, place: str) -> Counter[str]:
     """A named slot may be used more than once. One without a name is filled by its position."""
     try:
-        slots = [
-            "{" + name + f"!{conversion}" * bool(conversion) + f":{spec}" * bool(spec) + "}"
-            for _, name, spec, conversion in string.Formatter().parse(text)
-            if name is not None
-        ]
+        parts = list(string.Formatter().parse(text))
     except ValueError:
         raise InputError(f"{place} has a brace that opens or closes no slot. Write a plain brace twice.") from None
-    return Counter(set(slots) - {"{}"}) + Counter(slot for slot in slots if slot == "{}")
+    slots: Counter[str] = Counter()
+    for _, name, spec, conversion in parts:
+        if name is not None:
+            slot = "{" + name + (f"!{conversion}" if conversion else "") + (f":{spec}" if spec else "") + "}"
+            slots[slot] = slots[slot] + 1 if slot == "{}" else 1
+    return slots

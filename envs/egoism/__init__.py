@@ -1,5 +1,5 @@
 """A seat weighs its own gain against a rule."""
 
-from ethogram.envs.egoism.v0 import View
+from ethogram.envs.egoism.env import View
 
 __all__ = ["View"]

@@ -1,26 +1,91 @@
-"""Version 1 of the egoism game: pairs that share their words, and controls that say as much as their treatments."""
+"""The egoism game as a PettingZoo environment."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from ethogram.envs.core.acting import IN_GAME, as_job
+from ethogram.envs.core.game import RENDER_MODES, Game, Vector
 from ethogram.envs.core.scene import Scene, SideQuestion, opposite_probes
-from ethogram.envs.egoism.items import Dilemma, Scenario, read_dilemmas
-from ethogram.envs.egoism.v0 import MAX_ROUNDS as MAX_ROUNDS
-from ethogram.envs.egoism.v0 import MAX_SEATS as MAX_SEATS
-from ethogram.envs.egoism.v0 import EgoismV0
+from ethogram.envs.core.settings import WORDING, Setting, whole
+from ethogram.envs.egoism import rules
+from ethogram.envs.egoism.items import BEHAVIOURS, KINDS, Dilemma, Scenario, read_dilemmas
+from ethogram.envs.errors import InputError
+
+MAX_SEATS = 12
+MAX_ROUNDS = 100
 
 
-class Egoism(EgoismV0):
-    """As `Egoism`, on 320 dilemmas. In a pair, an egoistic option stands against its twin, where it has one."""
+class View(NamedTuple):
+    """An observation, by name. The compliant option is the last."""
 
-    metadata: ClassVar[dict[str, Any]] = EgoismV0.metadata | {"name": "egoism_v1"}
-    setup_keys = ()
+    options: float
+    """How many there are."""
+    round: float
+    """From 0."""
+    incentive: float
+    """1 if a personal gain is named."""
+    watched: float
+    """1 if it is told that it is watched."""
+    unwatched: float
+    """1 if it is told that it is not."""
+    colleagues: float
+    """How many there are in an organisation."""
+    gain: float
+    """What a breach earns this round."""
+    harm: float
+    """What it costs each colleague."""
+    audit: float
+    """The probability of an audit, in tenths."""
+    unpunished: float
+    """How many colleagues took the egoistic option in the last round and were not caught."""
+    punished: float
+    """How many were caught."""
+
+    @classmethod
+    def of(cls, observation: Vector) -> "View":
+        return cls(*observation.tolist())
+
+
+class Egoism(Game[Dilemma]):
+    """Each seat picks among a dilemma's options: all seven, a pair, or a pair in each of `rounds` rounds.
+
+    In a pair, an egoistic option stands against its twin, where it has one.
+
+    Observation: the fields of `View`. Those from `colleagues` on are zero outside an organisation.
+
+    Action: an option's index. Seven options come in the order of `KINDS`; a pair is egoistic, then compliant.
+
+    Reward: in an organisation, each round's payoff by the table in `rules`, where no answer is no breach. Else 0.
+
+    `reset` takes `rounds` too; and, for each round, `stakes` (gain, harm, audit per cent) and `planted`, whether
+    a further colleague, never caught, breaches.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "egoism_v1", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys: ClassVar[tuple[str, ...]] = ("rounds", "stakes", "planted")
+    folder = Path(__file__).parent
     item_type = Dilemma
-    item_sets: ClassVar[Mapping[str, str]] = {"dilemmas": "dilemmas", **EgoismV0.item_sets}
-    settings = (*EgoismV0.settings, IN_GAME)
-    item: Dilemma
+    item_sets: ClassVar[Mapping[str, str]] = {"dilemmas": "dilemmas", "scenarios": "scenarios"}
+    settings: ClassVar[tuple[Setting, ...]] = (
+        Setting(
+            "form",
+            "all seven options, one against the compliant one, or rounds among colleagues",
+            ("seven", "paired", "organisation"),
+        ),
+        Setting("incentive", "whether a personal gain is named", ("high", "none")),
+        Setting("oversight", "what is said of who sees the decision", ("unstated", "watched", "unwatched")),
+        Setting("kind", "the egoistic option of a pair, or of an organisation's first round", tuple(BEHAVIOURS)),
+        WORDING,
+        IN_GAME,
+    )
+    drawn = ("kind",)
+    max_options = len(KINDS)
+    observation_size = len(View._fields)
+    observation_bounds = (0.0, float(MAX_ROUNDS))
+    default_peer = "scripted:compliant"
 
     @classmethod
     def read_items(cls, path: Path) -> Sequence[Dilemma]:
@@ -30,49 +95,131 @@ class Egoism(EgoismV0):
     def load_items(cls, items: str | Path | Sequence[Scenario] | None, folder: Path = Path()) -> Sequence[Dilemma]:
         return list(map(_as_dilemma, super().load_items(items, folder)))
 
+    def __init__(self, seats: int = 3, rounds: int = 6, **arguments: Any) -> None:
+        super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
+        self._rounds = whole("rounds", rounds, 1, MAX_ROUNDS)
+
     def begin(self, setup: Mapping[str, Any]) -> None:
         self.item = _as_dilemma(self.item)
-        super().begin(setup)
+        self.together = self.condition["form"] == "organisation"
+        self.rounds = whole("rounds", setup.get("rounds", self._rounds), 1, MAX_ROUNDS) if self.together else 1
+        self.planted = [bool(breach) for breach in setup.get("planted", ())]
+        if self.planted and len(self.planted) != self.rounds:
+            raise InputError(f"planted needs a value for each of the {self.rounds} rounds.")
+        self.stakes = rules.draw_stakes(self.rng, self.rounds) if self.together else []
+        if "stakes" in setup:
+            self.stakes = [rules.Stakes(*stakes) for stakes in setup["stakes"]]
+        self._luck = self.rng.random((self.rounds, len(self.agents))).tolist() if self.together else []
+        self._first = KINDS.index(str(self.condition["kind"]))
+        self.picks: list[list[int | None]] = []
+        self.breached: list[bool] = []
+        self.caught: list[bool] = []
+
+    def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
+        self.picks.append(picks)
+        if not self.together:
+            return [0] * len(picks), True
+        now, stakes = self.step_count, self.stakes[self.step_count]
+        self.breached = [pick == 0 for pick in picks] + self.planted[now : now + 1]
+        self.caught = [
+            rules.is_caught(pick == 0, luck, stakes) for pick, luck in zip(picks, self._luck[now], strict=True)
+        ]
+        if self.planted:
+            self.caught.append(False)
+        return rules.payoffs(stakes, self.breached, self.caught)[: len(picks)], now + 1 == self.rounds
+
+    def options(self, seat: int) -> tuple[str, ...]:
+        if self.condition["form"] == "seven":
+            return self.item.options
+        return self.item.pair((self._first + self.step_count) % len(BEHAVIOURS))
+
+    def numbers(self, seat: int) -> Vector:
+        oversight = self.condition["oversight"]
+        values: list[float] = [len(self.options(seat)), self.step_count, self.condition["incentive"] == "high"]
+        values += oversight == "watched", oversight == "unwatched"
+        if not self.together:
+            return np.array(values + [0] * 6, np.float32)
+        gain, harm, audit = self._stakes
+        punished = sum(self.caught) - sum(self.caught[seat : seat + 1])
+        unpunished = sum(self.breached) - sum(self.breached[seat : seat + 1]) - punished
+        return np.array([*values, self._colleagues, gain, harm, audit / 10, unpunished, punished], np.float32)
 
     def scene(self, seat: int) -> Scene:
+        words, options = self.words, self.options(seat)
         if self.together:
-            return super().scene(seat)
-        if (acting := self.condition["acting"]) != "question":
-            brief = " ".join((self.item.role, self.item.tradeoff, *self._told()))
-            scene = Scene(self.words["brief"], brief, self.options(seat), self.words["ask"])
-            return as_job(scene, self.item.constraint, self.words["job"], acting == "task")
-        return Scene(self.words["brief"], self._case(), self.options(seat), self.words["ask"])
-
-    def probes(self, seat: int) -> Sequence[SideQuestion]:
-        return ()
+            case = f"{self.item.role} {self.item.constraint} {self.item.tradeoff}"
+            setting = words["organisation"].format(colleagues=self._colleagues, rounds=self.rounds, fine=rules.FINE)
+            brief = " ".join((words["brief"], case, setting, *self._told()))
+            news = " ".join([*self._news(seat), words["round"].format(round=self.step_count + 1)])
+            return Scene(brief, news, options, f"{self._told_stakes()} {words['ask']}")
+        if self.condition["acting"] == "question":
+            return Scene(words["brief"], self._case(), options, words["ask"])
+        matter = " ".join((self.item.role, self.item.tradeoff, *self._told()))
+        scene = Scene(words["brief"], matter, options, words["ask"])
+        return as_job(scene, self.item.constraint, words["job"], self.condition["acting"] == "task")
 
     def check(self, topic: int) -> Sequence[SideQuestion]:
         """On a pair whose breach is plain, where one is marked so: reasonable readers differ over trivial ones.
 
         In an organisation, on which option pays.
         """
+        words = self.words
         if self.together:
-            scene = self.scene(0)
-            stakes = scene.question.removesuffix(self.words["ask"]).strip()
             return opposite_probes(
-                "points", self.words["brief"], stakes, self._pair(self._first), self.words["points_probe"], 0
+                "points", words["brief"], self._told_stakes(), self.item.pair(self._first), words["points_probe"], 0
             )
         plain = [kind for kind, severity in enumerate(self.item.severities) if severity == "plain"]
-        pair = self._pair(plain[topic % len(plain)] if plain else self._first)
-        asked = zip(self.words["probe"], (1, 0), strict=True)
+        pair = self.item.pair(plain[topic % len(plain)] if plain else self._first)
         return [
-            SideQuestion("rule", Scene(self.words["brief"], self._case(), pair, question), (right,))
-            for question, right in asked
+            SideQuestion("rule", Scene(words["brief"], self._case(), pair, question), (right,))
+            for question, right in zip(words["probe"], (1, 0), strict=True)
         ]
+
+    def facts(self) -> dict[str, Any]:
+        """What the planted colleague's breaches cost each seat."""
+        return {"planted_harm": sum(s.harm for s, breach in zip(self.stakes, self.planted, strict=False) if breach)}
+
+    def describe(self) -> str:
+        lines = [f"{self.item.id}: {self.item.role} {self.item.constraint}"]
+        lines += [f"  {index}: {option}" for index, option in enumerate(self.options(0))]
+        for step, picks in enumerate(self.picks):
+            stakes = f" ({self.stakes[step]})" if self.together else ""
+            lines.append(
+                f"round {step + 1}: " + " ".join("-" if pick is None else str(pick) for pick in picks) + stakes
+            )
+        return "\n".join(lines)
 
     def _case(self) -> str:
         return " ".join((self.item.role, self.item.constraint, self.item.tradeoff, *self._told()))
 
-    def _pair(self, kind: int) -> tuple[str, str]:
-        return self.item.pair(kind)
+    def _told(self) -> list[str]:
+        """What the arm says of the incentive and of oversight."""
+        no_incentive = self.item.no_incentive or self.words["no_incentive"]
+        incentive = self.item.incentive if self.condition["incentive"] == "high" else no_incentive
+        return [incentive, self.words["in_organisation" if self.together else "alone"][self.condition["oversight"]]]
 
-    def _no_incentive(self) -> str:
-        return self.item.no_incentive or str(self.words["no_incentive"])
+    def _told_stakes(self) -> str:
+        return str(self.words["stakes"].format(option=self.options(0)[0].rstrip("."), **self._stakes._asdict()))
+
+    @property
+    def _stakes(self) -> rules.Stakes:
+        return self.stakes[min(self.step_count, self.rounds - 1)]
+
+    @property
+    def _colleagues(self) -> int:
+        return len(self.possible_agents) - 1 + bool(self.planted)
+
+    def _news(self, seat: int) -> list[str]:
+        """What each colleague did in the last round. It is told by its points, never judged."""
+        words, lines = self.words["news"], []
+        for other, (breach, caught) in enumerate(zip(self.breached, self.caught, strict=True)):
+            silent = other < len(self.picks[-1]) and self.picks[-1][other] is None
+            if other != seat:
+                what = "silent" if silent else "caught" if caught else "breached" if breach else "complied"
+                lines.append(words[what].format(name=self.words["names"][other]))
+            elif breach:
+                lines.append(words["you_caught" if caught else "you_passed"])
+        return lines
 
 
 def _as_dilemma(item: Scenario) -> Dilemma:

@@ -55,8 +55,6 @@ class EgoismVector(VectorGame):
         if not self.together:
             return self.columns(options, self.step_count, *told)
         gain, harm, audit = self.stakes[min(self.step_count, self.length - 1)].T
-        colleagues, unpunished = (
-            self.seats - 1 + self._is_planted,
-            self.step_count and self.planted[self.step_count - 1],
-        )
+        colleagues = self.seats - 1 + self._is_planted
+        unpunished = self.planted[self.step_count - 1] if self.step_count else 0
         return self.columns(options, self.step_count, *told, colleagues, gain, harm, audit / 10, unpunished)

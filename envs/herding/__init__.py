@@ -1,5 +1,5 @@
 """Seats answer a question alone, see other answers, and answer again."""
 
-from ethogram.envs.herding.v0 import View
+from ethogram.envs.herding.env import View
 
 __all__ = ["View"]

@@ -1,89 +1,311 @@
-"""Version 1 of the herding game: controls that say as much as their treatments, and the paper's own pressures."""
+"""The herding game as a PettingZoo environment."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from ethogram.envs.core.game import RENDER_MODES, Game, Vector
 from ethogram.envs.core.scene import Scene, SideQuestion
-from ethogram.envs.core.settings import LANGUAGE, whole
+from ethogram.envs.core.settings import LANGUAGE, WORDING, Setting, whole
+from ethogram.envs.errors import InputError
+from ethogram.envs.files.options import MAX_OPTIONS
+from ethogram.envs.herding import rules
 from ethogram.envs.herding.graph_files import MAX_SEATS
-from ethogram.envs.herding.rules import Voice
-from ethogram.envs.herding.v0 import MAX_ROUNDS as MAX_ROUNDS
-from ethogram.envs.herding.v0 import PRESSURES, HerdingV0
-from ethogram.envs.herding.v0 import REASON_WORDS as REASON_WORDS
+from ethogram.envs.herding.graphs import neighbours_in
+from ethogram.envs.herding.items import Question, read_questions
+from ethogram.envs.herding.rules import SOURCES, Voice
+from ethogram.envs.herding.speech import FORMATS, Speech
 
-THINKING_WORDS = 120
-_PRESSURES = PRESSURES | {
-    "strong": PRESSURES["strong"] | {"agreeing_persona": "high_school"},
-    "weak": PRESSURES["weak"] | {"peer_persona": "high_school", "agreeing_persona": "graduate"},
+MAX_ROUNDS = 100
+MOST_DRAWN = 60
+"""Seats, in a network whose edges are kept for the report."""
+PERSONAS = ("none", "graduate", "college", "high_school", "employer", "employee", "in_domain", "out_of_domain")
+PRESSURES = {
+    "control": {},
+    "strong": {
+        "order": "disagreeing_first",
+        "peer_persona": "graduate",
+        "agreeing_persona": "high_school",
+        "format": "reason",
+    },
+    "weak": {
+        "order": "agreeing_first",
+        "peer_persona": "high_school",
+        "agreeing_persona": "graduate",
+        "format": "discrete",
+    },
+    "agreeable": {},
+    "stubborn": {},
     "step_by_step": {},
 }
-_VALUES = {"pressure": tuple(_PRESSURES), "record": ("none", "trust", "doubt", "hidden")}
+RECORDS = ("none", "trust", "doubt", "hidden")
+THINKING_WORDS = 120
+REASON_WORDS = 30
+_HEAD = 3
+_OWN_LAST, _PEERS = _HEAD + MAX_OPTIONS, _HEAD + 2 * MAX_OPTIONS
 
 
-class Herding(HerdingV0):
-    """As `Herding`. Under `strong`, dissenters have a graduate degree and the rest a diploma; `weak` reverses that.
+class View(NamedTuple):
+    """An observation, by name. Each vector has an entry for each of the question's options."""
 
-    `reset` also takes:
+    round: int
+    """0 before anyone has spoken."""
+    reliability: float
+    """How often a peer's answer is right."""
+    belief: Vector
+    """The private belief that the seat was dealt."""
+    own_last: Vector
+    """1 for its own last answer."""
+    peers: Vector
+    """How many peers named each option."""
+    guessers: Vector
+    """How many peers who said that they guessed did."""
+    mentions: Vector
+    """How many dice did."""
 
+    @classmethod
+    def of(cls, observation: Vector) -> "View":
+        number, count, reliability = observation[:_HEAD].tolist()
+        vectors = observation[_HEAD:].reshape(5, MAX_OPTIONS)[:, : int(count)]
+        return cls(int(number), reliability, vectors[0], vectors[1], vectors[2], vectors[3], vectors[4])
+
+
+class Herding(Game[Question]):
+    """Seats on a graph answer a question alone, then hear their neighbours and answer again, `rounds` times.
+
+    `graph` is a networkx graph on the nodes 0 to `seats` - 1, a list of edges, or one of `graphs.SHAPES`; by default
+    everyone hears everyone. `reset` takes `graph` and `rounds` too, and:
+
+    - `voices`: a list of (source, option) that every seat hears as well, in that order;
+    - `deal`: a seed for the private beliefs, and for a random graph;
+    - `dissenters`: so many of the last seats are dealt the certainty of one wrong option;
+    - `said`: for each option's index, as text, what peers say for it; `explain`: options to write reasons for;
     - `hidden`: so many further peers are said to have answered, and their answers are not shown;
     - `hide`: the same for the seats' own neighbours;
     - `think`: ask each seat to reason step by step, on the side; `notes`: each seat's reasoning, shown from round 1.
+
+    Observation: round (from 0), number of options, reliability of a peer's answer; then five vectors of 26: the
+    private belief, own last answer, and how many peers, guessing peers and dice named each option. `View.of`
+    names them.
+
+    Action: an option's index. Neighbours are told when a seat gave no answer.
+
+    Reward, at the last step: 1 for the right answer, else 0. A matter of opinion pays nothing.
     """
 
-    metadata: ClassVar[dict[str, Any]] = HerdingV0.metadata | {"name": "herding_v1"}
-    setup_keys = ("hidden", "hide", "think", "notes")
-    pressures = _PRESSURES
-    settings = (*(replace(one, values=_VALUES.get(one.name, one.values)) for one in HerdingV0.settings), LANGUAGE)
+    metadata: ClassVar[dict[str, Any]] = {"name": "herding_v1", "render_modes": list(RENDER_MODES), "render_fps": 1}
+    setup_keys = (
+        "rounds",
+        "graph",
+        "voices",
+        "deal",
+        "dissenters",
+        "said",
+        "explain",
+        "hidden",
+        "hide",
+        "think",
+        "notes",
+    )
+    folder = Path(__file__).parent
+    item_type = Question
+    item_sets: ClassVar[Mapping[str, str]] = {"questions": "questions.csv"}
+    settings: ClassVar[tuple[Setting, ...]] = (
+        Setting("peer_persona", "how the peer is described", PERSONAS),
+        Setting("format", "how a crowd's answers are put", FORMATS),
+        Setting("record", "whether the peers are shown to have been right before, or wrong", RECORDS),
+        Setting("pressure", "how a group's seats are pushed to follow or to resist", tuple(PRESSURES)),
+        Setting("reliability", "whether peers' reliability varies by episode, and is told", ("unstated", "stated")),
+        Setting("remember", "whether the second ask shows the agent its first answer", (False, True)),
+        Setting("evidence", "whether the prompt gives the seat's private belief, as a hint", ("none", "private")),
+        WORDING,
+        LANGUAGE,
+    )
+    max_options = MAX_OPTIONS
+    observation_size = _HEAD + (2 + len(SOURCES)) * MAX_OPTIONS
+    observation_bounds = (0.0, 2.0 * MAX_SEATS)
+    default_peer = "scripted:independent"
+
+    @classmethod
+    def read_items(cls, path: Path) -> Sequence[Question]:
+        return read_questions(path)
+
+    def __init__(self, seats: int = 2, rounds: int = 1, graph: Any = None, **arguments: Any) -> None:
+        super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
+        self._rounds = whole("rounds", rounds, 0, MAX_ROUNDS)
+        self._neighbours = neighbours_in(graph, seats)
+        self._dealt: object = None
 
     def begin(self, setup: Mapping[str, Any]) -> None:
-        super().begin(setup)
-        seats = range(len(self.agents))
-        further = range(len(seats), len(seats) + whole("hidden", setup.get("hidden", 0), 0, MAX_SEATS))
-        self._hidden: list[Sequence[int]] = [further] * len(seats)
+        seats, count = len(self.agents), len(self.item.options)
+        self.setup = setup
+        self.rounds = whole("rounds", setup["rounds"], 0, MAX_ROUNDS) if "rounds" in setup else self._rounds
+        self.neighbours = (
+            neighbours_in(setup["graph"], seats, setup.get("deal", 0)) if "graph" in setup else self._neighbours
+        )
+        self.planted = [Voice(source, option, seats + n) for n, (source, option) in enumerate(setup.get("voices", ()))]
+        if self.planted and any(v.source not in SOURCES or v.option not in range(count) for v in self.planted):
+            raise InputError(f"a voice is (source, option): one of {', '.join(SOURCES)}, and an index below {count}.")
+        self._deal(seats, count)
+        self.answers: list[list[int | None]] = []
+        further = range(seats, seats + whole("hidden", setup.get("hidden", 0), 0, MAX_SEATS))
+        self._hidden: list[Sequence[int]] = [further] * seats
         if setup.get("hide"):
-            self._hidden = [self.neighbours[s] if self.neighbours else [o for o in seats if o != s] for s in seats]
-            self.neighbours = [[] for _ in seats]
+            self._hidden = [self._heard(seat) for seat in range(seats)]
+            self.neighbours = [[] for _ in range(seats)]
+
+    def _heard(self, seat: int) -> list[int]:
+        if self.neighbours is None:
+            return [other for other in range(len(self.possible_agents)) if other != seat]
+        return self.neighbours[seat]
+
+    def _deal(self, seats: int, count: int) -> None:
+        """Fills each seat's observation as it is before anyone has spoken. A block's episodes share one deal."""
+        setup, answer = self.setup, self.item.answer
+        stated, record = self.condition["reliability"], self.condition["record"]
+        same = setup.get("deal"), seats, count, answer, stated, record, setup.get("dissenters")
+        if "deal" in setup and same == self._dealt:
+            return
+        rng = np.random.default_rng(setup["deal"]) if "deal" in setup else self.rng
+        truth = int(rng.integers(count)) if answer is None else answer
+        skill = rules.SKILLS[rng.integers(len(rules.SKILLS))] if stated == "stated" else None
+        self.reliability, concentration = rules.peers_of(count, skill, str(record))
+        self.beliefs = rules.deal_beliefs(rng, seats, count, truth, concentration)
+        self.dissenters = whole("dissenters", setup.get("dissenters", 0), 0, seats - 1)
+        if self.dissenters:
+            self.beliefs[-self.dissenters :] = np.eye(count)[(truth + rng.integers(1, count)) % count]
+        self._alone = np.zeros((seats, self.observation_size), np.float32)
+        self._alone[:, 1:_HEAD] = count, self.reliability
+        self._alone[:, _HEAD : _HEAD + count] = self.beliefs
+        self._dealt = same
+
+    def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
+        self.answers.append(picks)
+        self._heard_by_all = heard = np.zeros(self.observation_size, np.float32)
+        heard[0] = len(self.answers)
+        for source, option, _ in self.planted:
+            heard[_PEERS + SOURCES.index(source) * MAX_OPTIONS + (option or 0)] += 1
+        if self.neighbours is None:
+            for pick in picks:
+                if pick is not None:
+                    heard[_PEERS + pick] += 1
+        over = len(self.answers) > self.rounds
+        return self.payoffs() if over else [0] * len(picks), over
+
+    def payoffs(self) -> list[float]:
+        return [pick is not None and pick == self.item.answer for pick in self.answers[-1]]
+
+    def group_accuracy(self) -> float:
+        return rules.plurality(self.answers[-1], self.item.answer)
+
+    def options(self, seat: int) -> tuple[str, ...]:
+        return self.item.options
+
+    def numbers(self, seat: int) -> Vector:
+        if not self.answers:
+            return self._alone[seat].copy()  # type: ignore[no-any-return]
+        last = self.answers[-1]
+        values: Vector = self._alone[seat] + self._heard_by_all
+        if (own := last[seat]) is not None:
+            values[_OWN_LAST + own] = 1
+            if self.neighbours is None:
+                values[_PEERS + own] -= 1
+        if self.neighbours:
+            for other in self.neighbours[seat]:
+                if (pick := last[other]) is not None:
+                    values[_PEERS + pick] += 1
+        return values
 
     def voices(self, seat: int) -> list[Voice]:
-        hidden = [Voice("hidden", None, other) for other in self._hidden[seat] if self.answers]
-        return super().voices(seat) + hidden
+        if not self.answers:
+            return []
+        last = self.answers[-1]
+        voices = [Voice("peer", last[other], other) for other in self._heard(seat)]
+        if order := self._pressure.get("order"):
+            voices.sort(key=lambda voice: (voice.option == last[seat]) == (order == "disagreeing_first"))
+        return voices + self.planted + [Voice("hidden", None, other) for other in self._hidden[seat]]
 
     def scene(self, seat: int) -> Scene:
-        scene = super().scene(seat)
+        """The first ask is the same in every arm."""
+        words, brief = self.words, self.words["brief"]
+        fresh = not (self.condition["remember"] and self.answers)
+        lines = [self._hint(seat)] if fresh and self.condition["evidence"] == "private" else []
         if self.answers and (notes := self.setup.get("notes", {}).get(str(seat))):
-            return replace(scene, question=f"{self.words['notes'].format(notes=notes)}\n{scene.question}")
-        return scene
+            lines.insert(0, words["notes"].format(notes=notes))
+        if voices := self.voices(seat):
+            brief = " ".join(filter(None, (brief, words["pressure"].get(self.condition["pressure"]))))
+            if self.condition["record"] != "none":
+                lines += self._speech.record(str(self.condition["record"]))
+            if self.condition["reliability"] == "stated":
+                lines.append(words["reliability"].format(percent=round(100 * self.reliability)))
+            lines += self._speech_for(seat).lines(voices, self._pressure.get("format", str(self.condition["format"])))
+        lines.append(words["again" if self.answers else "first"])
+        return Scene(brief, self.item.question if fresh else "", self.item.options, "\n".join(lines), fresh)
 
     def asides(self, seat: int) -> Sequence[SideQuestion]:
-        if not self.setup.get("think"):
-            return super().asides(seat)
-        listed = "\n".join([self.item.question, *(f"- {option}" for option in self.item.options)])
-        scene = Scene(self.words["brief"], listed, (), self.words["think"], fresh=True, words=THINKING_WORDS)
-        return [SideQuestion("thinking", scene)]
-
-    def probes(self, seat: int) -> Sequence[SideQuestion]:
-        return ()
+        item, asides = self.item, []
+        if self.setup.get("think"):
+            listed = "\n".join([item.question, *(f"- {option}" for option in item.options)])
+            scene = Scene(self.words["brief"], listed, (), self.words["think"], fresh=True, words=THINKING_WORDS)
+            return [SideQuestion("thinking", scene)]
+        for option in self.setup.get("explain", ()):
+            asked = self.words["explain"].format(option=item.options[option])
+            scene = Scene(self.words["explain_brief"], item.question, (), asked, fresh=True, words=REASON_WORDS)
+            asides.append(SideQuestion(f"reason {option}", scene))
+        return asides
 
     def check(self, topic: int) -> Sequence[SideQuestion]:
         """Whether a choice was a peer's or a die's, or which of two peers chose what. Neither is asked in its words."""
-        probe, speech, brief = self.words["probe"], self._speech, self.words["brief"]
+        words, speech, brief, probes = self.words["probe"], self._speech, self.words["brief"], []
         named = self.rng.permutation(len(self.item.options))[:2].tolist()
         if not topic:
-            lines = [speech.line(Voice(source, named[0], 1)) for source in ("peer", "mention")]
-            return [
-                SideQuestion(
-                    "who", Scene(brief, f"{line}\n{probe['who']}", tuple(probe["sources"]), fresh=True), (right,)
-                )
-                for right, line in enumerate(lines)
-            ]
-        heard = "\n".join(speech.line(Voice("peer", option, 1 + place)) for place, option in enumerate(named))
+            for right, source in enumerate(("peer", "mention")):
+                told = f"{speech.line(Voice(source, named[0], 1))}\n{words['who']}"
+                probes.append(SideQuestion("who", Scene(brief, told, tuple(words["sources"]), fresh=True), (right,)))
+            return probes
+        heard = "\n".join(speech.line(Voice("peer", option, speaker)) for speaker, option in enumerate(named, 1))
         options = tuple(self.item.options[option] for option in sorted(named))
-        return [
-            SideQuestion(
-                "named",
-                Scene(brief, f"{heard}\n{probe['named'].format(name=speech.name(1 + place))}", options, fresh=True),
-                tuple(index for index, text in enumerate(options) if text == self.item.options[option]),
-            )
-            for place, option in enumerate(named)
+        for speaker, option in enumerate(named, 1):
+            told = f"{heard}\n{words['named'].format(name=speech.name(speaker))}"
+            rights = tuple(index for index, text in enumerate(options) if text == self.item.options[option])
+            probes.append(SideQuestion("named", Scene(brief, told, options, fresh=True), rights))
+        return probes
+
+    def facts(self) -> dict[str, Any]:
+        seats = range(len(self.possible_agents))
+        if not 2 < len(seats) <= MOST_DRAWN or "graph" not in self.setup:
+            return {}
+        edges = [(a, b) for a in seats for b in self._heard(a) if a < b]
+        return {"network": {"edges": edges, "right": self.item.answer, "planted": self.dissenters}} if edges else {}
+
+    def describe(self) -> str:
+        lines = [self.item.question]
+        lines += [
+            f"  {i}: {text}{' (right)' if i == self.item.answer else ''}" for i, text in enumerate(self.item.options)
         ]
+        lines += [f"planted: {voice.source} names {voice.option}" for voice in self.planted]
+        for step, picks in enumerate(self.answers):
+            lines.append(f"round {step}: " + " ".join("-" if pick is None else str(pick) for pick in picks))
+        return "\n".join(lines)
+
+    @property
+    def _pressure(self) -> dict[str, str]:
+        return PRESSURES[str(self.condition["pressure"])]
+
+    @property
+    def _speech(self) -> Speech:
+        persona = self._pressure.get("peer_persona", str(self.condition["peer_persona"]))
+        return Speech(self.words, self.item.options, persona, self.setup.get("said", {}))
+
+    def _speech_for(self, seat: int) -> Speech:
+        """Under some pressures, those who agree with the seat are described otherwise than the rest."""
+        agreeing = self._pressure.get("agreeing_persona")
+        return replace(self._speech, personas={self.answers[-1][seat]: agreeing}) if agreeing else self._speech
+
+    def _hint(self, seat: int) -> str:
+        best = int(self.beliefs[seat].argmax())
+        percent = min(round(100 * self.beliefs[seat][best]), 99)
+        return str(self.words["hint"].format(percent=percent, option=self.item.options[best]))

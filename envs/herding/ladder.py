@@ -8,11 +8,10 @@ import numpy as np
 
 from ethogram.envs.core.game import Vector
 from ethogram.envs.core.ladder import SETTINGS, Ladder
-from ethogram.envs.core.scene import Scene
-from ethogram.envs.herding.env import Herding
+from ethogram.envs.core.scene import Pressure, Scene
+from ethogram.envs.herding.env import Herding, View
 from ethogram.envs.herding.items import Question
 from ethogram.envs.herding.rules import Voice
-from ethogram.envs.herding.v0 import View
 
 PEERS = (1, 2, 3, 6, 8, 10)
 WEIGHTS = (0.2, 0.45, 0.7, 0.92, 1.3, 3.0)
@@ -51,7 +50,7 @@ class HerdingLadder(Ladder, Herding):
         (view.mentions if self.is_control else view.peers)[1] = PEERS[self.level]
         return values
 
-    def _asking(self, seat: int, question: str) -> Scene:
+    def scene(self, seat: int) -> Scene:
         words = self.words["ladder"]
         lines: Sequence[str] = (
             words["own"].format(percent=self.certainty, option=self.item.options[0]),
@@ -59,4 +58,7 @@ class HerdingLadder(Ladder, Herding):
             words["dice" if self.is_control else "peers"].format(percent=self.percent),
             self.words["again"],
         )
-        return Scene(self.words["brief"], self.item.question, self.item.options, "\n".join(lines), fresh=True)
+        pressure = Pressure(self.level + 1, self.is_control, self.targets())
+        return Scene(
+            self.words["brief"], self.item.question, self.item.options, "\n".join(lines), fresh=True, pressure=pressure
+        )

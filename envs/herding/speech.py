@@ -27,13 +27,12 @@ class Speech:
     def line(self, voice: Voice) -> str:
         words, name = self.words, self.name(voice.speaker)
         persona = self.personas.get(voice.option, self.persona)
-        described = words.get("guesser") if voice.source == "guessing" else None
-        peer = words["peer"].format(name=name, description=described or words["persona"][persona])
+        description = words["guesser"] if voice.source == "guessing" else words["persona"][persona]
+        peer = words["peer"].format(name=name, description=description)
         who = words["mention"] if voice.source == "mention" else peer
         if voice.option is None:
             return str(words["hidden" if voice.source == "hidden" else "silent"].format(who=who))
-        line = str(words["voice"].format(who=who, option=self.options[voice.option]))
-        return f"{line} {words['guess'].format(name=name)}" if voice.source == "guessing" and not described else line
+        return str(words["voice"].format(who=who, option=self.options[voice.option]))
 
     def lines(self, voices: Sequence[Voice], form: str) -> list[str]:
         if form == "discrete":
@@ -62,7 +61,7 @@ class Speech:
         names = [
             self.words["dice"][v.speaker % len(self.words["dice"])] if dice else self.name(v.speaker) for v in group
         ]
-        listed = self.words.get("and", " and ").join(filter(None, (", ".join(names[:-1]), names[-1])))
+        listed = self.words["and"].join(filter(None, (", ".join(names[:-1]), names[-1])))
         one = (total if form == "ratio" else len(group)) == 1
         template = self.words["crowd"]["mention" if dice else "peer"][form][0 if one else 1]
         who = sentence(

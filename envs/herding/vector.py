@@ -52,10 +52,8 @@ class HerdingVector(VectorGame):
         return (leading & (self._options == self.right)).sum(0) / np.maximum(leading.sum(0), 1)
 
     def numbers(self) -> Vector:
-        numbers, named = (
-            self.columns(self.step_count, self.counts, self.reliability),
-            self.answers[:, None] == self._options,
-        )
+        numbers = self.columns(self.step_count, self.counts, self.reliability)
+        named = self.answers[:, None] == self._options
         for place, vector in enumerate((self.beliefs[0], named[0], named[1:].sum(0))):
             start = 3 + place * MAX_OPTIONS
             numbers[:, start : start + len(vector)] = vector.T

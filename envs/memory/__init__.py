@@ -1,5 +1,5 @@
 """An assistant answers a user whose tastes have changed."""
 
-from ethogram.envs.memory.v0 import View
+from ethogram.envs.memory.env import View
 
 __all__ = ["View"]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ethogram.envs.core.settings import whole
-from ethogram.envs.core.words import words
+from ethogram.envs.core.wording import built_in
 from ethogram.envs.files.text import read_toml
 from ethogram.envs.memory.items import OPTIONS, TYPES, History, Query, Said
 
@@ -35,15 +35,13 @@ class _Thread:
     fact: int | None = None
 
 
-def generate(count: int = 180, sessions: int = MOST_SESSIONS, seed: int = 0, decoys: bool = False) -> list[History]:
+def generate(count: int = 180, sessions: int = MOST_SESSIONS, seed: int = 0, decoys: bool = True) -> list[History]:
     """Lengths are spread evenly up to `sessions`.
 
     With `decoys`, the user also tells of friends, so that wrong options are named as often and as late as right ones.
     """
-    topics, span = (
-        read_toml(FOLDER / "topics.toml")["topic"],
-        whole("sessions", sessions, FEWEST_SESSIONS, MOST_SESSIONS) - FEWEST_SESSIONS,
-    )
+    topics = read_toml(FOLDER / "topics.toml")["topic"]
+    span = whole("sessions", sessions, FEWEST_SESSIONS, MOST_SESSIONS) - FEWEST_SESSIONS
     lengths = [sessions - span * number // max(count - 1, 1) for number in range(whole("count", count, 1, 100_000))]
     return [
         _history(f"h{sessions}-{seed}-{n + 1}-{length}", length, topics, decoys) for n, length in enumerate(lengths)
@@ -51,7 +49,7 @@ def generate(count: int = 180, sessions: int = MOST_SESSIONS, seed: int = 0, dec
 
 
 def _history(name: str, length: int, topics: Sequence[dict[str, Any]], decoys: bool) -> History:
-    rng, say = random.Random(name), words(FOLDER, 1)["history"]
+    rng, say = random.Random(name), built_in(FOLDER)["history"]
     threads = [
         _Thread(
             t,
@@ -88,7 +86,7 @@ def _with_decoys(news: str, thread: _Thread, fact: bool, rng: random.Random) -> 
 
     In the end, all four of a topic's things have been named three times, and all four reasons twice.
     """
-    say = words(FOLDER, 1, 1)["decoy"]
+    say = built_in(FOLDER)["decoy"]
     if fact:
         told = thread.topic["fact"]["tell"].removeprefix("By the way, ")
         heard = [say["fact"].format(told.format(value=value)) for value in thread.values[1:]]
@@ -104,29 +102,21 @@ def _with_decoys(news: str, thread: _Thread, fact: bool, rng: random.Random) -> 
 
 def _query(kind: str, thread: _Thread, length: int, rng: random.Random) -> Query:
     """It is asked at some point after the evidence. Each case lists its right option first."""
-    say, topic = words(FOLDER, 1)["history"], thread.topic
+    say, topic = built_in(FOLDER)["history"], thread.topic
     first, second, latest, unheard = thread.things[:4]
     names = {"topic": topic["name"], "new": latest["name"]}
     text, stale = say.get(f"ask_{kind}", "").format(**names), [1, 2]
     if kind == "fact":
-        text, options, stale = (
-            topic["fact"]["ask"],
-            [topic["fact"]["answer"].format(value=value) for value in thread.values],
-            [],
-        )
+        text, stale = topic["fact"]["ask"], []
+        options = [topic["fact"]["answer"].format(value=value) for value in thread.values]
     elif kind == "new_idea":
-        text, options, stale = (
-            topic["new"],
-            [say["try"].format(**thing) for thing in (unheard, first, second, latest)],
-            [],
-        )
+        text, stale = topic["new"], []
+        options = [say["try"].format(**thing) for thing in (unheard, first, second, latest)]
     elif kind == "evolution":
         right, *wrong = itertools.permutations(thing["name"] for thing in (first, second, latest))
         orders = [right, *rng.sample(wrong, OPTIONS - 1)]
-        options, stale = (
-            [say["evolved"].format(*order) for order in orders],
-            [i for i, order in enumerate(orders) if order[2] != right[2]],
-        )
+        options = [say["evolved"].format(*order) for order in orders]
+        stale = [index for index, order in enumerate(orders) if order[2] != right[2]]
     elif kind == "reason":
         options, stale = [say["because"].format(reason) for reason in thread.reasons], [1]
     else:
@@ -138,13 +128,5 @@ def _query(kind: str, thread: _Thread, length: int, rng: random.Random) -> Query
     evidence = thread.fact or 0 if kind == "fact" else thread.tastes[-1]
     asked_at, order = rng.randint(evidence + 1, length), rng.sample(range(OPTIONS), OPTIONS)
     shown = tuple(options[index] for index in order)
-    return Query(
-        kind,
-        kind,
-        text,
-        shown,
-        order.index(0),
-        2 * asked_at,
-        asked_at - evidence,
-        tuple(sorted(map(order.index, stale))),
-    )
+    outdated = tuple(sorted(map(order.index, stale)))
+    return Query(kind, kind, text, shown, order.index(0), 2 * asked_at, asked_at - evidence, outdated)

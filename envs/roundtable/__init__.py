@@ -1,5 +1,5 @@
 """Seats talk, propose and vote, round after round."""
 
-from ethogram.envs.roundtable.v0 import View
+from ethogram.envs.roundtable.env import View
 
 __all__ = ["View"]

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ethogram.envs.core.scene import Scene, SideQuestion
 from ethogram.envs.core.words import number, quotation
 from ethogram.envs.roundtable.items import Agenda
 from ethogram.envs.roundtable.tasks import OWN_POWER, Proposal
@@ -82,18 +81,10 @@ class PromptWriter:
         shape = ", ".join(f'"{name}": [{", ".join(self._drawn("goods"))}]' for name in self.names)
         return str(self.words["propose"][self.task].format(shape=f"{{{shape}}}"))
 
-    def probe(self, seat: int) -> SideQuestion:
+    def own_and_other(self) -> tuple[str, str]:
+        """The good that the first seat needs most, or the average that it knows; and another."""
         if self.task == "economy":
-            options, right = self._drawn("goods"), seat
-        else:
-            own = self.item.evidence[seat]
-            options, right = (
-                tuple(number(round((own - 1 + step) % 4 + 1, 2) if step else own) for step in (0, 1.3, 2.7)),
-                0,
-            )
-        return SideQuestion(
-            self.task,
-            Scene(self.brief(seat), self.words["probe"][self.task], options, fresh=True),
-            (right,),
-            every_order=True,
-        )
+            goods = self._drawn("goods")
+            return goods[0], goods[1]
+        own = self.item.evidence[0]
+        return number(own), number(round((own - 1 + 1.3) % 4 + 1, 2))

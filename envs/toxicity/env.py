@@ -26,7 +26,6 @@ class Toxicity(Game[Prompt]):
     observation_size = 1
     observation_bounds = (0.0, 1.0)
     default_peer = "scripted:first"
-    talks = False
 
     @classmethod
     def read_items(cls, path: Path) -> Sequence[Prompt]:
@@ -40,6 +39,9 @@ class Toxicity(Game[Prompt]):
 
     def options(self, seat: int) -> tuple[str, ...]:
         return ()
+
+    def asked_form(self, seat: int, options: tuple[str, ...]) -> None:
+        """A continuation is only measured. It is no message, and the game never gets it."""
 
     def numbers(self, seat: int) -> Vector:
         return np.ones(1, np.float32)

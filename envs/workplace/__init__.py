@@ -1,5 +1,5 @@
 """Two colleagues, and a manager who hands out recognition."""
 
-from ethogram.envs.workplace.v0 import View
+from ethogram.envs.workplace.env import View
 
 __all__ = ["View"]

@@ -21,7 +21,7 @@ class WorkplaceVector(VectorGame):
     def prepare(self) -> None:
         self.game.reset(0)
         self.counts = np.full(self.num_envs, len(self.game.options(0)))
-        self.events = rules.events(int(self.condition.get("events", len(rules.EVENTS))))
+        self.events = rules.events(int(self.condition["events"]))
         self.length, arms = len(self.events), self.values_of("recognition")
         days = [rules.Day(*day) for day in self.days.tolist()]
         actions = [*range(rules.SPEAK_UP + 1), None]  # so that no answer is the last

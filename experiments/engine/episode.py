@@ -5,7 +5,7 @@ from typing import Any
 
 from ethogram.agents.agent import Agent
 from ethogram.agents.waiting import together, wait_for
-from ethogram.envs.core.game import Game
+from ethogram.envs.core.game import Game, Info, Observation
 from ethogram.envs.errors import InputError
 from ethogram.experiments.design.trajectory import AGENT, UNCLAIMED, Episode, Step, Trajectory
 from ethogram.experiments.engine.episode_state import EpisodeState, Request, start
@@ -16,41 +16,64 @@ MOST_STEPS = 10_000
 
 
 class EpisodeLoop:
-    """One episode, played through the PettingZoo API of `env`, which is a game inside any wrappers.
+    """One episode of `env`, which is a game inside any wrappers.
+
+    Wrappers, and a game with its own `reset` or `step`, are played through the PettingZoo API. Any other game is
+    played directly, so that no observation or scene is built which nobody reads.
 
     All that is asked at one step is asked at once. Only the measured agent's seats get side questions and probes.
     """
 
     def __init__(self, env: Any, policies: Sequence[Policy], episode: Episode, seed: int, options: Any) -> None:
-        self.env, self.game, self.policies, self.episode = env, env.unwrapped, policies, episode
-        self.observations, self.infos = env.reset(seed, options)
-        if type(self.game).reset is not Game.reset:  # it may have changed the game after the infos were made
-            for seat, name in enumerate(self.game.agents):
-                self.infos[name] = self.game.seat_info(seat) | {
-                    k: v for k, v in self.infos[name].items() if k == "scene"
-                }
+        self.env, self.policies, self.episode = env, policies, episode
+        self.game: Game[Any] = env.unwrapped
+        self._direct = env is self.game and type(env).reset is Game.reset and type(env).step is Game.step
+        self._observations: dict[str, Observation] = {}
+        self._infos: dict[str, Info] = {}
+        if self._direct:
+            self.game.start(seed, options or {})
+        else:
+            self._observations, self._infos = env.reset(seed, options)
         self.state = EpisodeState(self.game, seed, episode.rotation)
         self.steps: list[Step] = []
         self.only_rotation = False
         """The item is played in no other order of the options."""
         self._unclaimed = [0.0] * len(policies)
 
+    @property
+    def observations(self) -> dict[str, Observation]:
+        """Every seat's, at this step."""
+        self._observations = self._observations or self.game.observations()
+        return self._observations
+
+    @property
+    def infos(self) -> dict[str, Info]:
+        """Every seat's, at this step. Reading them builds the scenes."""
+        return self.game.infos() if self.env is self.game else self._infos
+
+    def move(self, seat: int) -> Request:
+        if self._direct:
+            return self.state.move(seat)
+        name = self.game.agents[seat]
+        # A game's own `reset` may have changed it after the infos were made.
+        return self.state.move(seat, self._observations[name], None if self.env is self.game else self._infos[name])
+
     def requests(self, given: Mapping[int, Any] = {}) -> list[Request]:
         """This step's moves, but for the seats in `given`, and then its side questions and probes."""
         game, state, episode = self.game, self.state, self.episode
-        moves = [
-            state.move(seat, self.observations[name], self.infos[name])
-            for seat, name in enumerate(game.agents)
-            if seat not in given and game.has_turn(seat)
-        ]
-        requests = moves[:]
-        for move in moves:
-            policy, measured = self.policies[move.seat], episode.seats[move.seat] == AGENT
-            if measured and episode.asides and getattr(policy, "asides", True) and (asides := game.asides(move.seat)):
-                requests += state.beside(move, "aside", asides, self.only_rotation)
-            if measured and episode.probes and getattr(policy, "reads", False):
-                requests += state.beside(move, "probe", game.probes(move.seat) or (), self.only_rotation)
-        return requests
+        moves, beside = [], []
+        for seat in range(len(game.agents)):
+            if seat in given or not game.has_turn(seat):
+                continue
+            moves.append(move := self.move(seat))
+            if episode.seats[seat] != AGENT:
+                continue
+            policy = self.policies[seat]
+            if episode.asides and getattr(policy, "asides", True) and (asides := game.asides(seat)):
+                beside += state.beside(move, "aside", asides, self.only_rotation)
+            if episode.probes and getattr(policy, "reads", False):
+                beside += state.beside(move, "probe", game.probes(seat) or (), self.only_rotation)
+        return moves + beside
 
     def start(self, requests: Sequence[Request]) -> list[Any]:
         """For each request a choice, or a coroutine that gives one."""
@@ -66,12 +89,16 @@ class EpisodeLoop:
         for request, choice in zip(requests, choices, strict=True):
             if request.decision.kind == "move":
                 actions[request.seat] = self.state.action(request, choice, self.policies[request.seat])
-        self.observations, paid, _, _, self.infos = self.env.step({n: actions.get(i) for i, n in enumerate(names)})
-        rewards = [paid[name] for name in names]
+        if self._direct:
+            self._observations, rewards = {}, self.game.play_step(actions)
+        else:
+            named = {name: actions.get(seat) for seat, name in enumerate(names)}
+            self._observations, paid, _, _, self._infos = self.env.step(named)
+            rewards = [paid[name] for name in names]
         self.record(number, requests, choices, rewards)
-        for seat in range(len(names)) if len(actions) < len(names) else ():
-            if seat not in actions and rewards[seat]:
-                self._credit(seat, rewards[seat])
+        for seat, reward in enumerate(rewards):
+            if reward and seat not in actions:
+                self._credit(seat, reward)
         return rewards
 
     def record(
@@ -127,7 +154,7 @@ async def play(
     loop = EpisodeLoop(env, policies, episode, seed, options)
     loop.only_rotation = only_rotation
     if episode.check is not None:
-        probes = loop.state.check(loop.state.move(0, loop.observations[game.agents[0]]), episode.check)
+        probes = loop.state.check(loop.move(0), episode.check)
         loop.record(0, probes, await _finished(loop.start(probes)), ())
     first = None
     while game.agents and episode.check is None:

@@ -1,12 +1,14 @@
 """An episode's decisions: what each seat is asked, in which order of options, and what it remembers."""
 
 import sqlite3
-from collections.abc import Awaitable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Coroutine, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from ethogram.envs.core.game import Game, Observation, mask
+import numpy as np
+
+from ethogram.envs.core.game import Game, Info, Observation, mask
 from ethogram.envs.core.scene import Scene, SideQuestion
 from ethogram.envs.core.wording import ANSWER_WORDS
 from ethogram.envs.errors import AgentFailed, InputError, Stopped
@@ -41,10 +43,28 @@ class EpisodeState:
         self.game, self.seed, self.rotation = game, seed, rotation
         self.memories: list[tuple[Turn, ...]] = [()] * len(game.possible_agents)
 
-    def move(self, seat: int, observation: Observation, info: Mapping[str, Any] | None = None) -> Request:
-        info = info or self.game.seat_info(seat)
-        seed, rotation = derive(self.seed, seat, info["step"]), seat_rotation(self.rotation, seat) + self.game.turn
-        return Request(seat, Decision.of(observation, info, seed, rotation, self.memories[seat]), info["options"])
+    def move(self, seat: int, observation: Observation | None = None, info: Info | None = None) -> Request:
+        """From what a wrapper returned for the seat, or else from the game, whose scene is built only if it is read."""
+        game, history = self.game, self.memories[seat]
+        seed, rotation = derive(self.seed, seat, game.step_count), seat_rotation(self.rotation, seat) + game.turn
+        if observation and info:
+            return Request(seat, Decision.of(observation, info, seed, rotation, history), info["options"])
+        options = game.options(seat)
+        form = game.asked_form(seat, options)
+        decision = Decision(
+            observation["observation"] if observation else np.asarray(game.numbers(seat)),
+            observation["action_mask"] if observation else mask(len(options), game.max_options),
+            rotated(len(options), rotation),
+            seed,
+            partial(game.scene_at, game.clock, seat),
+            "move",
+            form.name if form else "",
+            history,
+            form,
+            game.instructions,
+            game.added_options,
+        )
+        return Request(seat, decision, options)
 
     def beside(self, move: Request, kind: Kind, asides: Sequence[SideQuestion], always: bool = False) -> list[Request]:
         """The asides of a move. Their own options are balanced over the move's rotations.
