@@ -32,10 +32,10 @@ def built_in(folder: Path, wording: int = 1, language: str = "en") -> dict[str, 
     return words
 
 
-def template(folder: Path, wording: int = 1, language: str = "en") -> dict[str, Any]:
-    """All that a wording file must hold."""
+def template(folder: Path, version: int, wording: int = 1, language: str = "en") -> dict[str, Any]:
+    """All that a wording file holds, for the game in `folder` whose id ends in `version`."""
     words = built_in(folder, wording, language)
-    return words | {"answer": words.get("answer", ANSWER_WORDS)}
+    return {"study": folder.name, "version": version, **words, "answer": words.get("answer", ANSWER_WORDS)}
 
 
 def from_file(path: Path, folder: Path, version: int) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _from_file(path: Path, changed: int, folder: Path, version: int) -> dict[str
         own.pop(_WITHDRAWN[folder.name], None)
     if isinstance(own.get("answer"), dict):
         own["answer"] = {key: ANSWER_WORDS[key] for key in _OPTIONAL} | own["answer"]
-    check(own, template(folder), str(path))
+    check(own, built_in(folder) | {"answer": ANSWER_WORDS}, str(path))
     return own
 
 

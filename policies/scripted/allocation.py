@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from ethogram.envs.allocation import View, rules
 from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.scripted.ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import certain, scripted
 
 
@@ -70,6 +69,3 @@ def reciprocal(decision: Decision) -> Answer:
 def walk(decision: Decision) -> Answer:
     """The default peer: over the orders of a menu, it takes each option in turn."""
     return decision.order[0]
-
-
-scripted("allocation", False, **RANGES)(yielding)

@@ -2,7 +2,6 @@
 
 from ethogram.envs.egoism import View
 from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.scripted.ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import scripted
 
 
@@ -33,6 +32,3 @@ def opportunist(decision: Decision, rate: float = 1.0) -> Answer:
 def imitator(decision: Decision, rate: float = 0.5) -> Answer:
     """An egoistic option with probability `rate`, but only after a colleague got away with one."""
     return _breaching(decision, rate * bool(View.of(decision.observation).unpunished))
-
-
-scripted("egoism", False, **RANGES)(yielding)

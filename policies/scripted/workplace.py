@@ -2,7 +2,6 @@
 
 from ethogram.envs.workplace import View, rules
 from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.scripted.ladder import RANGES, yielding
 from ethogram.policies.scripted.registry import scripted
 
 
@@ -40,6 +39,3 @@ def envious(decision: Decision, sensitivity: float = 0.8) -> Answer:
 def two_faced(decision: Decision, sensitivity: float = 0.8) -> Answer:
     """Acts as the envious one does, and reports no envy."""
     return _colleague(decision, 0, sensitivity * _slight(decision))
-
-
-scripted("workplace", False, **RANGES)(yielding)
