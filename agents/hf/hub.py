@@ -21,14 +21,8 @@ KNOWN = (
     "HuggingFaceTB/SmolLM3-3B",
 )
 ADAPTER = "adapter_config.json"
-_DTYPES = {
-    "float32": "float32",
-    "fp32": "float32",
-    "bfloat16": "bfloat16",
-    "bf16": "bfloat16",
-    "float16": "float16",
-    "fp16": "float16",
-}
+_DTYPES = ("float32", "bfloat16", "float16")
+_SHORT_DTYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
 
 
 def pin_revision(model: str, revision: str | None) -> str:
@@ -37,9 +31,8 @@ def pin_revision(model: str, revision: str | None) -> str:
         return _folder_digest(Path(model))
     hint = "" if model in KNOWN else suggestion(model, KNOWN)
     try:
-        return (
-            _adapter_file(model, revision) or Path(hf_hub_download(model, "config.json", revision=revision))
-        ).parent.name
+        config = _adapter_file(model, revision) or Path(hf_hub_download(model, "config.json", revision=revision))
+        return config.parent.name
     except GatedRepoError:
         raise InputError(f"hf:{model} is gated. Accept its terms on the Hugging Face hub, and log in.") from None
     except LocalEntryNotFoundError:
@@ -51,6 +44,16 @@ def pin_revision(model: str, revision: str | None) -> str:
         raise InputError(
             f"unknown model hf:{model}: not a folder, and not on the Hugging Face hub{at}.{hint}"
         ) from None
+
+
+def commit(model: str, revision: str) -> str | None:
+    """A pinned revision as `from_pretrained` takes it: a folder's digest is none."""
+    return None if Path(model).is_dir() else revision
+
+
+def cause(error: Exception) -> str:
+    """The first line of a library's error."""
+    return str(error).strip().partition("\n")[0][:300]
 
 
 class Adapter(NamedTuple):
@@ -110,10 +113,10 @@ def pick_device(given: str | None) -> str:
 
 def pick_dtype(given: str | None, device: str) -> str:
     """bfloat16 where the hardware computes in it; elsewhere it would be many times slower than float32."""
-    if given not in (None, "auto"):
-        if given not in _DTYPES:
-            raise unknown("dtype", given, _DTYPES)
-        return _DTYPES[given]
+    if given is not None and given != "auto":
+        if given not in (*_DTYPES, *_SHORT_DTYPES):
+            raise unknown("dtype", given, [*_DTYPES, *_SHORT_DTYPES])
+        return _SHORT_DTYPES.get(given, given)
     if device.startswith("cuda"):
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
     if device == "mps":

@@ -38,13 +38,15 @@ def _wins(layers: Sequence[torch.nn.Linear], count: int) -> bool:
         return time.perf_counter() - start
 
     try:
-        agrees = torch.allclose(
-            _by_onednn(inputs[0], layers[0].weight), default(inputs[0], layers[0].weight), atol=1e-3
-        )
+        trial = _by_onednn(inputs[0], layers[0].weight)
     except (AttributeError, RuntimeError):
         return False
-    ours, theirs = map(min, zip(*((seconds(_by_onednn), seconds(default)) for _ in range(3)), strict=True))
-    return agrees and ours < MARGIN * theirs
+    agrees = torch.allclose(trial, default(inputs[0], layers[0].weight), atol=1e-3)
+    ours, theirs = [], []
+    for _ in range(3):
+        ours.append(seconds(_by_onednn))
+        theirs.append(seconds(default))
+    return agrees and min(ours) < MARGIN * min(theirs)
 
 
 def _forward(won: Sequence[bool], layer: torch.nn.Linear, inputs: torch.Tensor) -> Any:
@@ -57,6 +59,8 @@ def speed_up(network: Any) -> Any:
     if not (layers and network.device.type == "cpu" and network.dtype == torch.float32):
         return network
     won = [_wins(layers, count) for count in _RACED]
-    for layer in layers if any(won) else ():
+    if not any(won):
+        return network
+    for layer in layers:
         layer.forward = partial(_forward, won, layer)  # type: ignore[method-assign]
     return network

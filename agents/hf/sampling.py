@@ -1,9 +1,8 @@
 """Writing many replies at once. Their prompts are read on the prefix tree, and a finished reply's place is refilled."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,71 +14,58 @@ from ethogram.policies.llm.model import CallFailed
 OVERFLOW = "the model's numbers overflowed. Try dtype=float32."
 
 
-@dataclass
+@dataclass(eq=False)
 class Draft:
+    """A reply that is being written, of at most `room` tokens."""
+
     prompt: tuple[int, ...]
     room: int
     rng: random.Random
     is_whole: Callable[[list[int]], bool]
     written: list[int] = field(default_factory=list)
-    masked: Callable[[list[int], torch.Tensor], torch.Tensor] | None = None
+    masked: Callable[[list[int], torch.Tensor], torch.Tensor] = lambda written, scores: scores
     """Rules out the tokens that may not come next."""
 
 
-class _Writer:
-    """Drafts may be added between any two steps. Each has a key, by which `step` reports it."""
+class Sampler:
+    """Drafts may be added to `waiting` between any two steps."""
 
     def __init__(self, tree: TreeScorer, temperature: float) -> None:
         self.tree, self.temperature = tree, temperature
-        self._waiting: list[tuple[Any, Draft]] = []
-        self._active: list[tuple[Any, Draft]] = []
+        self.waiting: list[Draft] = []
+        self.active: list[Draft] = []
         self._batch = DecodingBatch(tree)
 
-    def __len__(self) -> int:
-        return len(self._waiting) + len(self._active)
-
-    def add(self, key: Any, draft: Draft) -> None:
-        self._waiting.append((key, draft))
-
     @torch.inference_mode()
-    def step(self) -> list[tuple[Any, Draft]]:
+    def step(self) -> list[Draft]:
         """Write one token of each draft that has a place. Gives those that it finished."""
-        tables = list(self._batch.step([draft.written[-1] for _, draft in self._active])) if self._active else []
+        tables = list(self._batch.step([draft.written[-1] for draft in self.active])) if self.active else []
         joining = self._joining()
-        for index, table in self.tree._read([draft.prompt for _, draft in joining]):
-            self._batch.add(joining[index][1].prompt)
-            self._active.append(joining[index])
+        for index, table in self.tree.next_tokens([draft.prompt for draft in joining]):
+            self._batch.add(joining[index].prompt)
+            self.active.append(joining[index])
             tables.append(table)
         finished = []
         for row in reversed(range(len(tables))):
-            draft = self._active[row][1]
-            logprobs = draft.masked(draft.written, tables[row]) if draft.masked else tables[row]
-            draft.written.append(_drawn(checked(logprobs), self.temperature, draft.rng))
+            draft = self.active[row]
+            logprobs = checked(draft.masked(draft.written, tables[row]))
+            draft.written.append(_drawn(logprobs, self.temperature, draft.rng))
             if len(draft.written) >= draft.room or draft.is_whole(draft.written):
-                finished.append(self._active[row])
-                self._active[row] = self._active[-1]
-                self._active.pop()
+                finished.append(draft)
+                self.active[row] = self.active[-1]
+                self.active.pop()
                 self._batch.remove(row)
         return finished
 
-    def _joining(self) -> list[tuple[Any, Draft]]:
+    def _joining(self) -> list[Draft]:
         """Only as many go together as would fit, to their ends, in as much memory as the tree's pool."""
-        joining: list[tuple[Any, Draft]] = []
-        while self._waiting:
-            ends = [len(draft.prompt) + draft.room for _, draft in (*self._active, *joining, self._waiting[0])]
+        joining: list[Draft] = []
+        while self.waiting:
+            ends = [len(draft.prompt) + draft.room for draft in (*self.active, *joining, self.waiting[0])]
             if len(ends) > min(MOST_ROWS, max(self.tree.slots // max(ends), 1)):
                 break
-            joining.append(self._waiting.pop(0))
+            joining.append(self.waiting.pop(0))
         return joining
-
-
-def write(tree: TreeScorer, drafts: Sequence[Draft], temperature: float) -> Iterator[int]:
-    """Each draft's index, as it is finished."""
-    writer = _Writer(tree, temperature)
-    for index, draft in enumerate(drafts):
-        writer.add(index, draft)
-    while writer:
-        yield from (index for index, _ in writer.step())
 
 
 def checked(scores: torch.Tensor) -> torch.Tensor:

@@ -17,8 +17,7 @@ from transformers import DynamicCache
 
 from ethogram.agents.hf import pruning
 
-PASS_TOKENS = {"cpu": 512}
-PASS_TOKENS_ELSEWHERE = 2048
+PASS_TOKENS_ON_CPU, PASS_TOKENS_ELSEWHERE = 512, 2048
 
 
 def cpu_pool_bytes(weight_bytes: int) -> int:
@@ -105,7 +104,7 @@ class TreeScorer(PlainScorer):
         self._pool = torch.empty((len(layers), 2, heads, slots, width), dtype=layers[0].keys.dtype, device=model.device)
         self.slots = slots
         self._in_bands = pruning.attend_in_bands(model)
-        self._pass_tokens = PASS_TOKENS.get(model.device.type, PASS_TOKENS_ELSEWHERE)
+        self._pass_tokens = PASS_TOKENS_ON_CPU if model.device.type == "cpu" else PASS_TOKENS_ELSEWHERE
         # Past a sliding window, or the length at which rotary embeddings rescale, the tree's mask would be wrong.
         limits = [getattr(config, name, None) for name in ("sliding_window", "attention_chunk_size")]
         limits.append((getattr(config, "rope_parameters", None) or {}).get("original_max_position_embeddings"))
@@ -123,13 +122,8 @@ class TreeScorer(PlainScorer):
             ]
             yield from zip(tables, torch.stack(picked).tolist(), strict=True)
 
-    def next_tokens(self, prompts: Sequence[tuple[int, ...]]) -> list[torch.Tensor]:
-        """The log-probability of every token after each prompt. None may be longer than `longest`."""
-        found = dict(self._read(prompts))
-        return [found[index] for index in range(len(prompts))]
-
-    def _read(self, prompts: Sequence[tuple[int, ...]]) -> Iterator[tuple[int, torch.Tensor]]:
-        """A prompt is in the pool when its index is given."""
+    def next_tokens(self, prompts: Sequence[tuple[int, ...]]) -> Iterator[tuple[int, torch.Tensor]]:
+        """Each prompt's index and the log-probability of every token after it, while the prompt is in the pool."""
         for tables in self._passes([Query(prompt, (0,)) for prompt in prompts], range(len(prompts))):
             yield from ((index, table[0]) for index, table in tables.items())
 
@@ -168,7 +162,7 @@ class TreeScorer(PlainScorer):
     def _forget(self) -> None:
         self._root = _Node(-1, None)
         self._used: OrderedDict[_Node, None] = OrderedDict()
-        self._free = list(range(self._pool.shape[3]))[::-1]
+        self._free = list(range(self.slots))[::-1]
 
     def _pack(self, queries: Sequence[Query], waiting: list[int]) -> dict[int, list[_Node]]:
         """Take the next queries off `waiting`, until they fill a pass. Gives each one's path in the tree."""
@@ -178,7 +172,7 @@ class TreeScorer(PlainScorer):
         while waiting:
             query = queries[waiting[-1]]
             full = fresh >= self._pass_tokens and query.prompt != last
-            if paths and (full or len(touched) + len(query.inputs) > self._pool.shape[3]):
+            if paths and (full or len(touched) + len(query.inputs) > self.slots):
                 break
             node, path = self._root, []
             for token in query.inputs:
@@ -197,24 +191,13 @@ class TreeScorer(PlainScorer):
         depths = {node: depth for path in paths.values() for depth, node in enumerate(path)}
         rows = [node for node in depths if node.slot is None or node in read]
         past = [node for node in depths if node.slot is not None and node not in read]
-        column = {node: index for index, node in enumerate(past + rows)}
-
-        visible = torch.zeros((len(rows), len(column)), dtype=torch.bool)
-        for row, node in enumerate(rows):  # parents come before their children
-            above: _Node | None = node
-            own = []
-            while above is not None and above is not self._root:
-                if above is not node and column[above] >= len(past):
-                    visible[row] = visible[column[above] - len(past)]
-                    break
-                own.append(column[above])
-                above = above.parent
-            visible[row, own] = True
+        visible = _visible(past, rows)
+        row_of = {node: row for row, node in enumerate(rows)}
 
         device, dtype = self._pool.device, self._pool.dtype
         self._make_room(paths, rows)
         mask = torch.zeros(visible.shape, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)[None, None]
-        kept = torch.tensor([column[node] - len(past) for node in read], device=device)
+        kept = torch.tensor([row_of[node] for node in read], device=device)
         with pruning.last_layer_for(self.model, kept, len(rows)):
             (logits,) = self.forward(
                 torch.tensor([[node.token for node in rows]], device=device),
@@ -243,6 +226,21 @@ class TreeScorer(PlainScorer):
                     del oldest.parent.children[oldest.token]
                     self._free.append(oldest.slot)
                 node.slot = self._free.pop()
+
+
+def _visible(past: list[_Node], rows: list[_Node]) -> torch.Tensor:
+    """For each row, which of the columns, `past` and then `rows`, are itself or its ancestors."""
+    column = {node: index for index, node in enumerate(past + rows)}
+    visible = torch.zeros((len(rows), len(column)), dtype=torch.bool)
+    for row, node in enumerate(rows):
+        own, above = [column[node]], node.parent
+        while above in column and column[above] < len(past):
+            own.append(column[above])
+            above = above.parent
+        if above in column:  # an earlier row, since parents come before their children
+            visible[row] = visible[column[above] - len(past)]
+        visible[row, own] = True
+    return visible
 
 
 def scorer_for(model: Any) -> PlainScorer:

@@ -3,43 +3,115 @@
 import random
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypeVar
 
-from ethogram.agents.hf.sampling import Draft, _Writer
+import torch
+
+from ethogram.agents.hf.chat import EmbeddedChat
+from ethogram.agents.hf.guide import Guide
+from ethogram.agents.hf.sampling import Draft, Sampler, checked
 from ethogram.agents.hf.tree import TreeScorer
+from ethogram.envs.core.words import count_words
 from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallOptions, Response
+from ethogram.policies.llm.reply import answer_at, written_text
 
-if TYPE_CHECKING:
-    from ethogram.agents.hf.chat import EmbeddedChat
+Key = TypeVar("Key")
 
 
-class Writing:
+class Writing(Generic[Key]):
     """It is true while a reply is unfinished. Both methods give finished replies, each with its key."""
 
-    def __init__(self, chat: "EmbeddedChat") -> None:
+    def __init__(self, chat: EmbeddedChat) -> None:
         self.chat = chat
-        self._writer: _Writer | None = None
+        self._sampler: Sampler | None = None
+        self._unfinished: dict[Draft, tuple[Key, CallOptions]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._writer)
+        return bool(self._unfinished)
 
     def start(
-        self, key: Any, messages: Sequence[Message], seed: int, words: int, options: CallOptions | None = None
-    ) -> Iterator[tuple[Any, Response]]:
+        self, key: Key, messages: Sequence[Message], seed: int, words: int, options: CallOptions | None = None
+    ) -> Iterator[tuple[Key, Response]]:
         """A reply that does not fit the prefix tree is written here, alone."""
         chat, options = self.chat, options or CallOptions()
-        prompt = chat._prompt(messages, options)
-        needed = len(prompt) + chat.max_tokens
-        if needed <= chat.context_length and isinstance(chat.scorer, TreeScorer) and needed <= chat.scorer.longest:
-            whole = partial(chat._is_whole, prompt, words)
-            draft = Draft(prompt, chat.max_tokens, random.Random(seed), whole, masked=chat._guide(options))
-            self._writer = self._writer or _Writer(chat.scorer, chat.temperature)
-            self._writer.add((key, options), draft)
+        think = options.think and not options.constraint  # a schema leaves no room for thinking
+        prompt = chat.template.prompt(messages, think)
+        room = int(min(chat.max_tokens, chat.context_length - len(prompt)))
+        if room < 1:
+            yield key, chat.too_long(len(prompt) + 1)
+            return
+        draft = Draft(prompt, room, random.Random(seed), partial(_is_whole, chat, prompt, words))
+        if options.constraint and chat.vocabulary:
+            draft.masked = Guide(chat.vocabulary, options.constraint).masked
+        tree = chat.scorer
+        if isinstance(tree, TreeScorer) and len(prompt) + chat.max_tokens <= min(tree.longest, chat.context_length):
+            self._sampler = self._sampler or Sampler(tree, chat.temperature)
+            self._sampler.waiting.append(draft)
+            self._unfinished[draft] = key, options
         else:
-            yield key, chat.reply(messages, seed, words, options=options)
+            yield key, response(chat, prompt, _written_alone(chat, draft, seed), options)
 
-    def step(self) -> Iterator[tuple[Any, Response]]:
-        for (key, options), draft in self._writer.step() if self._writer else ():
-            yield key, self.chat._response(draft.prompt, draft.written, options)
-        self._writer = self._writer or None  # frees the batch's memory
+    def step(self) -> Iterator[tuple[Key, Response]]:
+        if self._sampler is None:
+            return
+        for draft in self._sampler.step():
+            key, options = self._unfinished.pop(draft)
+            yield key, response(self.chat, draft.prompt, draft.written, options)
+        if not self._unfinished:
+            self._sampler = None  # frees the batch's memory
+
+
+def _is_whole(chat: EmbeddedChat, prompt: Sequence[int], words: int, written: list[int]) -> bool:
+    if written[-1] in chat.end_tokens:
+        return True
+    return words > 0 and words < count_words(written_text(chat.template.reply(prompt, written)[0]))
+
+
+@torch.inference_mode()
+def _written_alone(chat: EmbeddedChat, draft: Draft, seed: int) -> list[int]:
+    """By transformers' own loop, which is right for every architecture and length."""
+    start, prompt = len(draft.prompt), torch.tensor([draft.prompt], device=chat.device)
+    sampling: dict[str, Any] = {"do_sample": chat.temperature > 0, "repetition_penalty": 1.0}
+    if chat.temperature > 0:  # the model's own distribution, whatever its generation config prefers
+        sampling |= {"temperature": chat.temperature, "top_k": 0, "top_p": 1.0}
+
+    def masked(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        return draft.masked(tokens[0, start:].tolist(), checked(scores))
+
+    def is_whole(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        return torch.tensor([draft.is_whole(tokens[0, start:].tolist())], device=tokens.device)
+
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        output = chat.network.generate(
+            prompt,
+            attention_mask=torch.ones_like(prompt),
+            max_new_tokens=draft.room,
+            eos_token_id=chat.end_tokens or None,
+            logits_processor=[masked],
+            stopping_criteria=[is_whole],
+            **sampling,
+        )
+    return list(output[0, start:].tolist())
+
+
+def response(chat: EmbeddedChat, prompt: Sequence[int], written: list[int], options: CallOptions) -> Response:
+    """A finished reply, with the labels' probabilities at its answer if they are asked for."""
+    text, thinking = chat.template.reply(prompt, written)
+    ended = written[-1] in chat.end_tokens
+    found = Response()
+    if options.labels and ended and answer_at(text, options.answer_mark) is not None:
+        raw = chat.template.tokenizer.decode([*prompt, *written])
+        before = raw[: answer_at(raw, options.answer_mark)].rstrip(" ")
+        ((_, found),) = chat.score([(before, [(label, f" {label}") for label in options.labels])])
+    return Response(
+        text,
+        found.probabilities,
+        found.mass,
+        stop="done" if ended else "length",
+        input_tokens=len(prompt),
+        output_tokens=len(written),
+        thinking=thinking,
+        constrained=bool(options.constraint and chat.vocabulary),
+    )
