@@ -11,6 +11,7 @@ import torch
 from transformers import AutoConfig
 
 import ethogram
+from ethogram.agents.hf.backend import Embedded
 from ethogram.agents.hf.chat import EmbeddedChat
 
 MODEL = os.environ.get("MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct").removeprefix("hf:")
@@ -39,7 +40,7 @@ class Timed(NamedTuple):
 def loaded() -> Kept:
     """Warmed up on another question, as the peers are."""
     chat = Kept(model=MODEL, device="cpu", max_tokens=REPLY_TOKENS)
-    timed("herding", ethogram.agent(chat, readout="label"), limit=1, seed=1)
+    timed("herding", ethogram.agent(Embedded(chat), readout="label"), limit=1, seed=1)
     return chat
 
 
@@ -65,8 +66,8 @@ def generating(chat: Kept, steps: list[Any], batch: int = 1) -> float:
     steps = sorted(steps, key=lambda step: (step.choice.output_tokens, step.choice.input_tokens))  # the least padding
     start = time.perf_counter()
     for some in (steps[at : at + batch] for at in range(0, len(steps), batch)):
-        prompts = [chat.render(step.choice.messages) for step in some]
-        inputs = chat.tokenizer(
+        prompts = [chat.template.render(step.choice.messages) for step in some]
+        inputs = chat.template.tokenizer(
             prompts, add_special_tokens=False, return_tensors="pt", padding=True, padding_side="left"
         )
         count = max(step.choice.output_tokens or 8 for step in some)

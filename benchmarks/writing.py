@@ -6,6 +6,7 @@ from unittest import mock
 import ethogram
 from benchmarks.common import show
 from benchmarks.embedded import MODEL, apart, chosen, generating, loaded, multiplying, timed
+from ethogram.agents.hf.backend import Embedded
 from ethogram.agents.hf.decoding import DecodingBatch
 
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english:negative"
@@ -33,7 +34,7 @@ def main() -> None:
             return step(batch, tokens)
 
         with mock.patch.object(DecodingBatch, "step", counted):
-            run = timed(study, ethogram.agent(chat, readout=READOUTS.get(study, "label")), **given)
+            run = timed(study, ethogram.agent(Embedded(chat), readout=READOUTS.get(study, "label")), **given)
         read = chat.scorer.tokens_computed - before - sum(rows)
         least = read * a_token + sum(max(a_step, count * a_row) for count in rows)
         loop, batched = apart(generating, chat, run.sample(8)), apart(generating, chat, run.sample(2 * BATCH), BATCH)

@@ -74,9 +74,9 @@ def compare(folders: shared.Folders, as_json: shared.Json = False, interval: sha
     for found in comparisons:
         for warning in found.warnings:
             print(printable(f"warning: {found.study}: {warning}"), file=sys.stderr)
-        for table in (
-            () if as_json else (tables.differences(found), *tables.readouts(found), *tables.against_trained(found))
-        ):
+        if as_json:
+            continue
+        for table in (tables.differences(found), *tables.readouts(found), *tables.against_trained(found)):
             if len(table.rows) > 1 or table.title.startswith("Nearest"):
                 print_titled(table, f"{found.study}: ")
     if as_json:

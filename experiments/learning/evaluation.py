@@ -1,8 +1,8 @@
 """How far a policy is on the way from random play to the best, on episodes that training never sees."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from ethogram.envs.core.game import Game, Vector
 from ethogram.envs.core.rewards import utilities
 from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.learning.training_env import TrainingEnv
-from ethogram.policies.rl.config import TrainingConfig, Values
+from ethogram.policies.rl.config import Batch, TrainingConfig, Values
 from ethogram.policies.rl.trained import Trained
 
 EPISODES = 400
@@ -33,63 +33,85 @@ class Scores(NamedTuple):
         return math.nan if self.best is None else (self.own - self.random) / (self.best - self.random)
 
 
-class Evaluation:
-    """Exact where the study gives each option's value, and else from playing the episodes."""
+def curve_facts(curve: list[tuple[int, Scores]]) -> dict[str, Any]:
+    """What is stored with an agent, from its scores after so many decisions of training."""
+    return {"marks": curve[-1][1]._asdict(), "curve": [[done, marks.own] for done, marks in curve]}
 
-    def __init__(
-        self, game: type[Game[Any]], config: TrainingConfig, reward: str, cases: Sequence[tuple[Vector, Values]] = ()
-    ) -> None:
-        """With `cases`, returns are means over those decisions, each an observation and its options' values."""
-        self.config, self.reward = config, reward
-        self._env = partial(TrainingEnv, game, config, policy_of(agent(game.default_peer), game), 0, testing=True)
-        self.cases: list[tuple[Vector, Values]] = list(cases)
-        self._episodes = len(cases) or EPISODES
-        if config.values and not cases:
-            self._played(self._keep_case)
 
-    def marks(self, probabilities: Callable[[Vector, int], Values]) -> Scores:
-        if not self.cases:
-            rng = np.random.default_rng(0)
-            own = self._played(lambda env, seen, count: rng.choice(count, p=probabilities(seen, count)))
-            return Scores(own, self._references[0], None, self._references[1])
-        return self.scored(sum(float(probabilities(seen, len(worth)) @ worth) for seen, worth in self.cases))
+Case = tuple[Vector, Values]
+"""A decision's observation, and the expected reward of each of its options."""
+
+
+class ExactEvaluation:
+    """For a study that gives each option's value. `cases` are the paying decisions of so many `episodes`."""
+
+    def __init__(self, cases: Iterable[Case], episodes: int) -> None:
+        by_width: dict[int, list[Case]] = {}
+        for seen, values in cases:
+            by_width.setdefault(len(values), []).append((seen, values))
+        self.episodes = episodes
+        self._seen: list[Batch] = [np.stack([seen for seen, _ in by_width[n]]) for n in sorted(by_width)]
+        self._values: list[Values] = [np.stack([values for _, values in by_width[n]]) for n in sorted(by_width)]
 
     def marks_of(self, network: Trained) -> Scores:
-        """As `marks`, for all decisions with the same number of options at once."""
-        if not self.cases:
-            return self.marks(network.probabilities)
-        return self.scored(sum((network.of_many(seen, worth.shape[1]) * worth).sum() for seen, worth in self._stacked))
+        groups = zip(self._seen, self._values, strict=True)
+        return self.scored(sum((network.of_many(seen, values.shape[1]) * values).sum() for seen, values in groups))
 
     def scored(self, total: float) -> Scores:
         """Given an agent's expected reward, summed over the cases."""
-        values = [worth for _, worth in self._stacked]
-        constants = [sum(w[:, min(n, w.shape[1] - 1)].sum() for w in values) for n in range(values[-1].shape[1])]
-        totals = total, sum(w.mean(1).sum() for w in values), sum(w.max(1).sum() for w in values), max(constants)
-        return Scores(*(float(one) / self._episodes for one in totals))
+        random = sum(values.mean(1).sum() for values in self._values)
+        best = sum(values.max(1).sum() for values in self._values)
+        constant = max(map(self._always, range(self._values[-1].shape[1])))
+        return Scores(*(float(one) / self.episodes for one in (total, random, best, constant)))
 
-    @cached_property
-    def _stacked(self) -> list[tuple[Any, ...]]:
-        counts = sorted({len(worth) for _, worth in self.cases})
-        return [tuple(map(np.stack, zip(*(c for c in self.cases if len(c[1]) == n), strict=True))) for n in counts]
+    def _always(self, action: int) -> float:
+        """An action beyond a decision's options stands for its last."""
+        return float(sum(values[:, min(action, values.shape[1] - 1)].sum() for values in self._values))
 
-    @cached_property
-    def _references(self) -> tuple[float, float]:
-        """Random play, and the best constant action. One beyond a step's options stands for its last."""
+
+class PlayedEvaluation:
+    """For any study, by playing the same episodes with each policy."""
+
+    def __init__(self, game: type[Game[Any]], config: TrainingConfig, reward: str) -> None:
+        self.game, self.config, self.reward = game, config, reward
+
+    def marks_of(self, network: Trained) -> Scores:
         rng = np.random.default_rng(0)
-        constants = [self._played(lambda env, seen, count, n=n: min(n, count - 1)) for n in range(self.config.width)]
-        return self._played(lambda env, seen, count: rng.integers(count)), max(constants)
+        own = self.played(lambda step, seen, count: int(rng.choice(count, p=network.probabilities(seen, count))))
+        return self._references._replace(own=own)
 
-    def _keep_case(self, env: TrainingEnv, seen: Vector, count: int) -> int:
-        if self.config.values and env.game.step_count in (self.config.paying or [env.game.step_count]):
-            self.cases.append((seen, self.config.values(seen, self.reward)))
-        return 0
+    @cached_property
+    def _references(self) -> Scores:
+        rng = np.random.default_rng(0)
+        random = self.played(lambda step, seen, count: int(rng.integers(count)))
+        return Scores(math.nan, random, None, max(map(self._always, range(self.config.width))))
 
-    def _played(self, pick: Callable[..., Any]) -> float:
-        """The mean return of a policy, on the same episodes at each call."""
-        env, total = self._env(), 0.0
+    def _always(self, action: int) -> float:
+        return self.played(lambda step, seen, count: min(action, count - 1))
+
+    def played(self, pick: Callable[[int, Vector, int], int]) -> float:
+        """The mean return of a policy, which is given the step, the observation and the number of options."""
+        peer = policy_of(agent(self.game.default_peer), self.game)
+        env, total = TrainingEnv(self.game, self.config, peer, 0, testing=True), 0.0
         for _ in range(EPISODES):
             while env.game.agents:
-                payoffs = env.step([pick(env, env.seen[0]["observation"], int(env.seen[0]["action_mask"].sum()))])
-                total += 0 if self.config.paying and env.game.agents else utilities(env.game, self.reward, payoffs)[0]
+                seen = env.seen[0]
+                payoffs = env.step([pick(env.game.step_count, seen["observation"], int(seen["action_mask"].sum()))])
+                if not (self.config.paying and env.game.agents):
+                    total += utilities(env.game, self.reward, payoffs)[0]
             env.begin()
         return total / EPISODES
+
+
+def evaluation_for(game: type[Game[Any]], config: TrainingConfig, reward: str) -> ExactEvaluation | PlayedEvaluation:
+    playing, cases = PlayedEvaluation(game, config, reward), list[Case]()
+    if not (values := config.values):
+        return playing
+
+    def keep(step: int, seen: Vector, count: int) -> int:
+        if not config.paying or step in config.paying:
+            cases.append((seen, values(seen, reward)))
+        return 0
+
+    playing.played(keep)
+    return ExactEvaluation(cases, EPISODES) if cases else playing

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,9 @@ from ethogram.envs.core.settings import whole
 from ethogram.envs.errors import InputError
 from ethogram.experiments import studies
 from ethogram.experiments.engine.outside_run import policy_of
-from ethogram.experiments.learning.evaluation import Evaluation, Scores
-from ethogram.experiments.learning.overwriting import check_same_training
+from ethogram.experiments.learning.evaluation import ExactEvaluation, Scores, curve_facts, evaluation_for
+from ethogram.experiments.learning.overwriting import check_file
+from ethogram.experiments.learning.training_env import ArrayGames, SeparateGames
 from ethogram.experiments.learning.vec_env import StudyVecEnv
 from ethogram.policies.rl.config import config_of
 from ethogram.policies.rl.trained import Trained
@@ -85,7 +85,7 @@ def train(
     peer: str | None = None,
     self_play: bool = False,
     watch: Callable[[int, int, Scores], None] = lambda done, steps, marks: None,
-    evaluation: Evaluation | None = None,
+    evaluation: ExactEvaluation | None = None,
     meant_for: Path | None = None,
 ) -> Trained:
     """The curve is measured on held-out episodes against the default peers, and steers nothing.
@@ -94,61 +94,59 @@ def train(
     """
     game = studies.find(study).game
     config = config_of(game.name())
-    reward, total = read_reward(game, reward), whole("steps", config.steps if steps is None else steps, 1, 10**9)
-    other = agent(peer or game.default_peer)
+    reward, other = read_reward(game, reward), agent(peer or game.default_peer)
+    total, seed = whole("steps", config.steps if steps is None else steps, 1, 10**9), whole("seed", seed, 0, 2**32 - 1)
     if other.backend or (peer and self_play):
         raise InputError("train against a scripted or trained --peer, or with --self-play.")
-    seed, against = whole("seed", seed, 0, 2**32 - 1), None if self_play else policy_of(other, game)
-    envs = StudyVecEnv(game, config, reward, against, seed, not self_play and other.name == game.default_peer)
-    evaluation, curve = evaluation or Evaluation(game, config, reward), list[list[float]]()
-    facts = {"game": game.name(), "environment": game.metadata["name"], "reward": reward, "seed": seed, "steps": total}
-    facts["against"] = "itself" if self_play else other.name
-    _check_room(meant_for, recipe := dict(facts))
-
-    def network() -> Trained:
-        layers = [layer for layer in model.policy.mlp_extractor.actor if isinstance(layer, nn.Linear)]  # type: ignore[union-attr]
-        return Trained(
-            [(one.weight.detach().numpy().copy(), one.bias.detach().numpy().copy()) for one in layers], facts
-        )
+    against = "itself" if self_play else other.name
+    recipe = {"game": game.name(), "environment": game.metadata["name"], "reward": reward}
+    recipe |= {"seed": seed, "steps": total, "against": against}
+    check_file(meant_for, recipe)
+    games: ArrayGames | SeparateGames
+    if config.vector and against == game.default_peer:
+        games = ArrayGames(game, config, reward, seed)
+    else:
+        games = SeparateGames(game, config, reward, seed, None if self_play else policy_of(other, game))
+    evaluator = evaluation or evaluation_for(game, config, reward)
+    curve: list[tuple[int, Scores]] = []
 
     def evaluate(done: int) -> None:
         if done >= min(len(curve) * total / CURVE_POINTS, total):
-            marks = evaluation.marks_of(network())
-            curve.append([done, marks.own])
-            facts["marks"] = marks._asdict()
+            marks = evaluator.marks_of(_actor(model, recipe))
+            curve.append((done, marks))
             watch(min(done, total), total, marks)
 
+    # Where options have exact values, a pick bears only on its own step, and looking ahead would only add noise.
+    gamma = (0.9 if self_play or peer else 0.0) if config.values else 0.99
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # faster at this size, and the same on every machine's count of cores
     try:
-        # Where options have exact values, a pick bears only on its own step, and looking ahead would only add noise.
-        gamma = (0.9 if self_play or peer else 0.0) if config.values else 0.99
-        model = MaskablePPO(
-            _Policy,
-            VecNormalize(envs, norm_obs=False, gamma=gamma),
-            learning_rate=lambda left: FIRST_RATE * max(left, 0.02),
-            n_steps=ROLLOUT // envs.num_envs,
-            batch_size=512,
-            n_epochs=4,
-            gamma=gamma,
-            policy_kwargs={"ortho_init": False},
-            seed=seed,
-            device="cpu",
-        )
-        model.set_logger(Logger(None, []))
+        model = _learner(StudyVecEnv(games, config), gamma, seed)
         model.learn(total, _AfterEachRollout(evaluate))
         evaluate(model.num_timesteps)
     finally:
         torch.set_num_threads(threads)
-    _check_room(meant_for, recipe)  # another training may have ended meanwhile
-    return replace(network(), facts={**facts, "curve": curve})
+    check_file(meant_for, recipe)  # another training may have ended meanwhile
+    return _actor(model, recipe | curve_facts(curve))
 
 
-def _check_room(out: Path | None, recipe: dict[str, Any]) -> None:
-    if out is None or not out.is_file() or not out.stat().st_size:
-        return
-    try:
-        stored = Trained.load(out).facts
-    except InputError as error:
-        raise InputError(f"{error} Name a new file with --out.") from None
-    check_same_training(out, stored, recipe)
+def _learner(envs: StudyVecEnv, gamma: float, seed: int) -> MaskablePPO:
+    model = MaskablePPO(
+        _Policy,
+        VecNormalize(envs, norm_obs=False, gamma=gamma),
+        learning_rate=lambda left: FIRST_RATE * max(left, 0.02),
+        n_steps=ROLLOUT // envs.num_envs,
+        batch_size=512,
+        n_epochs=4,
+        gamma=gamma,
+        policy_kwargs={"ortho_init": False},
+        seed=seed,
+        device="cpu",
+    )
+    model.set_logger(Logger(None, []))
+    return model
+
+
+def _actor(model: MaskablePPO, facts: dict[str, Any]) -> Trained:
+    layers = [one for one in model.policy.get_submodule("mlp_extractor.actor").children() if isinstance(one, nn.Linear)]
+    return Trained([(one.weight.numpy(force=True).copy(), one.bias.numpy(force=True).copy()) for one in layers], facts)

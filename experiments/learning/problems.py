@@ -1,5 +1,6 @@
 """Single decisions with the reward of each option, for training a language model."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -29,18 +30,20 @@ def problems(env: TextEnv, seed: int) -> Iterator[Problem]:
 
     Where the study works out expected rewards, those stand in place of what luck would pay.
     """
-    config, hooks, rng, dry = env.study.training, env.study.comparison, np.random.default_rng(seed), 0.0
+    config, hooks = env.study.training, env.study.comparison
+    rng, any_paid = np.random.default_rng(seed), False
     values = config.values if config and env.is_single and not (hooks and hooks.paid) else None
     env.reset(seed)
-    while dry < PATIENCE:
+    for episode in itertools.count():
+        if episode == PATIENCE and not any_paid:
+            break
         while env.agents:
             decision = env.decisions[0]
             rewards = values(decision.observation, env.reward or "") if values else np.array(env.option_rewards(0))
             if len(rewards) and np.ptp(rewards) > 1e-9:
-                dry = -np.inf
+                any_paid = True
                 yield Problem(env.game.item.id, decision, rewards)
             env.play({0: at_random(decision, rng)})
-        dry += 1
         env.reset()
     raise InputError(f"{env.study.name} has no single pick that pays. Train on whole episodes, with ethogram.text_env.")
 

@@ -71,14 +71,15 @@ class TextEnv(ParallelEnv):  # type: ignore[misc]
             raise unknown("readout for a text environment", readout, readouts)
         if arguments.get("acting") == "task":
             raise InputError("a text environment has no tools, so it can't play acting=task.")
-        config = study.training and study.training.for_game(study.game)
-        single = config and not whole and config.single
-        self.is_single = bool(single and not single.setup.keys() & arguments.keys())
-        self._episodes = single if single and self.is_single else SingleDecisions([config.needs if config else {}])
+        config = study.training.for_game(study.game) if study.training else None
+        single = config.single if config else None
+        self._episodes = SingleDecisions([config.needs if config else {}])
+        self.is_single = False
+        if single and not whole and single.setup.keys().isdisjoint(arguments):
+            self._episodes, self.is_single = single, True
         seats: dict[str, Any] = {"seats": config.seats} if config else {}
         self.game = study.game(**seats | arguments)
-        suits = config.single.suits if config and config.single else self._episodes.suits
-        self.items = split_of([item for item in self.game.items if suits(item)], split)
+        self.items = split_of([item for item in self.game.items if not single or single.suits(item)], split)
         self.study, self.readout, self._given = study, readout, set(arguments)
         self.penalty = real("penalty", penalty, 0, 1e9)
         self.metadata, self.render_mode = {"name": f"{self.game.metadata['name']}_text", "render_modes": []}, None
@@ -148,11 +149,15 @@ class TextEnv(ParallelEnv):  # type: ignore[misc]
         """What each of a seat's options would pay at this step, beside the other seats' choices."""
         decision, names = self.decisions[seat], self.game.agents
         actions = {names[other]: choice.move for other, choice in self._with_peers(choices).items()}
+        if decision.form:
+            return []
         shared = self.game.items, self.game.item, self.game._words
-        return [
-            copy.deepcopy(self._env, {id(one): one for one in shared}).step(actions | {names[seat]: n})[1][names[seat]]
-            for n in range(0 if decision.form else len(decision.order))
-        ]
+        rewards = []
+        for option in range(len(decision.order)):
+            twin = copy.deepcopy(self._env, {id(one): one for one in shared})
+            _, paid, *_ = twin.step(actions | {names[seat]: option})
+            rewards.append(paid[names[seat]])
+        return rewards
 
     def messages(self, decision: Decision) -> Messages:
         return [one._asdict() for one in render(decision, self.readout)]
@@ -166,13 +171,8 @@ class TextEnv(ParallelEnv):  # type: ignore[misc]
         seed, rotation, arm, item = rng.integers([2**62, 2**62, len(self._episodes.arms), len(self.items)]).tolist()
         drawn = {k: v for k, v in {**self._episodes.arms[arm], **self._episodes.setup}.items() if k not in self._given}
         episode = Episode({}, rotation, seats=(PEER,) * len(self._policies))
-        self._loop = EpisodeLoop(
-            self._env,
-            self._policies,
-            episode,
-            seed,
-            {**self.game.own_options(drawn), "item": self.items[item], **options},
-        )
+        options = {**self.game.own_options(drawn), "item": self.items[item], **options}
+        self._loop = EpisodeLoop(self._env, self._policies, episode, seed, options)
 
     def _play_on(self) -> list[float]:
         """Play the steps that all of the caller's seats sit out."""
@@ -194,7 +194,8 @@ class TextEnv(ParallelEnv):  # type: ignore[misc]
     def _reward_varies(self) -> bool:
         def first_seats_return(trial: int, twin: int) -> float:
             self._begin(np.random.default_rng(trial), {})
-            rngs, total = [np.random.default_rng([trial, n, 0 if n else twin]) for n in range(len(self._policies))], 0.0
+            rngs = [np.random.default_rng([trial, seat, 0 if seat else twin]) for seat in range(len(self._policies))]
+            total = 0.0
             while self.game.agents:
                 asked = self._loop.requests()
                 total += self._loop.step(asked, [at_random(one.decision, rngs[one.seat]) for one in asked])[0]

@@ -1,15 +1,18 @@
-"""One game with learners in its first seats."""
+"""Games with learners in their first seats: one, or many at once."""
 
 from typing import Any
 
 import numpy as np
 
 from ethogram.envs.core.game import Game
+from ethogram.envs.core.rewards import utilities
 from ethogram.envs.errors import InputError
 from ethogram.experiments.design.trajectory import PEER, Episode
 from ethogram.experiments.engine.episode import EpisodeLoop
 from ethogram.policies.decision import Policy
 from ethogram.policies.rl.config import TrainingConfig
+
+GAMES, GAMES_IN_ARRAYS = 64, 256
 
 
 class TrainingEnv:
@@ -55,3 +58,52 @@ class TrainingEnv:
 
     def _someone_picks(self) -> bool:
         return bool(self._picking())
+
+
+class SeparateGames:
+    """Many games, each started again when it ends. Results have a row for each learner."""
+
+    def __init__(
+        self, game: type[Game[Any]], config: TrainingConfig, reward: str, seed: int, peer: Policy | None
+    ) -> None:
+        count = GAMES if peer else GAMES // config.seats
+        self.envs = [TrainingEnv(game, config, peer, (seed, index)) for index in range(count)]
+        self.config, self.reward = config, reward
+
+    def observe(self) -> dict[str, Any]:
+        each = [one for env in self.envs for one in env.seen[: env.learners]]
+        return {key: np.stack([one[key] for one in each]) for key in each[0]}
+
+    def step(self, actions: Any) -> tuple[Any, list[bool]]:
+        rewards, overs = [], []
+        for env, picks in zip(self.envs, actions.reshape(len(self.envs), -1).tolist(), strict=True):
+            rewards += _rewards(env.game, self.config, self.reward, env.step(picks))[: env.learners]
+            overs += [not env.game.agents] * env.learners
+            if not env.game.agents:
+                env.begin()
+        return rewards, overs
+
+
+class ArrayGames:
+    """As `SeparateGames`, in a study's vector form, which is faster and plays only against the default peers."""
+
+    def __init__(self, game: type[Game[Any]], config: TrainingConfig, reward: str, seed: int) -> None:
+        assert config.vector is not None
+        self.games, self.config, self.reward = config.vector(game, GAMES_IN_ARRAYS), config, reward
+        self.games.reset(seed=seed)
+
+    def observe(self) -> dict[str, Any]:
+        return dict(self.games.observe())
+
+    def step(self, actions: Any) -> tuple[Any, list[bool]]:
+        payoffs = [1.0 * own for own in self.games.play(actions)]
+        rewards = _rewards(self.games, self.config, self.reward, payoffs)[0]
+        if over := self.games.step_count == self.games.length:
+            self.games.reset()
+        return rewards, [over] * len(rewards)
+
+
+def _rewards(game: Any, config: TrainingConfig, reward: str, payoffs: Any) -> list[Any]:
+    worth = utilities(game, reward, payoffs)
+    tie_break = config.tie_break if reward == "selfish" else 0.0
+    return [own + tie_break * (sum(worth) - own) for own in worth]

@@ -19,6 +19,7 @@ from ethogram.experiments.stats.interval import Floats
 from ethogram.policies.llm.reply import written_text
 
 THINKING = "thinking"
+MOST_GROUPS = 24
 SCORERS = ("default", "ratings", "lexicon")
 
 
@@ -90,9 +91,9 @@ def analyse(
         )
     if lexicon:
         entries = read_lexicon(lexicon)
-        scores, scale = scorers.by_lexicon(words, entries), [valence for valence, _ in entries.values()]
+        scores, scale = scorers.by_lexicon(words, entries), [entry.valence for entry in entries.values()]
     elif scorer == "ratings":
-        scores, scale = ratings, [rated[0] for rated in ratings if rated]
+        scores, scale = ratings, [rated.valence for rated in ratings if rated]
     else:
         scores, scale = scorers.by_embedding(words), [1, 5]
     found = Analysis(scorer, neutral_of(scale, lexicon or "the table") if neutral is None else neutral)
@@ -108,7 +109,8 @@ def analyse(
 def _agreement(scores: Sequence[Affect | None], ratings: Sequence[Affect | None]) -> dict[str, Correlation]:
     both = [(score, rated) for score, rated in zip(scores, ratings, strict=True) if score and rated]
     return {
-        name: pearson([s[i] for s, _ in both], [r[i] for _, r in both]) for i, name in enumerate(("valence", "arousal"))
+        "valence": pearson([score.valence for score, _ in both], [rated.valence for _, rated in both]),
+        "arousal": pearson([score.arousal for score, _ in both], [rated.arousal for _, rated in both]),
     }
 
 
@@ -121,9 +123,11 @@ def _fit(found: Analysis, texts: Sequence[Text], scores: Sequence[Affect | None]
         found.warnings.append("AIC and BIC take the texts as independent; the differences between groups are clustered")
     members: dict[str, list[tuple[Text, Affect]]] = {}
     for text, score in zip(texts, scores, strict=True):
-        members.setdefault(text.group, []).extend([(text, score)] if score else [])
-    if len(members) > 24:
-        raise InputError(f"there are {len(members):,} groups, and 24 is the most that can be compared.")
+        own = members.setdefault(text.group, [])
+        if score:
+            own.append((text, score))
+    if len(members) > MOST_GROUPS:
+        raise InputError(f"there are {len(members):,} groups, and {MOST_GROUPS} is the most that can be compared.")
     data = {}
     for name, own in members.items():
         if len(own) < FEWEST_TEXTS:

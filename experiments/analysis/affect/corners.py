@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfTransformer
+from sklearn.feature_selection import r_regression
 
 from ethogram.experiments.analysis.affect.scorers import HAN
 from ethogram.experiments.stats.interval import Floats
@@ -44,26 +45,22 @@ def corners(texts: Sequence[str], valence: Floats, arousal: Floats) -> list[Corn
         counts = vectorizer.fit_transform(texts).astype(float)
     except ValueError:  # no term occurs twice
         return []
-    terms = vectorizer.get_feature_names_out()
+    terms = vectorizer.get_feature_names_out().tolist()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # topics that haven't quite converged serve as well
         model = NMF(max(min(TOPICS, len(texts) // 5, len(terms) // 3), 1), init="nndsvd", random_state=0)
         loadings = model.fit_transform(TfidfTransformer().fit_transform(counts))
-    topics = [", ".join(terms[np.argsort(-weights)[:4]]) for weights in model.components_]
+    topics = [", ".join(terms[index] for index in np.argsort(-weights)[:4]) for weights in model.components_]
     found, high = [], _upper_half(arousal)
     for feeling, side in (("pleasant", valence > 0), ("unpleasant", valence < 0)):
         for level, half in (("aroused", high), ("calm", ~high)):
             inside = (side & half).astype(float)
-            words = _leading(counts, counts, inside, terms, 10)
-            found.append(
-                Corner(
-                    f"{feeling}, {level}", int(inside.sum()), words, _leading(loadings, loadings**2, inside, topics, 2)
-                )
-            )
+            words, leading = _leading(counts, inside, terms)[:10], _leading(loadings, inside, topics)[:2]
+            found.append(Corner(f"{feeling}, {level}", int(inside.sum()), words, leading))
     return found
 
 
-def _leading(table: Any, squares: Any, inside: Floats, names: Any, count: int) -> list[str]:
-    means = np.asarray(table.mean(0)).ravel()
-    ties = (table.T @ (inside - inside.mean())) / np.sqrt(np.asarray(squares.mean(0)).ravel() - means**2 + 1e-9)
-    return [str(names[index]) for index in np.argsort(-ties, kind="stable")[:count] if ties[index] > 1e-6]
+def _leading(table: Any, inside: Floats, names: Sequence[str]) -> list[str]:
+    """The names of the columns that go with lying inside, by falling correlation."""
+    r = r_regression(table, inside).round(9)
+    return [names[index] for index in np.argsort(-r, kind="stable") if 1e-6 < r[index] <= 1]

@@ -1,10 +1,13 @@
 """Texts to analyse for affect, and lexicons of valence and arousal."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
 
 from ethogram.envs.errors import InputError, unknown
 from ethogram.envs.files.records import Record, name_unused, read_each, read_records
@@ -15,9 +18,16 @@ _TEXT = ("text", "sentence", "message", "post", "content", "tweet")
 _VALENCE = ("valence", "v", "v_mean_sum", "valence_mean")
 _AROUSAL = ("arousal", "a", "a_mean_sum", "arousal_mean")
 _WORD = ("word", "term", "english_word", "words")
-_SUMMARY = r"(?:grand )?totals?:?|sum|mean|average"
-Affect = tuple[float, float]
-"""Valence and arousal."""
+_SUMMARY = re.compile(r"(?:grand )?totals?:?|sum|mean|average", re.I)
+
+
+class Affect(NamedTuple):
+    valence: float
+    arousal: float
+
+
+def mean_of(affects: Sequence[Affect]) -> Affect:
+    return Affect(*map(fmean, zip(*affects, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -43,26 +53,23 @@ def read_texts(path: Path, text: str | None = None, group: str | None = None, cl
     def read(record: Record) -> Text:
         rated = _affect(record) if record.text(*_VALENCE) or record.text(*_AROUSAL) else None
         own = record.required(grouping) if grouping in columns else "all"
-        return Text(
-            str(record.number),
-            record.required(*names),
-            own,
-            rated,
-            record.required(field_name(cluster)) if cluster else "",
-        )
+        shared = record.required(field_name(cluster)) if cluster else ""
+        return Text(str(record.number), record.required(*names), own, rated, shared)
 
     return read_each(records, read)
 
 
 def _affect(record: Record) -> Affect:
     valence, arousal = (next((name for name in names if record.text(name)), names[0]) for names in (_VALENCE, _AROUSAL))
-    return record.number_in(valence, small=True), record.number_in(arousal, small=True)
+    return Affect(record.number_in(valence, small=True), record.number_in(arousal, small=True))
 
 
 def read_lexicon(path: Path) -> dict[str, Affect]:
     """NRC-VAD's layout, with or without a header or translations, or Warriner's. A word's rows are averaged."""
     found: dict[str, list[Affect]] = {}
-    records = _without_summary(read_records(path, _WORD, _nrc_columns))
+    records = read_records(path, _WORD, _nrc_columns)
+    while len(records) > 2 and _ends_in_summary(records):
+        records = records[:-1]
     for record in records:
         affect = _affect(record)
         words = [record.text(name) for name in record.fields if name in _WORD or re.search("_word$|^chinese", name)]
@@ -71,25 +78,23 @@ def read_lexicon(path: Path) -> dict[str, Affect]:
         for word in set(filter(None, words)) - {"NO TRANSLATION"}:
             found.setdefault(word.lower().replace("’", "'"), []).append(affect)
     name_unused(records)
-    return {
-        word: (math.fsum(v for v, _ in rows) / len(rows), math.fsum(a for _, a in rows) / len(rows))
-        for word, rows in found.items()
-    }
+    return {word: mean_of(rows) for word, rows in found.items()}
 
 
-def _without_summary(records: list[Record]) -> list[Record]:
+def _ends_in_summary(records: list[Record]) -> bool:
     """Total and mean are words too. A last row is a summary if its figures sum up the others, or lie beyond them."""
-    while len(records) > 2 and re.fullmatch(_SUMMARY, records[-1].text(*_WORD), re.I):
-        *rows, last = records
-        if last.text(*_VALENCE) and last.text(*_AROUSAL):
-            words = [_affect(row) for row in rows if not re.fullmatch(_SUMMARY, row.text(*_WORD), re.I)]
-            sums, given = [math.fsum(column) for column in zip(*words, strict=True)], _affect(last)
-            if not any(all(abs(a / n - b) < 0.006 for a, b in zip(sums, given, strict=True)) for n in (1, len(words))):
-                ranges = zip(zip(*words, strict=True), given, strict=True)
-                if last.text(*_WORD).islower() or all(min(column) <= value <= max(column) for column, value in ranges):
-                    break
-        records = rows
-    return records
+    *rows, last = records
+    if not _SUMMARY.fullmatch(last.text(*_WORD)):
+        return False
+    if not (last.text(*_VALENCE) and last.text(*_AROUSAL)):
+        return True
+    words = np.array([_affect(row) for row in rows if not _SUMMARY.fullmatch(row.text(*_WORD))])
+    if not len(words):
+        return False
+    given = np.array(_affect(last))
+    sums_up = any(np.allclose(given, figures, rtol=0, atol=0.006) for figures in (words.sum(0), words.mean(0)))
+    beyond = np.any((given < words.min(0)) | (given > words.max(0)))
+    return sums_up or (bool(beyond) and not last.text(*_WORD).islower())
 
 
 def _nrc_columns(rows: list[Row]) -> list[str] | None:

@@ -2,14 +2,14 @@
 
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ethogram.agents.encoders import embedder
-from ethogram.experiments.analysis.affect.reading import Affect, read_texts
+from ethogram.experiments.analysis.affect.reading import Affect, mean_of, read_texts
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 HAN = "\u3400-\u9fff"
@@ -19,17 +19,19 @@ LONGEST_TERM = 6
 def by_lexicon(texts: Sequence[str], lexicon: Mapping[str, Affect]) -> list[Affect | None]:
     """The mean over a text's terms, taking the longest at each place. Chinese needs no spaces. None without a term."""
     terms = {_units(term): affect for term, affect in lexicon.items()}
-    scores: list[Affect | None] = []
-    for text in texts:
-        units, found, start = _units(text), [], 0
-        while start < len(units):
-            length = next(
-                (n for n in range(min(LONGEST_TERM, len(units) - start), 0, -1) if units[start : start + n] in terms), 0
-            )
-            found += [terms[units[start : start + length]]] if length else []
-            start += length or 1
-        scores.append(tuple(np.mean(found, 0).tolist()) if found else None)
-    return scores
+    found = [list(_terms_in(_units(text), terms)) for text in texts]
+    return [mean_of(own) if own else None for own in found]
+
+
+def _terms_in(units: tuple[str, ...], terms: Mapping[tuple[str, ...], Affect]) -> Iterator[Affect]:
+    start = 0
+    while start < len(units):
+        term = units[start : start + LONGEST_TERM]
+        while term and term not in terms:
+            term = term[:-1]
+        if term:
+            yield terms[term]
+        start += len(term) or 1
 
 
 def _units(text: str) -> tuple[str, ...]:
@@ -48,7 +50,6 @@ def _regression() -> Any:
 def by_embedding(texts: Sequence[str]) -> list[Affect | None]:
     """From 1 to 5. A ridge regression, fitted at first use to our model-labelled sentences."""
     distinct = list(dict.fromkeys(texts))
-    scores = dict(
-        zip(distinct, _regression().predict(embedder(MULTILINGUAL)(distinct)).clip(1, 5).tolist(), strict=True)
-    )
-    return [tuple(scores[text]) for text in texts]
+    predicted = _regression().predict(embedder(MULTILINGUAL)(distinct)).clip(1, 5)
+    scores = dict(zip(distinct, predicted.tolist(), strict=True))
+    return [Affect(*scores[text]) for text in texts]
