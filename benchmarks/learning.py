@@ -13,7 +13,7 @@ def main() -> None:
     for study in [name for name in studies.BUILT_IN if studies.find(name).training]:
         for reward in rewards_of(studies.find(study).game):
             start = time.perf_counter()
-            marks = [Scores(**ppo.train(study, reward, seed).facts["marks"]) for seed in range(3)]
+            marks = [Scores(**ppo.train(studies.find(study), reward, seed).facts["marks"]) for seed in range(3)]
             constant = marks[0]._replace(own=marks[0].best_constant).closed
             closed = ", ".join(f"{one.closed:.1%}" for one in marks)
             show(

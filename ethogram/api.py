@@ -200,7 +200,7 @@ def train(study: str | Path | Study, reward: str, out: str | Path, **options: An
     except ImportError:
         raise needs_extra("Training", "rl") from None
     with replacing(Path(out)) as file:  # opened first, so that a bad path shows before the training
-        file.write(ppo.train(register(study).name, reward, meant_for=Path(out), **options).saved())
+        file.write(ppo.train(register(study), reward, meant_for=Path(out), **options).saved())
     return f"rl:{out}"
 
 

@@ -98,7 +98,7 @@ def train(
     with contextlib.suppress(ImportError):
         from ethogram.experiments.learning import ppo
 
-        facts["ppo"] = ppo.train(study.name, reward, seed, evaluation=evaluation).facts
+        facts["ppo"] = ppo.train(study, reward, seed, evaluation=evaluation).facts
     with replacing(out / FACTS) as file:
         file.write(json.dumps(facts, indent=1).encode())
 

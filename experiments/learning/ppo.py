@@ -17,7 +17,7 @@ from ethogram.agents.kinds import agent
 from ethogram.envs.core.rewards import read_reward
 from ethogram.envs.core.settings import whole
 from ethogram.envs.errors import InputError
-from ethogram.experiments import studies
+from ethogram.experiments.design.study import Study
 from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.learning.evaluation import ExactEvaluation, Scores, curve_facts, evaluation_for
 from ethogram.experiments.learning.overwriting import check_file
@@ -78,7 +78,7 @@ class _AfterEachRollout(BaseCallback):
 
 
 def train(
-    study: str,
+    study: Study,
     reward: str,
     seed: int = 0,
     steps: int | None = None,
@@ -92,8 +92,7 @@ def train(
 
     `meant_for` is the file that the agent will be saved in, which must hold no other agent.
     """
-    game = studies.find(study).game
-    config = config_of(game.name())
+    game, config = study.game, config_of(study.game.name())
     reward, other = read_reward(game, reward), agent(peer or game.default_peer)
     total, seed = whole("steps", config.steps if steps is None else steps, 1, 10**9), whole("seed", seed, 0, 2**32 - 1)
     if other.backend or (peer and self_play):
