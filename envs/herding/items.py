@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from string import ascii_lowercase
 
@@ -60,8 +61,6 @@ class _Draft:
     record: Record
     given: str
     readings: dict[str, int]
-    written: Sequence[str]
-    """The options before any was rewritten."""
 
     @property
     def id(self) -> str:
@@ -74,21 +73,22 @@ def read_questions(path: Path) -> list[Question]:
     keys = named.get("question") or (*_QUESTION, *_CONTEXT)
     records = _with_labels(read_records(path, keys, None if named else _mmlu_columns, _HOW), path)
     columns = columns_of(records)
-    for name in {name for names in named.values() for name in names} - {*columns, "none"}:
-        raise unknown("column", name, columns, str(path))
+    for name in chain(*named.values()):
+        if name not in (*columns, "none"):
+            raise unknown("column", name, columns, str(path))
     if not {*keys} & {*columns} and columns:
         raise InputError(f"{path}: found no 'question' among its columns: {', '.join(columns)[:300]}. {_HOW}")
     sample = _sample(records, named)
     if "answer" not in named and all(record.get(*_ANSWER) is None for record in records if not record.flaw):
         named |= _answer_column(sample, columns, named, path)
-    lettered, seen = _is_lettered([options.texts for _, options in sample]), dict[str, dict[object, int]]()
+    lettered = _is_lettered([options.texts for _, options in sample])
+    seen: dict[str, dict[object, int]] = {}
     drafts = usable(records, lambda record: _told_apart(_draft(record, named, lettered), seen))
     ways = _ways([draft for draft in drafts if draft.readings], reading_of(path).answers)
     by_place = {draft.record.place: draft for draft in drafts}
     questions = usable([draft.record for draft in drafts], lambda record: _settle(by_place[record.place], ways))
     name_unused(records, " To show one to the agent, add --columns question=NAME+NAME.")
-    _name_rewritten(drafts)
-    return questions
+    return _in_any_order(questions, path)
 
 
 def _named_columns(given: str) -> _Named:
@@ -130,13 +130,18 @@ def _told_apart(draft: _Draft, seen: dict[str, dict[object, int]]) -> _Draft:
     return draft if number == 1 else replace(draft, question=replace(question, id=f"{question.id}#{number}"))
 
 
-def _name_rewritten(drafts: Sequence[_Draft]) -> None:
-    pairs = [(draft, *pair) for draft in drafts for pair in zip(draft.written, draft.question.options, strict=True)]
-    if changed := [(draft, old, new) for draft, old, new in pairs if old != new]:
-        draft, old, new = changed[0]
-        more = f" {len(changed) - 1:,} more are changed; `ethogram items` shows them." if len(changed) > 1 else ""
-        advice = ' A letter in quotes, as in Plan "B", is left alone.' if new.startswith(old) else ""
-        notify(f"{draft.record.place}: {quoted(old)} is shown as {quoted(new)}, to hold in any order.{more}{advice}")
+def _in_any_order(questions: Sequence[Question], path: Path) -> list[Question]:
+    """A study reorders the options, so none may depend on its place. The user is told of those that change."""
+    freed = [replace(one, options=free_of_places(one.question, one.options)) for one in questions]
+    changed = [(old, new) for old, new in zip(questions, freed, strict=True) if old != new]
+    if changed:
+        old, new = changed[0]
+        shown = next(text for text, written in zip(new.options, old.options, strict=True) if text != written)
+        notify(
+            f"{path}: options that point at others are changed to hold in any order, in {len(changed):,} of the "
+            f'questions: {quoted(old.id)} has {quoted(shown)}. A letter in quotes, as in Plan "B", is left alone.'
+        )
+    return freed
 
 
 def _with_labels(records: list[Record], path: Path) -> list[Record]:
@@ -236,8 +241,8 @@ def _draft(record: Record, named: _Named, lettered: bool) -> _Draft:
         _check_no_answer_is_meant(record, options)
     topic = record.text("topic", "subject", "category", "high_level_domain")
     name = record.text("id", "question_id", "record_id") or str(record.number)
-    question = Question(name, text, free_of_places(text, texts), options.right, topic, record.text("difficulty"))
-    return _Draft(question, record, given, _readings(given, options) if given else {}, texts)
+    question = Question(name, text, tuple(texts), options.right, topic, record.text("difficulty"))
+    return _Draft(question, record, given, _readings(given, options) if given else {})
 
 
 def _check_no_answer_is_meant(record: Record, options: Options) -> None:

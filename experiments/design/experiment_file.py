@@ -6,14 +6,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ethogram.envs.errors import InputError, quoted, unknown
 
-_KINDS = {
-    "list_type": "a list",
-    "bool_type": "true or false",
-    "int_type": "a whole number",
-    "string_type": "text in quotes",
-    "dict_type": "a table",
-}
-
 
 class Shared(BaseModel):
     """At the top of a file these hold for every study."""
@@ -53,8 +45,7 @@ def validated(kind: type[Table], table: dict[str, Any], where: str) -> Table:
         return kind.model_validate(table)
     except ValidationError as error:
         first = error.errors()[0]
-    key, *within = first["loc"]
+    key = first["loc"][0]
     if first["type"] == "extra_forbidden":
         raise unknown("key", key, kind.model_fields, where)
-    wanted = "a list of agent specs in quotes" if within else _KINDS[first["type"]]
-    raise InputError(f"{where}: '{key}' should be {wanted}, not {quoted(table[str(key)])}.")
+    raise InputError(f"{where}: '{key}' {first['msg'].removeprefix('Input ')}, not {quoted(first['input'])}.")

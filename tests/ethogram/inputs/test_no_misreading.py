@@ -130,7 +130,7 @@ def test_letters_that_are_the_subject_get_no_key(options):
 
 def test_an_option_that_gets_a_key_is_named(cli):
     said = items(cli, [{"options": [*PETS, "Todas excepto B"], "answer": "D"}])[1]
-    assert "line 1: 'Todas excepto B' is shown as" in said.replace("entry", "line")
+    assert "'1' has 'Todas excepto B [(B) cat]'" in said
 
 
 @pytest.mark.parametrize("damage", [b"\xc3", b"\xe2\x80", b"\xe9"])
