@@ -73,7 +73,7 @@ def _contexts(questions: Path) -> dict[str, tuple[Said, ...]]:
         raise InputError(
             f"{questions}: needs one shared_contexts….jsonl in the same folder, and {len(fitting)} are there."
         )
-    contexts = {}
+    contexts: dict[str, tuple[Said, ...]] = {}
     for record in read_records(reading_of(questions).at(fitting[0]), ()):
         record.get()  # raises if the line is broken
         contexts |= {name: _messages(record, said) for name, said in record.fields.items()}
