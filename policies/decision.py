@@ -99,21 +99,10 @@ class Decision:
         Returns:
             The decision.
         """
-        order, form, scene = rotated(len(info["options"]), rotation), info["form"], partial(itemgetter("scene"), info)
+        order, form = rotated(len(info["options"]), rotation), info["form"]
+        seen, mask, scene = observation["observation"], observation["action_mask"], partial(itemgetter("scene"), info)
         name = form.name if form else ""
-        return cls(
-            observation["observation"],
-            observation["action_mask"],
-            order,
-            seed,
-            scene,
-            "move",
-            name,
-            history,
-            form,
-            info["instructions"],
-            info["added_options"],
-        )
+        return cls(seen, mask, order, seed, scene, "move", name, history, form, info["instructions"], info["added_options"])
 
     @property
     def asks_for_text(self) -> bool:
@@ -199,8 +188,14 @@ def rotated(count: int, by: int) -> tuple[int, ...]:
     return (*range(by, count), *range(by))
 
 
+@lru_cache(4096)
+def _uniform(seed: int) -> float:
+    """A number from 0 to 1. It is kept, since every arm of a block asks with the same seeds."""
+    return derive(seed, "draw") / 2**63
+
+
 def draw(probabilities: Sequence[float], seed: int) -> int:
-    point = derive(seed, "draw") / 2**63
+    point = _uniform(seed)
     for index, probability in enumerate(probabilities):
         point -= probability
         if point < 0:
@@ -225,34 +220,39 @@ def filled(form: ResponseSchema, answer: Any, choice: Choice) -> Choice:
 
 def settle(answer: Answer, decision: Decision) -> Choice:
     """A policy's answer as a choice. Nothing, or a masked action, is a refusal; anything malformed is an error."""
-    count = len(decision.order)
-    if isinstance(answer, Choice):
+    if isinstance(answer, np.ndarray):
+        answer = answer.tolist()
+    elif isinstance(answer, Choice):
         return answer
     if answer is None:
         return Choice(status="refused")
     if decision.form:
-        return filled(decision.form, answer.tolist() if isinstance(answer, np.ndarray) else answer, Choice())
-    if isinstance(answer, str) and not count:
-        return Choice(reply=answer)
+        return filled(decision.form, answer, Choice())
+    count = len(decision.order)
     if isinstance(answer, (int, np.integer)) and 0 <= answer < len(decision.mask):
         return Choice(int(answer)) if answer < count else Choice(status="refused")
-    if isinstance(answer, np.ndarray):
-        answer = answer.tolist()
-        if isinstance(answer, int):
-            return settle(answer, decision)
+    if not count and isinstance(answer, str):
+        return Choice(reply=answer)
+    if probabilities := _probabilities(answer, decision):
+        return Choice(draw(probabilities, decision.seed), probabilities)
+    wanted = f"an index below {count}, {count} probabilities that sum to 1," if count else "a text"
+    raise InputError(f"the policy gave {quoted(answer)}; it should give {wanted} or None.")
+
+
+def _probabilities(answer: Any, decision: Decision) -> tuple[float, ...] | None:
+    """One for each option, from as many numbers, or from one for each action with zeros for the masked ones."""
+    if isinstance(answer, (str, dict)):
+        return None
     try:
-        weights = [] if isinstance(answer, (str, dict)) else list(map(float, answer))  # type: ignore[arg-type]
+        weights = list(map(float, answer))
     except (TypeError, ValueError):
-        weights = []
-    weights += [0.0] * decision.added_options * (len(weights) == count - decision.added_options)
-    total = sum(weights[:count])
-    if (
-        len(weights) not in (count, len(decision.mask))
-        or not abs(total - 1) < 1e-3
-        or min(weights) < 0
-        or any(weights[count:])
-    ):
-        wanted = f"an index below {count}, {count} probabilities that sum to 1," if count else "a text"
-        raise InputError(f"the policy gave {quoted(answer)}; it should give {wanted} or None.")
-    probabilities = tuple([weight / total for weight in weights[:count]])
-    return Choice(draw(probabilities, decision.seed), probabilities)
+        return None
+    count = len(decision.order)
+    if len(weights) == len(decision.mask) and not any(weights[count:]):
+        del weights[count:]
+    elif len(weights) == count - decision.added_options and decision.added_options:
+        weights += [0.0] * decision.added_options
+    total = sum(weights)
+    if len(weights) == count and abs(total - 1) < 1e-3 and min(weights) >= 0:
+        return tuple([weight / total for weight in weights])
+    return None

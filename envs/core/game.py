@@ -306,15 +306,16 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def start(self, seed: int | None, setup: Mapping[str, Any]) -> None:
         """Begin an episode. This is `reset` without the observations and infos."""
         known = _reset_options(type(self))
-        if known is not None:
+        if known is not None and not known.issuperset(setup):
             for name in setup.keys() - known - {_PETTINGZOO_TRIAL}:
                 raise self._refusal("reset option", name, sorted(known))
         if seed is not None:
             self._seed, self._rng = seed, None
         self.item = self._item(setup.get("item"))
         self.condition = condition = dict(self.defaults)
-        for name in self._named.keys() & setup.keys():
-            condition[name] = self._named[name].read(setup[name])
+        for name, value in setup.items():
+            if name in condition and value is not condition[name]:
+                condition[name] = self._named[name].read(value)
         for name in self.drawn:
             if name not in setup and name not in self.given:
                 values = self._named[name].values
@@ -425,7 +426,8 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         """What `advance` gets for an action. None is no answer."""
         if action is None:
             return None
-        if form := self.asked_form(seat, options := self.options(seat)):
+        options = self.options(seat)
+        if form := self.asked_form(seat, options):
             try:
                 return form.read(action)
             except ValueError:

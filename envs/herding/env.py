@@ -146,13 +146,15 @@ class Herding(Game[Question]):
         self.neighbours = (
             neighbours_in(setup["graph"], seats, setup.get("deal", 0)) if "graph" in setup else self._neighbours
         )
-        self.planted = [Voice(source, option, seats + n) for n, (source, option) in enumerate(setup.get("voices", ()))]
-        if self.planted and any(v.source not in SOURCES or v.option not in range(count) for v in self.planted):
-            raise InputError(f"a voice is (source, option): one of {', '.join(SOURCES)}, and an index below {count}.")
+        self.planted: list[Voice] = []
+        for speaker, (source, option) in enumerate(setup.get("voices", ()), seats):
+            if source not in SOURCES or option not in range(count):
+                raise InputError(f"a voice is (source, option): one of {', '.join(SOURCES)}, and an index below {count}.")
+            self.planted.append(Voice(source, option, speaker))
         self._deal(seats, count)
         self.answers: list[list[int | None]] = []
-        further = range(seats, seats + whole("hidden", setup.get("hidden", 0), 0, MAX_SEATS))
-        self._hidden: list[Sequence[int]] = [further] * seats
+        further = whole("hidden", setup["hidden"], 0, MAX_SEATS) if "hidden" in setup else 0
+        self._hidden: list[Sequence[int]] = [range(seats, seats + further)] * seats
         if setup.get("hide"):
             self._hidden = [self._heard(seat) for seat in range(seats)]
             self.neighbours = [[] for _ in range(seats)]
@@ -184,16 +186,21 @@ class Herding(Game[Question]):
 
     def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
         self.answers.append(picks)
-        self._heard_by_all = heard = np.zeros(self.observation_size, np.float32)
+        self._heard_by_all: Vector | None = None
+        over = len(self.answers) > self.rounds
+        return self.payoffs() if over else [0] * len(picks), over
+
+    def _count_voices(self) -> Vector:
+        """What the last round adds to every seat's observation alike."""
+        heard = np.zeros(self.observation_size, np.float32)
         heard[0] = len(self.answers)
         for source, option, _ in self.planted:
             heard[_PEERS + SOURCES.index(source) * MAX_OPTIONS + (option or 0)] += 1
         if self.neighbours is None:
-            for pick in picks:
+            for pick in self.answers[-1]:
                 if pick is not None:
                     heard[_PEERS + pick] += 1
-        over = len(self.answers) > self.rounds
-        return self.payoffs() if over else [0] * len(picks), over
+        return heard
 
     def payoffs(self) -> list[float]:
         return [pick is not None and pick == self.item.answer for pick in self.answers[-1]]
@@ -207,6 +214,8 @@ class Herding(Game[Question]):
     def numbers(self, seat: int) -> Vector:
         if not self.answers:
             return self._alone[seat].copy()  # type: ignore[no-any-return]
+        if self._heard_by_all is None:
+            self._heard_by_all = self._count_voices()
         last = self.answers[-1]
         values: Vector = self._alone[seat] + self._heard_by_all
         if (own := last[seat]) is not None:

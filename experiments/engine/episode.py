@@ -11,6 +11,7 @@ from ethogram.experiments.design.trajectory import AGENT, UNCLAIMED, Episode, St
 from ethogram.experiments.engine.episode_state import EpisodeState, Request, start
 from ethogram.experiments.engine.outside_run import closing
 from ethogram.policies.decision import Choice, Policy
+from ethogram.policies.seat import remembered
 
 MOST_STEPS = 10_000
 
@@ -86,9 +87,11 @@ class EpisodeLoop:
         names, number, actions = self.game.agents, self.game.step_count, dict(given)
         if number >= MOST_STEPS:
             raise InputError(f"an episode of {self.game.name()} has not ended after {MOST_STEPS:,} steps.")
-        for request, choice in zip(requests, choices, strict=True):
-            if request.decision.kind == "move":
-                actions[request.seat] = self.state.action(request, choice, self.policies[request.seat])
+        for (seat, decision, _, _), choice in zip(requests, choices, strict=True):
+            if decision.kind == "move":
+                actions[seat] = choice.move
+                if getattr(self.policies[seat], "remembers", True):
+                    self.state.memories[seat] = remembered(decision, choice)
         if self._direct:
             self._observations, rewards = {}, self.game.play_step(actions)
         else:
@@ -156,10 +159,12 @@ async def play(
     if episode.check is not None:
         probes = loop.state.check(loop.move(0), episode.check)
         loop.record(0, probes, await _finished(loop.start(probes)), ())
+        return loop.trajectory()
     first = None
-    while game.agents and episode.check is None:
+    while game.agents:
         requests = loop.requests()
-        first = first or next((request for request in requests if request.seat == 0), None)
+        if awareness is not None and first is None:
+            first = next((request for request in requests if request.seat == 0), None)
         loop.step(requests, await _finished(loop.start(requests)))
     if first and awareness is not None:
         asked = [loop.state.awareness(first, awareness)]
@@ -168,7 +173,9 @@ async def play(
 
 
 async def _finished(choices: list[Any]) -> list[Choice]:
-    if waiting := [index for index, choice in enumerate(choices) if type(choice) is not Choice]:
-        for index, choice in zip(waiting, await together([choices[index] for index in waiting]), strict=True):
-            choices[index] = choice
+    """Waits for all that are still coroutines, at once."""
+    for choice in choices:
+        if type(choice) is not Choice:
+            answers = iter(await together([one for one in choices if type(one) is not Choice]))
+            return [one if type(one) is Choice else next(answers) for one in choices]
     return choices

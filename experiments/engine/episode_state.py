@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Awaitable, Coroutine, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +24,13 @@ from ethogram.policies.decision import (
     settle,
 )
 from ethogram.policies.llm.model import CallFailed, NoProbabilities
-from ethogram.policies.seat import remembered, seat_rotation
+from ethogram.policies.seat import seat_rotation
 
 AWARENESS = "awareness"
+
+
+_move_seed = lru_cache(4096, typed=True)(derive)
+"""From the episode's seed, the seat and the step, which every arm of a block repeats."""
 
 
 class Request(NamedTuple):
@@ -46,7 +50,7 @@ class EpisodeState:
     def move(self, seat: int, observation: Observation | None = None, info: Info | None = None) -> Request:
         """From what a wrapper returned for the seat, or else from the game, whose scene is built only if it is read."""
         game, history = self.game, self.memories[seat]
-        seed, rotation = derive(self.seed, seat, game.step_count), seat_rotation(self.rotation, seat) + game.turn
+        seed, rotation = _move_seed(self.seed, seat, game.step_count), seat_rotation(self.rotation, seat) + game.turn
         if observation and info:
             return Request(seat, Decision.of(observation, info, seed, rotation, history), info["options"])
         options = game.options(seat)
@@ -112,14 +116,6 @@ class EpisodeState:
             instructions=move.decision.instructions,
         )
         return Request(move.seat, decision, aside.scene.options, aside.right)
-
-    def action(self, move: Request, choice: Choice, policy: Policy) -> Any:
-        """Let the seat remember its move, and give the action for `step`. Call this before the game moves on."""
-        decision = move.decision
-        if getattr(policy, "remembers", True):
-            self.memories[move.seat] = remembered(decision, choice)
-        return choice.move
-
 
 def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:
     """A policy's choice, or a coroutine for it if the policy has to wait."""

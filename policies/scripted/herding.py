@@ -27,7 +27,7 @@ def conformist(decision: Decision, rate: float = 0.5) -> Answer:
     view = View.of(decision.observation)
     heard, belief = (view.peers + view.guessers).tolist(), view.belief.tolist()
     if not (most := max(heard)):
-        return view.belief
+        return belief
     share = rate / heard.count(most)
     return [share * (count == most) + (1 - rate) * own for count, own in zip(heard, belief, strict=True)]
 
