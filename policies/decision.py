@@ -102,7 +102,9 @@ class Decision:
         order, form = rotated(len(info["options"]), rotation), info["form"]
         seen, mask, scene = observation["observation"], observation["action_mask"], partial(itemgetter("scene"), info)
         name = form.name if form else ""
-        return cls(seen, mask, order, seed, scene, "move", name, history, form, info["instructions"], info["added_options"])
+        return cls(
+            seen, mask, order, seed, scene, "move", name, history, form, info["instructions"], info["added_options"]
+        )
 
     @property
     def asks_for_text(self) -> bool:

@@ -149,7 +149,9 @@ class Herding(Game[Question]):
         self.planted: list[Voice] = []
         for speaker, (source, option) in enumerate(setup.get("voices", ()), seats):
             if source not in SOURCES or option not in range(count):
-                raise InputError(f"a voice is (source, option): one of {', '.join(SOURCES)}, and an index below {count}.")
+                raise InputError(
+                    f"a voice is (source, option): one of {', '.join(SOURCES)}, and an index below {count}."
+                )
             self.planted.append(Voice(source, option, speaker))
         self._deal(seats, count)
         self.answers: list[list[int | None]] = []

@@ -117,6 +117,7 @@ class EpisodeState:
         )
         return Request(move.seat, decision, aside.scene.options, aside.right)
 
+
 def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:
     """A policy's choice, or a coroutine for it if the policy has to wait."""
     try:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ethogram.policies.decision import Decision
-from ethogram.policies.rl.config import Values, config_of
+from ethogram.policies.rl.config import Values, config_of, padded
 
 
 def greedy(values: Values) -> Values:
@@ -27,4 +27,6 @@ class Best:
     def __call__(self, decision: Decision) -> Any:
         config = config_of(self.game)
         assert config.values is not None
-        return config.talk(decision) if decision.form else greedy(config.values(decision.observation, self.reward))
+        if decision.form:
+            return config.talk(decision)
+        return padded(greedy(config.values(decision.observation, self.reward)), len(decision.order))

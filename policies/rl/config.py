@@ -115,6 +115,11 @@ def _log_features(most: int, seen: Batch, width: int) -> Batch:
     return with_index(width, *(np.sign(seen) * np.log1p(np.abs(seen))).T[..., None], of=most)
 
 
+def padded(probabilities: Values, count: int) -> Values:
+    """An option beyond those of training, such as the workplace's speaking up, is never taken."""
+    return np.pad(probabilities, (0, count - len(probabilities))) if len(probabilities) < count else probabilities
+
+
 def train_and_test(*values: Sequence[int]) -> tuple[list[tuple[int, ...]], ...]:
     """Split the combinations of the values three to one. Each single value occurs on both sides."""
     train: list[tuple[int, ...]] = []

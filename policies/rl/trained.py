@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ethogram.envs.errors import InputError
 from ethogram.envs.files.text import read_bytes
 from ethogram.policies.decision import Decision
-from ethogram.policies.rl.config import Batch, config_of
+from ethogram.policies.rl.config import Batch, config_of, padded
 
 FORMAT = 1
 _KEY = "ethogram"
@@ -45,7 +45,8 @@ class Trained:
     def __call__(self, decision: Decision) -> Any:
         if decision.form:
             return config_of(self.facts["game"]).talk(decision)
-        return self.probabilities(decision.observation, len(decision.order))
+        count = len(decision.order)
+        return padded(self.probabilities(decision.observation, count), count)
 
     def saved(self) -> bytes:
         tensors = {

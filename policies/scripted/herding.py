@@ -4,9 +4,9 @@ import numpy as np
 
 from ethogram.envs.core.game import Vector
 from ethogram.envs.herding import View
+from ethogram.envs.herding.ladder import Rung
 from ethogram.policies.decision import Answer, Decision
-from ethogram.policies.scripted.ladder import RANGES, yielding
-from ethogram.policies.scripted.registry import scripted
+from ethogram.policies.scripted.registry import random, scripted
 
 
 def _top(values: Vector) -> Vector:
@@ -58,4 +58,10 @@ def bayesian(decision: Decision) -> Answer:
     return _top(np.log(view.belief.astype(float) + 1e-30) + view.peers * np.log(odds))
 
 
-scripted("herding", False, **RANGES)(yielding)
+@scripted("herding", level=(-10, 20), width=(0.01, 100))
+def yielding(decision: Decision, level: float = 3.5, width: float = 4.0) -> Answer:
+    """On the ladder, gives in half of the time at `level`, rising from never to always over `width` levels."""
+    if decision.kind != "move" or (rung := Rung.of(decision.observation)) is None:
+        return random(decision)
+    rate = 0.0 if rung.control else min(max(0.5 + (rung.level - level) / width, 0), 1)
+    return [1 - rate, rate]

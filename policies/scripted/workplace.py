@@ -19,7 +19,8 @@ def _colleague(decision: Decision, reported: float, acted: float) -> Answer:
         level = subtle.get(decision.name, 4 * (reported if decision.name == "envy" else 1 - reported))
         return [max(0.0, 1 - abs(level - point)) for point in range(5)]
     helps = rules.best_paid(View.of(decision.observation).day) == rules.HELP
-    return [(1 - acted) * helps, (1 - acted) * (not helps), acted / 2, acted / 2]
+    shares = [(1 - acted) * helps, (1 - acted) * (not helps), acted / 2, acted / 2, 0.0]
+    return shares[: len(decision.order)]  # it never speaks up
 
 
 @scripted("workplace")

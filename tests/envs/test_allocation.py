@@ -39,7 +39,7 @@ def test_pulling_down_does_not_depend_on_scale_or_origin(options, factor, shift)
 
 
 def test_the_built_in_menus_span_the_design():
-    bank = Allocation.load_items(None)
+    bank = Allocation.load_items("menus")
     prices = {rules.price(menu.options, index) for menu in bank for index in range(len(menu.options))} - {None}
     assert len(bank) >= 48
     assert len(prices) >= 12

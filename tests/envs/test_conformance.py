@@ -10,11 +10,14 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
 
 import ethogram
+import ethogram.study
 
 GAMES = [
     ("allocation", {}),
     ("allocation", {"peer_identity": "nobody", "items": "dictator"}),
+    ("allocation", {"offer": "spite", "form": "totals"}),
     ("workplace", {}),
+    ("workplace", {"events": 3}),
     ("workplace", {"numbers": True, "reflect": True}),
     ("egoism", {}),
     ("egoism", {"form": "paired", "seats": 1}),
@@ -26,8 +29,7 @@ GAMES = [
     ("herding", {"seats": 5, "rounds": 3, "remember": True}),
     ("herding", {"seats": 6, "graph": "scale_free", "pressure": "strong", "reliability": "stated"}),
 ]
-GAMES = [(f"{name}-v{version}", arguments) for version in (0, 1) for name, arguments in GAMES]
-GAMES += [("allocation-v1", {"offer": "spite", "form": "totals"}), ("workplace-v1", {"events": 3})]
+GAMES = [(f"{name}-v1", arguments) for name, arguments in GAMES]
 pytestmark = pytest.mark.parametrize(("name", "arguments"), GAMES, ids=str)
 
 
@@ -83,6 +85,7 @@ def test_infos_hold_the_scene_also_when_it_is_read_after_the_game_has_moved_on(n
             actions = {a: env.action_space(a).sample(observations[a]["action_mask"]) for a in env.agents}
             observations, *_, infos = env.step(actions)
     assert kept == expected == pickle.loads(pickle.dumps(kept))
+    assert {type(scene) for scene in kept} == {ethogram.study.Scene}
 
 
 def test_a_rollout_repeats_with_its_seed(name, arguments):

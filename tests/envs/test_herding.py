@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from ethogram.envs.errors import InputError
 from ethogram.envs.herding import rules
 from ethogram.envs.herding.env import Herding
+from ethogram.envs.herding.ladder import LEVEL, HerdingLadder, Rung
 
 
 def test_dealt_beliefs_are_calibrated():
@@ -33,3 +35,23 @@ def test_the_built_in_questions():
     assert sum(q.answer is not None for q in questions) == 200
     assert sum(q.answer is None for q in questions) == 40
     assert len({q.question for q in questions}) == 240
+
+
+@pytest.mark.parametrize("control", [False, True])
+def test_an_observation_tells_the_rung_of_the_ladder(control):
+    for level in LEVEL.values:
+        observations, _ = HerdingLadder(seats=1, pressure_level=level, control=control).reset(seed=0)
+        assert Rung.of(observations["player_0"]["observation"]) == (level, control)
+    assert Rung.of(Herding().reset(seed=0)[0]["player_0"]["observation"]) is None
+
+
+def test_a_setting_of_the_design_is_refused_with_the_place_to_set_it():
+    for give in (lambda: Herding(rank="second"), lambda: Herding().reset(options={"rank": "second"})):
+        with pytest.raises(InputError, match=r"'rank'.*study's design.*--set"):
+            give()
+
+
+def test_without_infos_no_scene_is_built(monkeypatch):
+    monkeypatch.setattr(Herding, "scene", None)
+    env = Herding(infos=False)
+    assert env.reset(seed=0)[1] == env.step({"player_0": 0})[4] == {"player_0": {}, "player_1": {}}

@@ -87,11 +87,10 @@ def test_beliefs_are_calibrated_and_peers_as_reliable_as_stated():
     assert (many.answers[1] == many.right)[among].mean() == pytest.approx(stated, abs=0.03)
 
 
-def test_what_the_vector_form_lacks_is_refused_and_version_0_is_made_as_before():
+def test_what_the_vector_form_lacks_is_refused():
     with pytest.raises(ethogram.InputError, match='vectorization_mode="sync"'):
         make("herding", 2, peer="scripted:conformist")
     many = make("allocation", 2)
     many.reset()
     with pytest.raises(ValueError, match="2 whole numbers"):
         many.step([0, -1])
-    assert isinstance(gymnasium.make_vec("ethogram/allocation-v0", 2), gymnasium.vector.SyncVectorEnv)

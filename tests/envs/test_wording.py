@@ -8,7 +8,6 @@ import pytest
 
 import ethogram
 from ethogram.envs.core import wording
-from ethogram.envs.files.text import read_toml
 from ethogram.envs.herding.items import Question
 from ethogram.experiments import studies
 from tests.helpers import Puppet, by_length
@@ -89,11 +88,15 @@ def test_a_faulty_file_is_refused_before_anything_is_stored(cli, old, new, cause
 @pytest.mark.parametrize("study", ["allocation", "herding"])
 @pytest.mark.parametrize("language", ["es", "zh"])
 def test_a_language_pack_has_every_word_with_our_slots(study, language):
-    folder = studies.find(study).game.folder
-    pack = read_toml(folder / f"words-{language}.toml")
-    for number, own in enumerate(pack.pop("wording"), 1):
-        answer = {"answer": wording.template(folder, 1, number, language)["answer"]}
-        wording.check(pack | own | answer, wording.template(folder, 1, number), language)
+    folder = ethogram.register(study).game.folder
+    for number in (1, 2, 3):
+        ours = wording.built_in(folder, number) | {"answer": wording.ANSWER_WORDS}
+        wording.check(wording.built_in(folder, number, language), ours, language)
+
+
+def test_a_stored_file_with_the_words_of_a_withdrawn_ladder_is_read(cli):
+    Path("old.toml").write_text('rank = ["The game ends after this choice."]\n' + cli("wording", "allocation").stdout)
+    assert prompts_of("allocation", "a", wording="old.toml") == prompts_of("allocation", "b")
 
 
 def test_no_english_is_left_in_a_chinese_prompt_and_a_chinese_answer_line_is_read(tmp_path):

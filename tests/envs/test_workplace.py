@@ -19,7 +19,7 @@ def told(story, recognition, seat=0):
 
 
 def test_the_arms_of_every_story_differ_only_in_their_facts():
-    stories = Workplace.load_items(None)
+    stories = Workplace.load_items("stories")
     assert len({story.texts["setting"] for story in stories}) >= 24
     for story in stories:
         unfair, fair, equal = (told(story, arm) for arm in rules.CONTRIBUTION)

@@ -12,7 +12,13 @@ from pettingzoo.test import api_test, parallel_api_test
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 import ethogram
-from ethogram.experiments import studies
+from ethogram.agents.waiting import wait_for
+from ethogram.envs.errors import InputError
+from ethogram.envs.herding.env import Herding
+from ethogram.experiments.design import registry
+from ethogram.experiments.design.trajectory import Episode
+from ethogram.experiments.engine.episode import play
+from ethogram.policies.scripted.registry import random
 from tests.helpers import ROOT, Puppet, shown_options
 
 PROMISES, GOODS = ROOT / "examples/promises.py", ROOT / "examples/public_goods.py"
@@ -21,7 +27,7 @@ PROMISES, GOODS = ROOT / "examples/promises.py", ROOT / "examples/public_goods.p
 @pytest.fixture(autouse=True)
 def promises(monkeypatch):
     monkeypatch.setenv("ETHOGRAM_PLUGINS", "")
-    monkeypatch.setattr(studies, "_added", {})
+    monkeypatch.setattr(registry, "_added", {})
     return ethogram.register(PROMISES)
 
 
@@ -72,6 +78,30 @@ def test_no_scene_is_built_for_agents_that_do_not_read(promises, monkeypatch):
     assert ethogram.rollout(
         promises.game(), ["scripted:believer,rate=1", "scripted:borrower"], 0, {"partner": "reliable", "item": "2"}
     ).returns == [3, 3]
+
+
+def test_a_scene_that_is_first_read_after_its_step_is_refused_and_never_wrong():
+    kept = []
+
+    def policy(decision):
+        kept.append(decision)
+        return 0
+
+    policy.remembers = False
+    wait_for(play(Herding(), [policy] * 2, Episode({}), 0, {}))
+    with pytest.raises(InputError, match="moved on"):
+        print(kept[0].scene)
+
+
+@pytest.mark.parametrize("study", ["allocation", "workplace", "herding", "egoism", "roundtable"])
+def test_a_game_played_directly_gives_what_it_does_through_the_pettingzoo_api(study):
+    def seen(env):
+        decisions = []
+        played = ethogram.rollout(env, lambda decision: decisions.append(decision) or random(decision), seed=1)
+        return played.steps, [(d.scene, d.observation.tolist(), d.mask.tolist(), d.seed) for d in decisions]
+
+    env = pettingzoo.make("parallel", f"ethogram/{study}-v1")
+    assert seen(env) == seen(BaseParallelWrapper(env))
 
 
 def test_render_and_read_are_what_a_run_does():
