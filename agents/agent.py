@@ -1,133 +1,27 @@
-"""An agent, and the backend through which a language model is asked."""
+"""An agent: a policy, or a language model with the way in which it is prompted and read."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextvars import ContextVar
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from ethogram.agents.billing import Account
-from ethogram.agents.prices import FREE, Price
-from ethogram.policies.decision import Message, Policy
-from ethogram.policies.llm.model import CallOptions, NoProbabilities, Response
-
-LEDGER: ContextVar[Account | None] = ContextVar("ledger", default=None)
-"""During a run, the ledger of the agent that is being asked."""
-
-
-@dataclass(frozen=True)
-class RequestConfig:
-    """How a model is called, and at what price."""
-
-    timeout: float = 120.0
-    """Seconds to wait for an answer."""
-    retries: int = 12
-    """How often a failed call is tried again."""
-    cap: int | None = None
-    """The most tokens in a reply, where the user has set that."""
-    price: Callable[[], Price | None] = field(default_factory=lambda: lambda: FREE)
-    """Returns the model's `Price`, or None where it is unknown."""
+from ethogram.agents.encoders import embed
+from ethogram.agents.model import Backend
+from ethogram.agents.retrying import with_retries
+from ethogram.agents.waiting import T, wait_for
+from ethogram.envs.errors import InputError
+from ethogram.policies.asking import start
+from ethogram.policies.decision import Choice, Decision, Policy, Turn, derive
+from ethogram.policies.llm.model import ChatFormat, Model
+from ethogram.policies.llm.policy import LLMPolicy
+from ethogram.policies.seat import remembered, seat_rotation
 
 
-class Backend(ABC):
-    """A language model. A subclass sets `identity` and defines `generate`; one that has probabilities defines `score`
-    too.
+class _Seat(NamedTuple):
+    """What an agent keeps for a seat in a user's own loop."""
 
-    A run adds retries, rate limits and the budget, and stores every answer.
-    """
-
-    identity: Mapping[str, Any]
-    """Everything that shapes its answers, as JSON values. Stored answers are reused only for the same identity."""
-    readouts: tuple[str, ...] = ("label", "reply")
-    """Those that may work. "label" and "option" use `score`, and "reply" uses `generate`."""
-    local = False
-    """It computes in this process, so its calls cost no money and are not retried."""
-    blocks_at_once = 0
-    """For a local model, how many items to play at once."""
-    terms = RequestConfig()
-    """Its `RequestConfig`. By default, that comes from the spec's keys."""
-    steered = False
-    """`generate` keeps to its `cap`, so a budget can bound a call's cost."""
-    shares_answers = True
-    """Its identity is complete, so agents with the same one may share their answers. Else each name has its own."""
-    takes_tools = False
-    """`respond` offers `CallOptions.tools` to the model. Otherwise they are described in the prompt."""
-    batched = False
-    """Its calls go into a file, and are answered later."""
-    meters_itself = False
-    """It is a user's own agent, which charges each model call that it makes. It never runs on a worker."""
-    scoring_cap: int | None = None
-    """The tokens that `score` lets the model write, where it can limit them."""
-
-    @property
-    def prefills(self) -> bool:
-        """Whether it continues a last message of the assistant's."""
-        return False
-
-    @property
-    def takes_system(self) -> bool:
-        """Whether it accepts a system message."""
-        return True
-
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        """How likely the reply is to start with each candidate, at temperature 1.
-
-        Args:
-            messages: The prompt.
-            candidates: For each option, the ways to spell it, such as ("A", " A").
-
-        Returns:
-            A response with `probabilities` and `mass`.
-
-        Raises:
-            NoProbabilities: If the model gives none. It is then read by its written reply.
-            CallFailed: If the call got no answer.
-        """
-        raise NoProbabilities(f"{type(self).__name__} defines no score method")
-
-    @abstractmethod
-    async def generate(
-        self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
-    ) -> Response:
-        """Sample one reply.
-
-        Args:
-            messages: The prompt.
-            seed: Calls with different seeds must be independent samples.
-            words: If this is not 0, the reply may stop after so many words.
-            cap: The most tokens to write.
-
-        Returns:
-            A response with `text`, and with the counts of tokens if they are known.
-
-        Raises:
-            CallFailed: If the call got no answer.
-        """
-
-    async def respond(
-        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
-    ) -> Response:
-        """As `generate`, with tools, a schema or thinking. Define it for a model that has any of these.
-
-        Args:
-            messages: With `takes_tools`, these may also have the roles "tool_call" (JSON with a name and arguments)
-                and "tool" (its result).
-            seed: As for `generate`.
-            words: As for `generate`.
-            options: What is asked for.
-            cap: As for `generate`.
-
-        Returns:
-            A response with `tool_calls`, `constrained` or `thinking` set, as far as these were honoured.
-        """
-        return await self.generate(messages, seed, words, cap)
-
-    def memory_needed(self) -> int:
-        """Bytes of main memory, in each process that runs it."""
-        return 0
-
-    async def close(self) -> None:  # noqa: B027
-        """Release connections or weights. The backend can still be used afterwards."""
+    policy: Policy
+    episode: int = -1
+    history: tuple[Turn, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -154,10 +48,50 @@ class Agent:
     """For a user's function or chain: a digest of what can be read of it. A run refuses a change in it."""
     constrain: bool = True
     """Hold its model to a move's JSON schema, where that can be done."""
-    _seats: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _seats: dict[tuple[type, int], _Seat] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def asking(self, model: Model, readout: str) -> LLMPolicy:
+        """Its policy, with `model` standing for its backend: the same, inside retries, a budget or the store."""
+        assert self.backend is not None
+        chat_format = ChatFormat(self.backend.prefills, self.backend.takes_system, self.backend.takes_tools)
+        return LLMPolicy(model, readout, self.persona, embed, self.constrain, chat_format)
 
     def __call__(self, observation: Any, info: Mapping[str, Any]) -> Any:
         """The action for one seat in your own PettingZoo loop, from its observation and its info."""
-        from ethogram.experiments.engine.outside_run import act
+        if not isinstance(info, Mapping) or (info and "game" not in info):
+            raise InputError(
+                "an agent is called with a seat's observation and its info, as reset() and step() give them."
+            )
+        if not info or info["scene"] is None:  # the episode is over, or the seat sits this step out
+            return None
+        game, seat = info["game"], info["seat"]
+        policy, episode, history = self._seats.get((game, seat)) or _Seat(policy_of(self, game))
+        if not info["moves"]:
+            episode, history = episode + 1, ()
+        seed = derive(episode, seat, info["step"])
+        decision = Decision.of(observation, info, seed, seat_rotation(episode, seat), history)
+        choice = start(policy, decision)
+        if not isinstance(choice, Choice):
+            choice = wait_for(closing([self], choice))
+        history = remembered(decision, choice) if getattr(policy, "remembers", True) else ()
+        self._seats[game, seat] = _Seat(policy, episode, history)
+        return choice.move
 
-        return act(self, self._seats, observation, info)
+
+def policy_of(player: Agent, game: Any) -> Policy:
+    """An agent's policy outside a run. `auto` reads a local model by label, and any other by reply."""
+    if player.policy:
+        return player.policy(game)
+    assert player.backend is not None
+    default = "label" if player.backend.local else "reply"
+    return player.asking(with_retries(player.backend), default if player.readout == "auto" else player.readout)
+
+
+async def closing(players: Iterable[Agent], work: Awaitable[T]) -> T:
+    """Await `work`, then let go of the players' connections, which belong to this event loop."""
+    try:
+        return await work
+    finally:
+        for player in players:
+            if player.backend and not player.backend.local:
+                await player.backend.close()

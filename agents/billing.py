@@ -5,8 +5,7 @@ import json
 from typing import NamedTuple
 
 from ethogram.agents.prices import Price
-from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import PLAIN, Request, Response
 
 FIRST_CAP, LAST_CAP = 1_024, 16_384
 """Without `max_tokens`, a reply may have LAST_CAP tokens. Calls ask for and reserve less, until one needs more."""
@@ -14,9 +13,10 @@ _MARK_TOKENS = 16
 """What a reply may be billed beyond its text: the marks that open and end it."""
 
 
-def most_input_tokens(messages: tuple[Message, ...]) -> int:
-    """A token holds at least a byte, and a chat template adds some of its own."""
-    return 64 + sum(len(message.content.encode()) + 8 for message in messages)
+def most_input_tokens(request: Request) -> int:
+    """A token holds at least a byte. A chat template adds some of its own, and a provider the tools and the schema."""
+    options = 0 if request.options == PLAIN else len(request.options.key) + 8
+    return 64 + options + sum(len(message.content.encode()) + 8 for message in request.messages)
 
 
 class Usage(NamedTuple):

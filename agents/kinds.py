@@ -1,7 +1,5 @@
 """From what the user gave, a spec or a Python object, to an agent."""
 
-import hashlib
-import importlib
 import inspect
 import sys
 from collections.abc import Callable
@@ -10,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ethogram.agents.agent import Agent, Backend, RequestConfig
-from ethogram.agents.custom.fingerprint import fingerprint
-from ethogram.agents.hosted.kinds import PROVIDERS, from_object, from_spec, request_config_of
+from ethogram.agents.agent import Agent
+from ethogram.agents.custom.fingerprint import fingerprint, source_digest
+from ethogram.agents.hosted.kinds import PROVIDERS, from_object, from_spec, terms_of
+from ethogram.agents.model import Backend, RequestConfig
 from ethogram.agents.person import Person
 from ethogram.agents.secrets import scrub
-from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, Spec
+from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, SAMPLING_KEYS, Spec
 from ethogram.envs.core.settings import Setting
 from ethogram.envs.errors import InputError, needs_extra, quoted, unknown
 from ethogram.envs.files import plugins
@@ -119,9 +118,9 @@ def _embedded(spec: Spec) -> Agent:
         from ethogram.agents.hf.chat import EmbeddedChat
     except ImportError:
         raise needs_extra(spec.head, "local") from None
-    where: dict[str, Any] = {key: spec.keys[key] for key in ("dtype", "device", "revision") if key in spec.keys}
-    where |= {"max_tokens": 2048} if spec.keys.get("readout") == "reasoned" else {}
-    return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **where | spec.sampling())))
+    defaults = {"max_tokens": 2048} if spec.keys.get("readout") == "reasoned" else {}
+    fields = defaults | spec.values("dtype", "device", "revision", *SAMPLING_KEYS)
+    return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **fields)))
 
 
 def _batch(spec: Spec) -> Agent:
@@ -174,52 +173,52 @@ def _python(spec: Spec) -> Agent:
 
 
 def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
-    name, takes = name or spec.keys.get("name") or spec.target, _TAKES.read(spec.keys.get("takes", _takes(given)))
+    name = name or spec.keys.get("name") or spec.target
     if isinstance(given, Backend):
         spec.allow(*(_PROMPT_KEYS if given.local else _OBJECT_KEYS))
-        if not given.local and given.terms is Backend.terms:
-            given.terms = request_config_of(spec, None, "", None, None)
-        elif not given.local:
-            given.terms = _with_keys(given.terms, spec)
+        if not given.local:
+            given.terms = _own_terms(given, spec)
         return with_backend(spec, given, name)
-    chains = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a model
-    if not (chains and isinstance(given, chains.Runnable)):
-        if not callable(given):
-            hint = " Call its compile() first." if hasattr(given, "compile") else ""
-            raise InputError(
-                f"an agent is a spec, a model, a graph or a function, not {quoted(scrub(repr(given)))}.{hint}"
-            )
-        if takes == "decision":
-            spec.allow("name", "takes")
-            identity = {"function": _name_of(given), "source": _source_digest(given)}
-            return Agent(name, identity, lambda game: given, fingerprint=fingerprint(given))
-    elif "takes" in spec.keys and takes == "decision":
-        raise InputError(f"{spec.head}: a model, chain or graph is called with messages, and not with a decision.")
-    spec.allow(*_OBJECT_KEYS, "takes")
+    takes = _TAKES.read(spec.keys.get("takes", _takes(given)))
+    if _is_runnable(given):
+        if "takes" in spec.keys and takes == "decision":
+            raise InputError(f"{spec.head}: a model, chain or graph is called with messages, and not with a decision.")
+    elif not callable(given):
+        hint = " Call its compile() first." if hasattr(given, "compile") else ""
+        raise InputError(f"an agent is a spec, a model, a graph or a function, not {quoted(scrub(repr(given)))}.{hint}")
+    elif takes == "decision":
+        spec.allow("name", "takes")
+        identity = {"function": _name_of(given), "source": source_digest(given)}
+        return Agent(name, identity, lambda game: given, fingerprint=fingerprint(given))
     if any(kind.__name__ == "EmbeddedChat" for kind in type(given).__mro__):
+        from ethogram.agents.hf.backend import Embedded
+
         spec.allow(*_PROMPT_KEYS, "takes")
-        return with_backend(spec, importlib.import_module("ethogram.agents.hf.backend").Embedded(given), name)
-    inner = given
-    while chains and isinstance(
-        wrapped := getattr(inner, "bound", None) or getattr(inner, "runnable", None), chains.Runnable
-    ):
-        inner = wrapped
-    if hasattr(inner, "_llm_type"):  # a chat model, which may be bound to arguments or have fallbacks
-        backend = from_object(given, spec)
-    else:
-        backend = importlib.import_module("ethogram.agents.custom.backend").CustomAgent(given, spec, _name_of(given))
+        return with_backend(spec, Embedded(given), name)
+    from ethogram.agents.custom.backend import CustomAgent
+
+    spec.allow(*_OBJECT_KEYS, "takes")
+    backend = from_object(given, spec) if _is_chat_model(given) else CustomAgent(given, spec, _name_of(given))
     return replace(with_backend(spec, backend, name), fingerprint=fingerprint(given))
 
 
-def _with_keys(terms: RequestConfig, spec: Spec) -> RequestConfig:
-    """A backend's own terms, but for those that the spec gives."""
-    given = request_config_of(spec, None, "", None, None)
-    return replace(
-        terms,
-        timeout=given.timeout if "timeout" in spec.keys else terms.timeout,
-        retries=given.retries if "retries" in spec.keys else terms.retries,
-        price=given.price if spec.keys.keys() & {"input_price", "output_price"} else terms.price,
-    )
+def _is_runnable(given: object) -> bool:
+    chains = sys.modules.get("langchain_core.runnables")  # only loaded if the user has built such a thing
+    return chains is not None and isinstance(given, chains.Runnable)
+
+
+def _is_chat_model(given: object) -> bool:
+    """It may be bound to arguments, or have fallbacks."""
+    inner = getattr(given, "bound", None) or getattr(given, "runnable", None)
+    return _is_chat_model(inner) if _is_runnable(inner) else hasattr(given, "_llm_type")
+
+
+def _own_terms(backend: Backend, spec: Spec) -> RequestConfig:
+    """A backend's own terms, but for those that the spec gives. One that states none has an unknown price."""
+    price = backend.terms.price
+    if backend.terms is Backend.terms or spec.values("input_price", "output_price"):
+        price = terms_of(spec).price
+    return replace(backend.terms, price=price, **spec.values("timeout", "retries"))
 
 
 def _takes(given: Any) -> str:
@@ -233,19 +232,6 @@ def _name_of(given: Any) -> str:
         if isinstance(name := getattr(given, attribute, None), str):
             return name
     return type(given).__name__
-
-
-def _source_digest(function: Any) -> str:
-    """Of its code, and of the plain values that it closes over or was bound to."""
-    inner = getattr(function, "func", function)
-    try:
-        source = inspect.getsource(inner if inspect.isroutine(inner) else type(inner))
-    except (OSError, TypeError):
-        source = repr(getattr(getattr(inner, "__code__", None), "co_code", ""))
-    values = [cell.cell_contents for cell in getattr(inner, "__closure__", None) or ()]
-    values += [*getattr(function, "args", ()), *getattr(function, "keywords", {}).values()]
-    plain = [value for value in values if isinstance(value, int | float | str | Path)]
-    return hashlib.sha256(f"{source}{plain}".encode()).hexdigest()[:16]
 
 
 KINDS: dict[str, Callable[[Spec], Agent]] = {

@@ -5,11 +5,11 @@ import signal
 import threading
 from string import ascii_uppercase as LABELS
 
-from ethogram.agents.agent import Backend
+from ethogram.agents.model import Backend
 from ethogram.envs.errors import Stopped
 from ethogram.envs.files.text import printable
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import Request, Response
 
 
 class Person(Backend):
@@ -22,24 +22,21 @@ class Person(Backend):
         self._shown: tuple[Message, ...] = ()
         self._left = False
 
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        labels = LABELS[: len(candidates)]
-        self._show(messages)
-        while (typed := self._read(f"Your pick (A to {labels[-1]}, pass, or quit): ").upper().strip("().")) != "PASS":
-            place = (
-                int(typed) - 1 if re.fullmatch("[0-9]{1,2}", typed) else labels.find(typed) if len(typed) == 1 else -1
-            )
-            if 0 <= place < len(labels):
-                return Response(labels[place], tuple(float(label == labels[place]) for label in labels))
-            print("That is not one of the options.")
-        return Response("pass", stop="refused")
-
-    async def generate(
-        self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
-    ) -> Response:
-        self._show(messages)
+    async def ask(self, request: Request) -> Response:
+        self._show(request.messages)
+        if request.candidates:
+            return self._pick(LABELS[: len(request.candidates)])
         typed = self._read("Your reply (or pass, or quit): ")
         return Response(typed, stop="refused" if typed.lower() == "pass" else "done")
+
+    def _pick(self, labels: str) -> Response:
+        """An option is named by its letter or by its number."""
+        by_number = {str(number): label for number, label in enumerate(labels, 1)}
+        while (typed := self._read(f"Your pick (A to {labels[-1]}, pass, or quit): ").upper().strip("().")) != "PASS":
+            if (picked := by_number.get(typed, typed)) in by_number.values():
+                return Response(picked, tuple(float(label == picked) for label in labels))
+            print("That is not one of the options.")
+        return Response("pass", stop="refused")
 
     def _show(self, messages: tuple[Message, ...]) -> None:
         """Whatever isn't on the screen yet; and the options again, where the last message leaves them out."""

@@ -26,14 +26,16 @@ FREE = Price(lambda read, written: 0.0, "runs on your machine")
 
 def price_of(spec: Spec, provider: str | None, model: str, address: str | None) -> Price | None:
     """None where it isn't known."""
-    reading, writing = (spec.real(key, 0, 1e9) for key in ("input_price", "output_price"))
-    if reading is not None and writing is not None:
+    given = spec.values("input_price", "output_price")
+    if len(given) == 2:
+        reading, writing = given.values()
         return Price(lambda read, written: (read * reading + written * writing) / 1e6, "from the agent's spec")
-    if (reading, writing) != (None, None):
+    if given:
         raise InputError(f"{spec.head}: give both input_price and output_price, in US dollars a million tokens.")
     if provider == "ollama" or not model:
         return None
-    for where in ((None, address), (provider, None))[not address :]:
+    places = [(None, address), (provider, None)] if address else [(provider, None)]
+    for where in places:
         with contextlib.suppress(LookupError):
             if _listed(model, *where, 1000, 1000) > 0:
                 return Price(functools.partial(_listed, model, *where), "list price, from genai-prices", listed=True)
@@ -45,9 +47,6 @@ def _listed(model: str, provider: str | None, address: str | None, read: int, wr
     from genai_prices import Usage, calc_price
 
     usage = Usage(input_tokens=read, output_tokens=written)
-    found = (
-        calc_price(usage, model, provider_api_url=address)
-        if address
-        else calc_price(usage, model, provider_id=provider)
-    )
-    return float(found.total_price)
+    if address:
+        return float(calc_price(usage, model, provider_api_url=address).total_price)
+    return float(calc_price(usage, model, provider_id=provider).total_price)

@@ -7,8 +7,9 @@ import itertools
 import time
 
 PRIORITY = contextvars.ContextVar("priority", default=0)
-"""Lower goes first. Older blocks of episodes get the slots, so that a stopped run leaves few half played."""
-_ALONE = -1
+"""Nothing reads this. It goes with the runner's line that sets it."""
+ALONE = -1
+"""The priority of a call that waits for all others to end, and holds them back until it leaves."""
 
 
 class RateLimiter:
@@ -20,13 +21,10 @@ class RateLimiter:
         self._tickets = itertools.count()
         self._cut_at = self._closed_until = 0.0
 
-    async def enter(self, alone: bool = False) -> None:
-        """Wait for a slot, and for the end of any pause. Give the slot back with `leave`.
-
-        A call that goes `alone` waits for all others to end, and holds them back until it leaves.
-        """
+    async def enter(self, priority: int) -> None:
+        """Wait for a slot, and for the end of any pause. Give the slot back with `leave`."""
         turn = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (_ALONE if alone else PRIORITY.get(), next(self._tickets), turn))
+        heapq.heappush(self._waiting, (priority, next(self._tickets), turn))
         self._admit()
         try:
             await turn
@@ -53,10 +51,11 @@ class RateLimiter:
         self._closed_until = max(self._closed_until, time.monotonic() + seconds)
 
     def _admit(self) -> None:
-        while (
-            self._waiting and not self._held and self._busy < (1 if self._waiting[0][0] == _ALONE else int(self.limit))
-        ):
+        while self._waiting and not self._held:
+            slots = 1 if self._waiting[0][0] == ALONE else int(self.limit)
+            if self._busy >= slots:
+                return
             priority, _, turn = heapq.heappop(self._waiting)
             if not turn.done():
-                self._busy, self._held = self._busy + 1, priority == _ALONE
+                self._busy, self._held = self._busy + 1, priority == ALONE
                 turn.set_result(None)

@@ -10,8 +10,12 @@ from ethogram.envs.core import settings
 from ethogram.envs.errors import InputError, quoted, unknown
 
 MODEL_KEYS = ("name", "persona", "readout", "temperature", "max_tokens", "system_file", "constrain")
+SAMPLING_KEYS = ("temperature", "max_tokens")
 REQUEST_KEYS = ("timeout", "retries", "input_price", "output_price")
 """Keys that may change within a run, and so are no part of an agent's name."""
+_REALS = {"temperature": (0, 2), "timeout": (0.01, 86_400), "input_price": (0, 1e9), "output_price": (0, 1e9)}
+_WHOLES = {"max_tokens": (1, 1_000_000), "retries": (0, 1000)}
+"""The keys whose values are numbers, with the least and the most of each."""
 _PAIR = re.compile(r"""\s*([A-Za-z_][\w-]*)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^,"'][^,]*|))\s*(?:,|$)""")
 
 
@@ -60,18 +64,15 @@ class Spec:
         """Whether `written` leaves out something that is needed to reach the model."""
         return "api_key" in self.keys or any(safe_address(value) != value for value in self.keys.values())
 
-    def real(self, key: str, low: float, high: float) -> float | None:
-        return settings.real(f"{self.head}: {key}", self.keys[key], low, high) if key in self.keys else None
+    def values(self, *names: str) -> dict[str, Any]:
+        """Those of these keys that the spec gives, with numbers read and checked."""
+        return {name: self._value(name) for name in names if name in self.keys}
 
-    def whole(self, key: str, low: int, high: int) -> int | None:
-        if (text := self.keys.get(key)) is None:
-            return None
-        return settings.whole(f"{self.head}: {key}", int(text) if text.isdecimal() else text, low, high)
-
-    def sampling(self) -> dict[str, Any]:
-        """The settings for written replies that the spec gives."""
-        found = {"temperature": self.real("temperature", 0, 2), "max_tokens": self.whole("max_tokens", 1, 1_000_000)}
-        return {key: value for key, value in found.items() if value is not None}
+    def _value(self, name: str) -> float | str:
+        text, where = self.keys[name], f"{self.head}: {name}"
+        if name in _WHOLES:
+            return settings.whole(where, int(text) if text.isdecimal() else text, *_WHOLES[name])
+        return settings.real(where, text, *_REALS[name]) if name in _REALS else text
 
     def allow(self, *known: str) -> None:
         for key in self.keys:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import copy
 import inspect
 import uuid
 from collections.abc import Mapping
@@ -14,21 +15,21 @@ from typing import Any
 from langchain_core.messages import AIMessage, convert_to_messages
 from langchain_core.runnables import Runnable
 
-from ethogram.agents.agent import LEDGER, Backend
 from ethogram.agents.billing import FIRST_CAP, LAST_CAP, Account, Charge, most_input_tokens
-from ethogram.agents.custom.metering import METER, Meter, unknown_price, usage_in
-from ethogram.agents.hosted.chat import model_identity, scored, served_model, with_label_probabilities, written
+from ethogram.agents.custom.metering import METER, Meter, unknown_price
+from ethogram.agents.hosted.completion import Completion, from_langchain, from_openai, response_to, written
 from ethogram.agents.hosted.failures import outcome
-from ethogram.agents.hosted.kinds import request_config_of
+from ethogram.agents.hosted.kinds import terms_of
+from ethogram.agents.hosted.langchain import model_identity
 from ethogram.agents.hosted.messages import as_dicts
 from ethogram.agents.hosted.uncached import uncached
+from ethogram.agents.model import SelfMetering
 from ethogram.agents.prices import Price, price_of
 from ethogram.agents.secrets import scrub
 from ethogram.agents.spec import Spec
 from ethogram.envs.errors import AgentFailed, quoted
 from ethogram.envs.files.modules import fault
-from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallOptions, Response
+from ethogram.policies.llm.model import CallOptions, Model, Request, Response
 
 TIMEOUT = 600.0
 _THREADS = ThreadPoolExecutor(256, "agent")
@@ -38,14 +39,15 @@ def is_graph(given: Any) -> bool:
     return any(kind.__name__ == "Pregel" for kind in type(getattr(given, "bound", given)).__mro__)
 
 
-class CustomAgent(Backend):
+class CustomAgent(SelfMetering):
     """Each question is a conversation of its own, with the seat's whole history in its messages."""
 
-    shares_answers, meters_itself = False, True
+    shares_answers = False
 
     def __init__(self, given: Any, spec: Spec, name: str) -> None:
         self.given, self.spec, self.graph = given, spec, is_graph(given)
-        self.terms = request_config_of(spec, None, "", None, None)
+        self.account = Account()
+        self.terms = terms_of(spec)
         self.terms = self.terms if "timeout" in spec.keys else replace(self.terms, timeout=TIMEOUT)
         if isinstance(given, Runnable):
             self.identity = model_identity(given)
@@ -65,25 +67,15 @@ class CustomAgent(Backend):
         """A graph has a system prompt of its own, so the study's instructions go into the user's message."""
         return not self.graph
 
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        """For a chain whose model was built to give logprobs."""
-        return await self._ask(messages, CallOptions(), partial(scored, candidates=candidates))
+    def charging(self, account: Account) -> Model:
+        charged = copy.copy(self)
+        charged.account = account
+        return charged
 
-    async def generate(
-        self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
-    ) -> Response:
-        return await self.respond(messages, seed, words, CallOptions())
-
-    async def respond(
-        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
-    ) -> Response:
-        return await self._ask(
-            messages, options, lambda answer: with_label_probabilities(written(answer), answer, options)
-        )
-
-    async def _ask(self, messages: tuple[Message, ...], options: CallOptions, read: Any) -> Response:
-        account = LEDGER.get() or Account()
-        most_read = max(most_input_tokens(messages), 2 * self._unseen_most[0])
+    async def ask(self, request: Request) -> Response:
+        """Candidates can be scored for a chain whose model was built to give logprobs."""
+        account = self.account
+        most_read = max(most_input_tokens(request), 2 * self._unseen_most[0])
         reservation: contextlib.AbstractAsyncContextManager[Charge] = contextlib.nullcontext(Charge())
         if not self._visible:
             reservation = account.reserve(self._unseen_price, most_read, 2 * self._unseen_most[1])
@@ -92,16 +84,16 @@ class CustomAgent(Backend):
                 unseen.waive()
                 raise self._unbounded
             meter = Meter(self.spec, account, unseen)
-            answer = await self._metered(meter, messages, options)
+            answer = await self._metered(meter, request)
             if isinstance(answer, Response):
                 return answer
             self._visible = bool(meter.calls)
-            response: Response = read(answer)
+            response = response_to(request, answer)
             if not meter.calls:
                 unseen.waive()
                 self._charge_unseen(account, most_read, answer)
                 return replace(response, trace=list(meter.events.values()))
-        if isinstance(meter.last, AIMessage) and not answer.response_metadata:  # a parser has dropped the ending
+        if isinstance(meter.last, Completion) and answer.ending is None:  # a parser has dropped the ending
             ending = written(meter.last)
             response = replace(response, stop=ending.stop, note=ending.note)
         counted = [call for call in meter.calls if call["input_tokens"] is not None]
@@ -114,12 +106,12 @@ class CustomAgent(Backend):
             model="",  # the meter has recorded each inner call's own
         )
 
-    async def _metered(self, meter: Meter, messages: tuple[Message, ...], options: CallOptions) -> AIMessage | Response:
+    async def _metered(self, meter: Meter, request: Request) -> Completion | Response:
         """The agent's last message; or a provider's error that is an answer, such as a filter's."""
         token = METER.set(meter)
         try:
             with uncached():
-                given = await self._invoke(as_dicts(messages), options)
+                given = await self._invoke(as_dicts(request.messages), request.options)
             if isinstance(meter.last, Exception):  # the agent caught it, and whatever it says now is not the model's
                 raise meter.last
         except Exception as error:
@@ -136,9 +128,9 @@ class CustomAgent(Backend):
             METER.reset(token)
             meter.close()
 
-    def _charge_unseen(self, account: Account, most_read: int, answer: AIMessage) -> None:
+    def _charge_unseen(self, account: Account, most_read: int, answer: Completion) -> None:
         """An agent that does not call its model through LangChain is charged by the usage that it reports."""
-        usage, model = usage_in(answer), served_model(answer)
+        usage, model = answer.usage, answer.model
         price = self._unseen_price = price_of(self.spec, None, model, None)
         account.charge(price, most_read, LAST_CAP, usage)
         self._unseen_most = max(self._unseen_most[0], usage.read or 0), max(self._unseen_most[1], usage.written or 0)
@@ -165,23 +157,21 @@ class CustomAgent(Backend):
         return await isolated(self.given).ainvoke({"messages": convert_to_messages(sent)}, config)
 
 
-def _last_message(given: Any) -> AIMessage:
+def _last_message(given: Any) -> Completion:
     """From a text, a message, a list of messages, a graph's state, or a response of OpenAI's client."""
     value = given
     if isinstance(value, Mapping) and value.get("__interrupt__"):
         raise AgentFailed("the graph stopped at an interrupt, and a study has no person to answer it.")
     if hasattr(value, "choices") and hasattr(value, "model_dump"):
-        from ethogram.agents.hosted.openai import message_of
-
-        return message_of(value.model_dump())
+        return from_openai(value.model_dump())
     value = value.get("messages", value) if isinstance(value, Mapping) else getattr(value, "messages", value)
     value = value[-1] if isinstance(value, list) and value else value
     if isinstance(value, str):
-        return AIMessage(value)
+        value = AIMessage(value)
     if isinstance(value, Mapping) and value.keys() & {"content", "tool_calls"}:
         value = convert_to_messages([{"role": "assistant", "content": "", **value}])[0]
     if not isinstance(value, AIMessage):
         raise AgentFailed(
             f"the agent should end with a text or an assistant's message, and gave {quoted(scrub(repr(value)))}."
         )
-    return value
+    return from_langchain(value)

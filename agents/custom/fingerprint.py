@@ -56,6 +56,22 @@ def fingerprint(given: Any) -> str:
     return SCHEME + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
+def source_digest(function: Any) -> str:
+    """Of its code, and of the plain values that it closes over or was bound to.
+
+    Stored runs hold this in the identity of a function of decisions, so it can't become the wider `fingerprint`.
+    """
+    inner = getattr(function, "func", function)
+    try:
+        source = inspect.getsource(inner if inspect.isroutine(inner) else type(inner))
+    except (OSError, TypeError):
+        source = repr(getattr(getattr(inner, "__code__", None), "co_code", ""))
+    values = [cell.cell_contents for cell in getattr(inner, "__closure__", None) or ()]
+    values += [*getattr(function, "args", ()), *getattr(function, "keywords", {}).values()]
+    plain = [value for value in values if isinstance(value, int | float | str | Path)]
+    return hashlib.sha256(f"{source}{plain}".encode()).hexdigest()[:16]
+
+
 def _scripts() -> dict[Path, Mapping[str, Any]]:
     """The user's files that are running now, each with its global names."""
     running = [vars(sys.modules["__main__"]), *(frame.f_globals for frame, _ in traceback.walk_stack(None))]
@@ -67,10 +83,13 @@ def _statements_for(visited: list[Any], script: Path, names: Mapping[str, Any]) 
     """Those that make the agent's lists, dictionaries, classes and objects, whose contents change as it plays."""
     held = {id(value) for value in visited if _holds_state(value) or (isinstance(value, type) and _is_own(value))}
     wanted = {name for name, value in names.items() if id(value) in held}
-    for node in ast.walk(parsed(script.read_bytes())) if wanted else ():
+    if not wanted:
+        return
+    for node in ast.walk(parsed(script.read_bytes())):
         match node:
             case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)) | ast.ClassDef(name):
-                yield from [node] if name in wanted else []
+                if name in wanted:
+                    yield node
             case ast.ImportFrom(names=aliases) if wanted & {alias.asname or alias.name for alias in aliases}:
                 yield node
 
@@ -93,7 +112,8 @@ def _reached(given: Any) -> tuple[list[Any], list[Any]]:
         value, only_code = left.pop()
         only_code = only_code and not (callable(value) or hasattr(type(value), "invoke") or inspect.ismodule(value))
         if isinstance(value, _PLAIN):
-            found += [] if only_code else [value]
+            if not only_code:
+                found.append(value)
         elif id(value) not in seen:
             seen[id(value)] = value
             left += [(part, True) for part in _state(value)]
@@ -135,7 +155,7 @@ def _settings(value: Any) -> list[Any]:
         built = value.__module__.startswith(("langchain.agents", "langgraph.prebuilt"))
         return [value.__qualname__, *(_closure(value).values() if built else ())]
     if hasattr(value, "_llm_type"):  # a chat model
-        from ethogram.agents.hosted.chat import model_identity
+        from ethogram.agents.hosted.langchain import model_identity
 
         own = vars(value) if _is_own(type(value)) else {}
         settings = [pair for pair in own.items() if isinstance(pair[1], str | float) and not is_secret(pair[0])]

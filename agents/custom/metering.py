@@ -8,10 +8,10 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage
 from langchain_core.tracers.context import register_configure_hook
 
-from ethogram.agents.billing import LAST_CAP, Account, Charge, Usage
-from ethogram.agents.hosted.chat import billed, served_model
+from ethogram.agents.billing import LAST_CAP, Account, Charge
+from ethogram.agents.hosted.completion import Completion, from_langchain
 from ethogram.agents.hosted.failures import outcome
-from ethogram.agents.hosted.messages import storable, thinking_in
+from ethogram.agents.hosted.messages import storable
 from ethogram.agents.prices import price_of
 from ethogram.agents.secrets import scrub
 from ethogram.agents.spec import Spec
@@ -36,7 +36,7 @@ class Meter(BaseCallbackHandler):
         self.thoughts: list[str] = []
         self.errors: list[BaseException] = []
         """Those that a model call raised."""
-        self.last: AIMessage | BaseException | None = None
+        self.last: Completion | BaseException | None = None
         """How the latest model call ended."""
         self.refusal: Exception | None = None
         """Why a call was not allowed. It counts even if the agent catches it."""
@@ -73,8 +73,9 @@ class Meter(BaseCallbackHandler):
             return
         first = response.generations[0][0] if response.generations and response.generations[0] else None
         given = getattr(first, "message", None)
-        self.last = message = given if isinstance(given, AIMessage) else AIMessage(getattr(first, "text", ""))
-        event, usage = self.events[run_id], usage_in(message)
+        message = given if isinstance(given, AIMessage) else AIMessage(getattr(first, "text", ""))
+        self.last = completion = from_langchain(message)
+        event, usage = self.events[run_id], completion.usage
         if dict(message.usage_metadata or {}).get("total_cost") == 0:  # how LangChain marks an answer from a cache
             charge.waive()
             self.refusal = AgentFailed(
@@ -84,9 +85,9 @@ class Meter(BaseCallbackHandler):
             return
         event |= {"text": storable(message.text, LONGEST_EVENT), "cost": charge.settle(usage)}
         event |= {"input_tokens": usage.read, "output_tokens": usage.written}
-        self.thoughts += filter(None, [thinking_in(message)])
+        self.thoughts += filter(None, [completion.thinking])
         try:
-            self.account.answered_by(served_model(message), event["model"])
+            self.account.answered_by(completion.model, event["model"])
         except Stopped as changed:
             self.refusal = changed
 
@@ -120,11 +121,6 @@ class Meter(BaseCallbackHandler):
         self.refusal = self.refusal or TimeoutError("the run no longer waits for this answer")
         while self._open:
             self._open.popitem()[1].abandon()
-
-
-def usage_in(message: AIMessage) -> Usage:
-    tokens = billed(message.usage_metadata or {})
-    return Usage(tokens.get("input_tokens"), tokens.get("output_tokens"), tokens.get("surcharge", 0.0), True)
 
 
 def may_be_billed(error: Exception) -> bool:

@@ -6,17 +6,15 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import transformers
 
-from ethogram.agents.agent import Backend
 from ethogram.agents.hf.chat import COMPUTING, EmbeddedChat
 from ethogram.agents.hf.tree import cpu_pool_bytes
 from ethogram.agents.hf.writing import Writing
-from ethogram.agents.rate_limit import PRIORITY
-from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallOptions, Response
+from ethogram.agents.model import Backend
+from ethogram.policies.llm.model import Request, Response
 
 LIBRARY_BYTES = 2**29
 BATCH_CHARACTERS = 32_000
@@ -26,11 +24,8 @@ QUIET_TURNS = 12
 
 
 class _Call(NamedTuple):
-    request: Any
-    """For `Writing.start` if the call writes, and else for `EmbeddedChat.score`."""
+    request: Request
     answer: asyncio.Future[Response]
-    block: int
-    writes: bool
 
 
 class Embedded(Backend):
@@ -56,18 +51,12 @@ class Embedded(Backend):
     def takes_system(self) -> bool:
         return self.chat.takes_system
 
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        return await self._ask((messages, candidates), writes=False)
-
-    async def generate(
-        self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
-    ) -> Response:
-        return await self._ask((messages, seed, words), writes=True)
-
-    async def respond(
-        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
-    ) -> Response:
-        return await self._ask((messages, seed, words, options), writes=True)
+    async def ask(self, request: Request) -> Response:
+        call = _Call(request, asyncio.get_running_loop().create_future())
+        self._waiting.append(call)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await call.answer
 
     def memory_needed(self) -> int:
         if self.chat.device != "cpu":
@@ -84,13 +73,6 @@ class Embedded(Backend):
         self._worker, self._waiting, self._thread = None, [], None
         self._closing.clear()
         self.chat.unload()
-
-    def _ask(self, request: Any, writes: bool) -> asyncio.Future[Response]:
-        future = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Call(request, future, PRIORITY.get(), writes))
-        if self._worker is None or self._worker.done():
-            self._worker = asyncio.create_task(self._work())
-        return future
 
     async def _work(self) -> None:
         self._thread = self._thread or ThreadPoolExecutor(1)
@@ -117,8 +99,8 @@ class Embedded(Backend):
         Small blocks go together to fill a pass, and so does all writing.
         """
         sizes = Counter[int]()
-        for call in self._waiting:
-            sizes[call.block] += sum(len(message.content) for message in call.request[0])
+        for request, _ in self._waiting:
+            sizes[request.priority] += sum(len(message.content) for message in request.messages)
         blocks = sorted(sizes)
         totals = itertools.accumulate(sizes[block] for block in blocks)
         fitting = [block for block, total in zip(blocks, totals, strict=True) if total <= BATCH_CHARACTERS]
@@ -126,7 +108,8 @@ class Embedded(Backend):
         batch: list[_Call] = []
         later: list[_Call] = []
         for call in self._waiting:
-            (batch if call.block <= last or call.writes or self.chat.device != "cpu" else later).append(call)
+            waits = call.request.priority > last and call.request.candidates and self.chat.device == "cpu"
+            (later if waits else batch).append(call)
         self._waiting = later
         return batch
 
@@ -140,12 +123,12 @@ class Embedded(Backend):
 
     def _answers(self, batch: list[_Call], writing: Writing) -> Iterator[tuple[_Call, Response]]:
         """Writing goes on by one token, and only once nothing is left to read, so that the most replies share it."""
-        reading = [call for call in batch if not call.writes]
-        for index, response in self.chat.score([call.request for call in reading]):
+        reading = [call for call in batch if call.request.candidates]
+        for index, response in self.chat.score([(request.messages, request.candidates) for request, _ in reading]):
             yield reading[index], response
         for call in batch:
-            if call.writes:
-                yield from writing.start(call, *call.request)
+            if not (request := call.request).candidates:
+                yield from writing.start(call, request.messages, request.seed, request.words, request.options)
         if not reading:
             yield from writing.step()
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ethogram.policies.llm.model import CallOptions
 
+LOGPROBS = {"logprobs": True, "top_logprobs": 20}
 EFFORT = "medium"
 """The reasoning effort of a model that is asked to think, unless its spec gives one."""
 THINKING_TOKENS = 1_024, 8_192
@@ -32,7 +33,7 @@ def features(model: Any, options: CallOptions, cap: int | None, ours: bool) -> I
         if thinks and not model.reasoning_effort:
             yield Feature("thinking", {"reasoning_effort": EFFORT}, "reasoning|thinking")
         if options.labels:
-            yield Feature("probabilities", {"logprobs": True, "top_logprobs": 20}, "logprob|log prob")
+            yield Feature("probabilities", LOGPROBS, "logprob|log prob")
     elif "ChatAnthropic" in kinds:
         if schema:
             plain = _without(schema, "minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems")

@@ -1,16 +1,17 @@
 """The hosted kinds of agent: openai, anthropic, ollama and langchain."""
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ethogram.agents.agent import Backend, RequestConfig
+from ethogram.agents.model import Backend, RequestConfig
 from ethogram.agents.prices import price_of
 from ethogram.agents.secrets import HIDDEN, guard, guard_environment, is_secret_variable, safe_address, scrub
-from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, Spec
+from ethogram.agents.spec import MODEL_KEYS, REQUEST_KEYS, SAMPLING_KEYS, Spec
 from ethogram.envs.errors import InputError, needs_extra
 
 _KEYS = (*MODEL_KEYS, *REQUEST_KEYS, "base_url", "api_key", "api_key_env")
@@ -26,21 +27,17 @@ NO_KEY = "none"
 """For a package that insists on a key, or would look for one in its own files."""
 
 
-def request_config_of(
-    spec: Spec, provider: str | None, model: str, address: str | None, cap: int | None
+def terms_of(
+    spec: Spec, provider: str | None = None, model: str = "", address: str | None = None, cap: int | None = None
 ) -> RequestConfig:
-    timeout, retries = spec.real("timeout", 0.01, 86_400), spec.whole("retries", 0, 1000)
-    return RequestConfig(
-        timeout or RequestConfig.timeout,
-        RequestConfig.retries if retries is None else retries,
-        cap,
-        lambda: price_of(spec, provider, model, address),
-    )
+    """The price is looked up only when it is needed, since its tables are slow to load."""
+    price = functools.cache(lambda: price_of(spec, provider, model, address))
+    return RequestConfig(cap=cap, price=price, **spec.values("timeout", "retries"))
 
 
 def from_object(model: Any, spec: Spec) -> Backend:
     """A chat model that the user built keeps its own settings."""
-    from ethogram.agents.hosted.chat import Chat
+    from ethogram.agents.hosted.langchain import LangChainChat
 
     inner = getattr(model, "bound", model)
     cap = (
@@ -49,12 +46,12 @@ def from_object(model: Any, spec: Spec) -> Backend:
         or getattr(inner, "num_predict", None)
     )
     name = str(getattr(inner, "model_name", None) or getattr(inner, "model", ""))
-    config = request_config_of(spec, None, name, None, cap if isinstance(cap, int) and cap > 0 else None)
+    config = terms_of(spec, None, name, None, cap if isinstance(cap, int) and cap > 0 else None)
     if type(model).__name__ == "ChatOllama":
         from ethogram.agents.hosted.ollama import Ollama
 
         return Ollama(model, config)
-    return Chat(model, config)
+    return LangChainChat(model, config)
 
 
 def from_spec(spec: Spec) -> Backend:
@@ -67,15 +64,14 @@ def from_spec(spec: Spec) -> Backend:
     access = _access(spec)
     foreign = "base_url" in access and not _is_own(provider, spec)
     with _without_credentials() if foreign else contextlib.nullcontext():
-        fields = {**entry.defaults(), "model": model, **spec.sampling(), **access}
-        fields |= {key: spec.keys[key] for key in keys if key in spec.keys}
+        fields = {"model": model, **spec.values(*SAMPLING_KEYS, *keys), **access}
         if foreign and entry.build is _langchain:
             fields.setdefault("api_key", NO_KEY)
         return _built(spec, entry, provider, fields)
 
 
 def _built(spec: Spec, entry: "_Provider", provider: str, fields: dict[str, Any]) -> Backend:
-    config = request_config_of(spec, provider, fields["model"], fields.get("base_url"), fields.pop("max_tokens", None))
+    config = terms_of(spec, provider, fields["model"], fields.get("base_url"), fields.pop("max_tokens", None))
     try:
         return entry.build(provider, fields, config)
     except ImportError as error:
@@ -87,7 +83,7 @@ def _built(spec: Spec, entry: "_Provider", provider: str, fields: dict[str, Any]
 
 
 def _access(spec: Spec) -> dict[str, Any]:
-    found: dict[str, Any] = {key: spec.keys[key] for key in ("base_url", "api_key") if key in spec.keys}
+    found = spec.values("base_url", "api_key")
     if "base_url" in found and not _ADDRESS.fullmatch(found["base_url"]):
         raise InputError(f"{spec.head}: base_url should look like http://HOST:PORT/v1.")
     if HIDDEN in found.get("base_url", ""):
@@ -130,16 +126,9 @@ def _without_credentials() -> Iterator[None]:
 
 
 def _openai(provider: str, fields: dict[str, Any], config: RequestConfig) -> Backend:
-    from ethogram.agents.hosted.chat import Chat
     from ethogram.agents.hosted.openai import OpenAIChat
 
-    return Chat(OpenAIChat(**fields), config, steered=True, seeded=True)
-
-
-def _openai_defaults() -> dict[str, Any]:
-    from ethogram.agents.hosted.openai import default_address
-
-    return {"base_url": default_address(), "api_key": guard(os.environ.get("OPENAI_API_KEY", "").strip())}
+    return OpenAIChat(config, **fields)
 
 
 def _ollama(provider: str, fields: dict[str, Any], config: RequestConfig) -> Backend:
@@ -153,22 +142,21 @@ def _ollama(provider: str, fields: dict[str, Any], config: RequestConfig) -> Bac
 def _langchain(provider: str, fields: dict[str, Any], config: RequestConfig) -> Backend:
     from langchain.chat_models import init_chat_model
 
-    from ethogram.agents.hosted.chat import Chat
+    from ethogram.agents.hosted.langchain import LangChainChat
 
     model = init_chat_model(model_provider=provider, max_retries=0, **fields)
     getattr(model, "_async_client", None)  # Anthropic's is made on first use, and reads the environment then
-    return Chat(model, config, steered=True)
+    return LangChainChat(model, config, steered=True)
 
 
 class _Provider(NamedTuple):
     build: Callable[[str, dict[str, Any], RequestConfig], Backend] = _langchain
     keys: tuple[str, ...] = ()
     """The keys of a spec that go to this provider alone."""
-    defaults: Callable[[], dict[str, Any]] = dict
 
 
 PROVIDERS = {
-    "openai": _Provider(_openai, ("reasoning_effort",), _openai_defaults),
+    "openai": _Provider(_openai, ("reasoning_effort",)),
     "anthropic": _Provider(keys=("reasoning_effort",)),
     "ollama": _Provider(_ollama, ("num_ctx",)),
     "langchain": _Provider(),

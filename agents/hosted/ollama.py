@@ -1,19 +1,17 @@
 """Ollama, through LangChain's package, guarded against its habit of cutting long prompts without a word."""
 
 import json
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import httpx
 from langchain_ollama import ChatOllama
 
-from ethogram.agents.hosted.chat import TOP_LOGPROBS, Chat, invoked
+from ethogram.agents.hosted.completion import Completion, from_langchain
 from ethogram.agents.hosted.failures import Refusal
-from ethogram.agents.hosted.messages import as_dicts
-from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallFailed, CallOptions, Response
+from ethogram.agents.hosted.features import LOGPROBS
+from ethogram.agents.hosted.langchain import LangChainChat, invoked
+from ethogram.policies.llm.model import CallFailed, Request, Response
 
 CONTEXT = 8192
 WHOLE_DISTRIBUTION: dict[str, Any] = {"top_k": 0, "top_p": 1.0, "repeat_penalty": 1.0}
@@ -38,38 +36,26 @@ def ollama_chat(**fields: Any) -> ChatOllama:
     return ChatOllama(**fields, async_client_kwargs={"transport": transport})
 
 
-class Ollama(Chat):
+class Ollama(LangChainChat):
     """Older servers ignore that request, so the prompt's size is checked before the call and after it."""
 
-    async def _answer(
-        self, messages: tuple[Message, ...], scoring: bool, seed: int, cap: int | None, **more: Any
-    ) -> Any:
-        changes: dict[str, Any] = (
-            {"logprobs": True, "top_logprobs": TOP_LOGPROBS, "temperature": 1.0} if scoring else {"seed": seed % 2**31}
-        )
+    async def complete(self, request: Request, cap: int | None, arguments: dict[str, Any]) -> Completion:
+        changes = {**LOGPROBS, "temperature": 1.0} if request.candidates else {"seed": request.seed % 2**31}
         changes |= (WHOLE_DISTRIBUTION if self.steered else {}) | ({"num_predict": cap} if cap else {})
-        model, tools = self.model.model_copy(update=changes), more.pop("tools", None)
-        answer = await invoked(model, tools, as_dicts(messages), more)
+        answer = await invoked(self.model.model_copy(update=changes), request, arguments)
         if not answer.response_metadata.get("done"):
             raise CallFailed("the stream ended before the answer did", "lost")
+        completion = from_langchain(answer)
         if not self.steered and None in (self.model.top_k, self.model.top_p):
-            answer.response_metadata["note"] = "Ollama's default top_k or top_p cuts the samples"
-        return answer
+            completion.note = "Ollama's default top_k or top_p cuts the samples"
+        return completion
 
-    async def _ask(self, messages: tuple[Message, ...], candidates: Any, seed: int, cap: int | None) -> Response:
-        return await self._uncut(messages, partial(super()._ask, messages, candidates, seed, cap))
-
-    async def respond(
-        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
-    ) -> Response:
-        return await self._uncut(messages, partial(super().respond, messages, seed, words, options, cap))
-
-    async def _uncut(self, messages: tuple[Message, ...], ask: Callable[[], Awaitable[Response]]) -> Response:
-        size, context = sum(len(message.content.encode()) + 12 for message in messages), self.model.num_ctx
+    async def ask(self, request: Request) -> Response:
+        size, context = sum(len(message.content.encode()) + 12 for message in request.messages), self.model.num_ctx
         note = f"Ollama would cut a prompt of {size:,} bytes; raise num_ctx in the agent's spec"
         if context and size / 3 > context:
             return Response(stop="too_long", input_tokens=0, output_tokens=0, note=note)
-        response = await ask()
+        response = await super().ask(request)
         if (read := response.input_tokens) and (read >= (context or read + 1) or (size > 6000 and read < size / 8)):
             return replace(response, text=None, probabilities=None, mass=None, stop="too_long", note=note)
         return response

@@ -1,7 +1,6 @@
-"""A lean LangChain chat model for OpenAI's chat completions, and for servers that speak the same protocol."""
+"""A lean client for OpenAI's chat completions, and for servers that speak the same protocol."""
 
 import asyncio
-import functools
 import json
 import os
 import re
@@ -10,23 +9,22 @@ from typing import Any
 
 import aiohttp
 import orjson
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, UsageMetadata
-from langchain_core.outputs import ChatGeneration, ChatResult
-from pydantic import Field, PrivateAttr, SecretStr
 from yarl import URL
 
+from ethogram.agents.hosted.chat import Chat, call_arguments, without_secrets
+from ethogram.agents.hosted.completion import Completion, from_openai
 from ethogram.agents.hosted.failures import Refusal
 from ethogram.agents.hosted.features import EFFORT
-from ethogram.agents.hosted.providers import ending_means
-from ethogram.agents.waiting import wait_for
+from ethogram.agents.hosted.messages import as_dicts
+from ethogram.agents.model import RequestConfig
+from ethogram.agents.secrets import guard
 from ethogram.envs.errors import InputError
+from ethogram.policies.llm.model import Request
 
 OPENAI = "https://api.openai.com/v1"
 OPENROUTER = "openrouter.ai"
 """It drops the parameters that a provider lacks, unless it is told to use only providers that have them all."""
 _NO_ROUTE = "No endpoints found that can handle the requested parameters"
-_ROLES = {"human": "user", "ai": "assistant"}
 WHOLE_DISTRIBUTION = {"top_k": -1, "top_p": 1.0, "min_p": 0.0}
 """Other servers than OpenAI's cut the samples by default, unless they are told not to."""
 _HEADERS = {"OpenAI-Organization": ("OPENAI_ORG_ID", "OPENAI_ORGANIZATION"), "OpenAI-Project": ("OPENAI_PROJECT_ID",)}
@@ -43,54 +41,51 @@ _QUIRKS = {
 """What some servers and reasoning models refuse, and how their errors say so."""
 
 
-class OpenAIChat(BaseChatModel):
+class OpenAIChat(Chat):
     """Learns from a server's errors which parameters it refuses, and goes on without them."""
 
-    model: str
-    base_url: str = Field(default=OPENAI, repr=False)
-    api_key: SecretStr = Field(default=SecretStr(""), exclude=True)
-    account_headers: dict[str, str] = Field(default_factory=lambda: _account(), exclude=True, repr=False)
-    temperature: float = 1.0
-    max_tokens: int | None = None
-    reasoning_effort: str | None = None
-    _quirks: set[str] = PrivateAttr(default_factory=set)
-    _sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = PrivateAttr(default_factory=dict)
+    takes_tools, scoring_cap = True, 1
 
-    @property
-    def _llm_type(self) -> str:
-        return "openai-compatible"
+    def __init__(
+        self,
+        terms: RequestConfig,
+        model: str,
+        base_url: str = "",
+        api_key: str | None = None,
+        temperature: float = 1.0,
+        reasoning_effort: str | None = None,
+    ) -> None:
+        """The environment is read here and never later, since its keys are hidden while a foreign address is set up."""
+        self.base_url, self.reasoning_effort = base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI, reasoning_effort
+        identity = {"class": "OpenAIChat", "model": model, "temperature": float(temperature), "base_url": self.base_url}
+        if reasoning_effort is not None:
+            identity["reasoning_effort"] = reasoning_effort
+        super().__init__(self, without_secrets(identity), terms, steered=True)
+        self._key = guard(os.environ.get("OPENAI_API_KEY", "").strip() if api_key is None else api_key)
+        self._account = {
+            header: os.environ[name] for header, names in _HEADERS.items() for name in names if os.environ.get(name)
+        }
+        self._fields = {"model": model, **sampling_fields(self.base_url, temperature, reasoning_effort)}
+        self._endpoint = _endpoint(self.base_url)
+        self._quirks: set[str] = set()
+        self._sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
 
-    async def aclose(self) -> None:
+    async def close(self) -> None:
         if session := self._sessions.pop(asyncio.get_running_loop(), None):
             await session.close()
 
-    def _generate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
-        async def once() -> ChatResult:
-            try:
-                return await self._agenerate(messages, stop, **kwargs)
-            finally:
-                await self.aclose()
-
-        return wait_for(once())
-
-    async def _agenerate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
-        sent = [{"role": _ROLES.get(m.type, getattr(m, "role", m.type)), "content": m.content} for m in messages]
-        return ChatResult(generations=[ChatGeneration(message=await self.answer_to(sent, stop=stop, **kwargs))])
-
-    async def answer_to(self, sent: list[dict[str, Any]], **arguments: Any) -> AIMessage:
-        own: dict[str, Any] = {"model": self.model, "max_tokens": self.max_tokens}
-        own |= sampling_fields(self.base_url, self.temperature, self.reasoning_effort)
-        asked = {k: v for k, v in {**own, "messages": sent, **arguments}.items() if v is not None}
+    async def complete(self, request: Request, cap: int | None, arguments: dict[str, Any]) -> Completion:
+        asked = {**self._fields, "messages": as_dicts(request.messages), **arguments, **call_arguments(request, cap)}
+        if request.options.tools:
+            asked["tools"] = request.options.tools
+        if not request.candidates:
+            asked["seed"] = request.seed % 2**31
         suspects: set[str] = set()
         while True:
             known = self._quirks | suspects
             body, notes = _adapted(asked, known)
             try:
-                message = message_of(await self._post(body))
+                completion = from_openai(await self._post(body))
             except Refusal as refusal:
                 if _NO_ROUTE in str(refusal):
                     suspects.add(_next_suspect(body, refusal))
@@ -98,13 +93,13 @@ class OpenAIChat(BaseChatModel):
                     self._quirks |= _quirks_in(refusal, body, known)
             else:
                 self._quirks |= suspects
-                message.response_metadata["note"] = "; ".join(notes)
-                return message
+                completion.note = "; ".join(notes)
+                return completion
 
     async def _post(self, body: dict[str, Any]) -> Any:
         loop = asyncio.get_running_loop()
         session = self._sessions.get(loop) or self._sessions.setdefault(loop, self._session())
-        async with session.post(_endpoint(self.base_url), data=orjson.dumps(body), allow_redirects=False) as response:
+        async with session.post(self._endpoint, data=orjson.dumps(body), allow_redirects=False) as response:
             data = await response.read()
         if response.status != 200:
             raise Refusal(response.status, _error_text(data), response.headers)
@@ -120,7 +115,7 @@ class OpenAIChat(BaseChatModel):
         return answer
 
     def _session(self) -> aiohttp.ClientSession:
-        url, key = URL(self.base_url), self.api_key.get_secret_value()
+        url, key = URL(self.base_url), self._key
         if not key and self.base_url == OPENAI:
             raise InputError("OPENAI_API_KEY is not set.")
         direct = url.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(url.host or "")
@@ -131,7 +126,7 @@ class OpenAIChat(BaseChatModel):
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(sock_connect=20),
             proxy=proxy,
-            headers={"Content-Type": "application/json", **self.account_headers}
+            headers={"Content-Type": "application/json", **self._account}
             | ({"Authorization": f"Bearer {key}"} if key and not url.user else {}),
         )
 
@@ -176,7 +171,6 @@ def _next_suspect(body: dict[str, Any], refusal: Refusal) -> str:
     raise refusal
 
 
-@functools.cache
 def _endpoint(address: str) -> URL:
     base = URL(address)
     return base.with_path(
@@ -184,16 +178,10 @@ def _endpoint(address: str) -> URL:
     )
 
 
-def _account() -> dict[str, str]:
-    return {header: os.environ[name] for header, names in _HEADERS.items() for name in names if os.environ.get(name)}
-
-
-def default_address() -> str:
-    return os.environ.get("OPENAI_BASE_URL") or OPENAI
-
-
 def _adapted(asked: dict[str, Any], quirks: set[str]) -> tuple[dict[str, Any], list[str]]:
     """The request as this server takes it, and what of that a reader of the results should know."""
+    if not quirks:
+        return asked, []
     body, notes = dict(asked), []
     if "max_tokens" in quirks and "max_tokens" in body:
         body["max_completion_tokens"] = body.pop("max_tokens")
@@ -229,60 +217,3 @@ def _described(error: Any) -> str:
     more = error["metadata"] if isinstance(error.get("metadata"), dict) else {}
     causes = "".join(f": {more[key]}" for key in ("raw", "reasons", "limit_source") if more.get(key))
     return f"{error['message']}{causes} [{error.get('code') or error.get('type')}]"
-
-
-def message_of(answer: Any) -> AIMessage:
-    try:
-        blocked = not answer.get("choices") and re.search("block_?reason", str(answer), re.I)
-        choice: Any = {"finish_reason": "content_filter: the prompt was blocked"} if blocked else answer["choices"][0]
-        message, reason = choice.get("message") or {}, choice.get("finish_reason")
-        if not message and ending_means(str(reason)) in ("done", "broken"):  # a filter has taken it out
-            reason = f"content_filter: a choice without a message, ending in {reason}"
-        extras = {"refusal": message.get("refusal")}
-        extras["reasoning_content"] = message.get("reasoning_content") or message.get("reasoning")
-        extras["tool_calls"] = [  # LangChain parses them from here. Some servers send no arguments for none.
-            {
-                "id": "",
-                **call,
-                "function": call["function"] | {"arguments": _as_json(call["function"].get("arguments"))},
-            }
-            for call in message.get("tool_calls") or ()
-        ]
-        return AIMessage(
-            message.get("content") or "",
-            additional_kwargs={key: value for key, value in extras.items() if value},
-            response_metadata={
-                "finish_reason": reason,
-                "logprobs": choice.get("logprobs"),
-                "model_name": answer.get("model"),
-            },
-            usage_metadata=_usage(answer.get("usage")),
-        )
-    except (LookupError, TypeError, AttributeError, ValueError):
-        raise Refusal(502, "the answer is not a chat completion", {}) from None
-
-
-def _as_json(arguments: Any) -> str:
-    return arguments if arguments and isinstance(arguments, str) else json.dumps(arguments or {})
-
-
-def _usage(usage: Any) -> UsageMetadata | None:
-    def count(*path: str) -> int:
-        """-1 where there is none."""
-        value = usage
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else -1
-
-    read, written = count("prompt_tokens"), count("completion_tokens")
-    if min(read, written) < 0:
-        return None
-    reasoning = max(count("completion_tokens_details", "reasoning_tokens"), count("reasoning_tokens"))
-    total = max(count("total_tokens"), read + written + reasoning * (reasoning > written))
-    cached = max(count("prompt_tokens_details", "cache_write_tokens"), count("cache_creation_input_tokens"), 0)
-    return {
-        "input_tokens": read,
-        "output_tokens": written,
-        "total_tokens": total,
-        "input_token_details": {"cache_creation": cached},
-    }

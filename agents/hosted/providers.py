@@ -19,6 +19,7 @@ def error_means(status: int | None, text: str) -> str:
     return next((str(row["means"]) for row in fitting), "")
 
 
+@functools.lru_cache(64)
 def ending_means(reason: str) -> str:
     """One of: done, length, refused, failed; and broken for an ending that we don't know."""
     word = re.split(r"\W", reason.lower().strip().removeprefix("finishreason."))[0]

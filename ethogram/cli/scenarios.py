@@ -42,10 +42,11 @@ def generate(
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
 ) -> None:
     """Write scenarios with a model. What it gets wrong is asked again, and then left out and reported."""
+    from ethogram.agents.agent import closing
     from ethogram.agents.kinds import agent
+    from ethogram.agents.retrying import with_retries
     from ethogram.agents.waiting import wait_for
     from ethogram.envs.files.text import printable
-    from ethogram.experiments.engine.outside_run import closing, with_retries
     from ethogram.policies.llm.model import CallFailed
 
     author = agent(spec, **({"max_tokens": 600} if spec.startswith("hf:") and "max_tokens" not in spec else {}))

@@ -14,19 +14,17 @@ import orjson
 
 from ethogram.agents.billing import LAST_CAP, Usage, most_input_tokens
 from ethogram.agents.hosted.batch import Batch, error_as_answer, fields_named_in
-from ethogram.agents.hosted.chat import written
+from ethogram.agents.hosted.completion import from_openai, written
 from ethogram.agents.hosted.failures import Refusal
 from ethogram.agents.hosted.messages import storable
-from ethogram.agents.hosted.openai import message_of
 from ethogram.agents.prices import Price
 from ethogram.envs.errors import InputError, quoted
 from ethogram.envs.files.text import parse_json, read_text, replacing
-from ethogram.experiments.engine.batches import Call, unanswered
-from ethogram.experiments.store.calls import StoredModel
+from ethogram.experiments.engine.batches import Call, Waiting
+from ethogram.experiments.store.calls import StoredCalls
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.ledger import Budget, Ledger
-from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallFailed, CallOptions, Response
+from ethogram.policies.llm.model import CallFailed, Request, Response
 
 MOST_REQUESTS, MOST_BYTES = 50_000, 190_000_000
 """For one file, as OpenAI limits them."""
@@ -34,7 +32,7 @@ _ASKED, _ANSWERED, _RETURNED, _REFUSED = "batch request", "batch answer", "batch
 
 
 @dataclass(frozen=True)
-class _Request:
+class _Sent:
     """What is kept of a request until its answer comes. `answers` has no spec, so this holds the price too."""
 
     batch: int
@@ -51,46 +49,35 @@ class _Request:
         return rates and Price(lambda read, written: read * rates[0] + written * rates[1], "")
 
 
-def _requests(database: Database) -> dict[str, _Request | None]:
+def _requests(database: Database) -> dict[str, _Sent | None]:
     """By call. None for one that is answered. Format 2 kept only the batch's number."""
     return {
-        key: _Request(kept) if isinstance(kept, int) else kept and _Request(**kept)
+        key: _Sent(kept) if isinstance(kept, int) else kept and _Sent(**kept)
         for key, kept in database.facts(_ASKED).items()
     }
 
 
-class BatchedModel(StoredModel):
-    """Answers from the store, where `take_answers` has put them. It makes no call."""
+class BatchedModel:
+    """Answers from the store, where `take_answers` has put them. It makes no call, and raises `Waiting` instead."""
 
-    def __init__(self, backend: Batch, ledger: Ledger) -> None:
-        super().__init__(backend, ledger, 1)
-        self.caller, self.backend = None, backend
-        self.refused: list[str] = ledger.database.facts(_REFUSED).get(ledger.agent, [])
+    def __init__(self, backend: Batch, calls: StoredCalls) -> None:
+        self.backend, self.calls, self.ledger, self.price = backend, calls, calls.ledger, backend.terms.price()
+        self.refused: list[str] = self.ledger.database.facts(_REFUSED).get(self.ledger.agent, [])
 
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        return self._answer(Call(self.ledger.agent, messages, candidates, CallOptions()))
-
-    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
-        return self._answer(Call(self.ledger.agent, messages, seed, CallOptions()))
-
-    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
-        return self._answer(Call(self.ledger.agent, messages, seed, options))
-
-    def bounds(self, call: Call) -> tuple[int, int]:
+    def bounds(self, request: Request) -> tuple[int, int]:
         """The most tokens that a call may read, and its cap on those that it writes."""
-        cap = (self.backend.terms.cap or LAST_CAP) if isinstance(call.asked, int) else 1
-        return most_input_tokens(call.messages) + len(call.options.key), cap
+        return most_input_tokens(request), 1 if request.candidates else self.backend.terms.cap or LAST_CAP
 
-    def _answer(self, call: Call) -> Response:
-        key = self.key(call.messages, (call.asked, call.options.key))
-        if stored := self.stored(key):
+    async def ask(self, request: Request) -> Response:
+        key = self.calls.key(request)
+        if stored := self.calls.stored(key):
             return stored
         query = "SELECT body FROM facts WHERE kind = ? AND name = ?"
         if not (row := self.ledger.sql.execute(query, (_ANSWERED, key.hex())).fetchone()):
-            return unanswered(key, call)
-        response = self.backend.response(orjson.loads(row[0]), call.asked, call.options, self.refused)
-        self.ledger.entry(self.price, *self.bounds(call), key).settle(Usage.of(response))
-        self.keep(key, response)
+            raise Waiting({key: Call(self.ledger.agent, request)})
+        response = self.backend.response(request, orjson.loads(row[0]), self.refused)
+        self.ledger.entry(self.price, *self.bounds(request), key).settle(Usage.of(response))
+        await self.calls.keep(key, response)
         self.ledger.database.forget(_ANSWERED, key.hex())
         return response
 
@@ -107,14 +94,14 @@ def write_batch(database: Database, calls: Mapping[bytes, Call], models: Mapping
     with database.transaction():
         for key, call in calls.items():
             model: BatchedModel = models[call.agent]
-            body = model.backend.body(call.messages, call.asked, call.options, model.refused)
+            body = model.backend.body(call.request, model.refused)
             line = dumps(
                 {"custom_id": key.hex(), "method": "POST", "url": "/v1/chat/completions", "body": body}
             ).encode()
             if (sent := requests.get(key.hex())) and sent.file and sent.file not in returned:
                 files[sent.file].append(line)
                 continue
-            entry = model.ledger.entry(model.price, *model.bounds(call), key)
+            entry = model.ledger.entry(model.price, *model.bounds(call.request), key)
             if short_of or not budget.admits(entry.worst - entry.cost):
                 short_of = short_of or entry.worst
                 continue
@@ -127,7 +114,9 @@ def write_batch(database: Database, calls: Mapping[bytes, Call], models: Mapping
             new.add(name)
             entry.write(None)
             rates = (model.price.of(1000, 0) / 1000, model.price.of(0, 1000) / 1000) if model.price else None
-            database.record(_ASKED, key.hex(), asdict(_Request(number, name, call.agent, *model.bounds(call), rates)))
+            database.record(
+                _ASKED, key.hex(), asdict(_Sent(number, name, call.agent, *model.bounds(call.request), rates))
+            )
         for name, lines in files.items():
             if name in new or not (database.folder / name).exists():
                 with replacing(database.folder / name) as file:
@@ -135,7 +124,7 @@ def write_batch(database: Database, calls: Mapping[bytes, Call], models: Mapping
     if not files:
         raise budget.reached(short_of)
     count = sum(map(len, files.values()))
-    held = f" The budget holds back {len(calls) - count:,} more." * (count < len(calls))
+    held = f" The budget holds back {len(calls) - count:,} more." if count < len(calls) else ""
     where = ", ".join(str(database.folder / name) for name in files)
     return (
         f"{count:,} calls are waiting in {where}.{held} With the output, run: ethogram answers {database.folder} FILE"
@@ -144,7 +133,8 @@ def write_batch(database: Database, calls: Mapping[bytes, Call], models: Mapping
 
 def _file_name(number: int, agent: str, index: int, part: int) -> str:
     name = re.sub(r"\W+", "-", agent.removeprefix("batch:"), flags=re.ASCII)[:60].strip("-")
-    return f"batch-{number}-{name}{f'-{index + 1}-{part + 1}' * bool(index or part)}.jsonl"
+    ending = f"-{index + 1}-{part + 1}" if index or part else ""
+    return f"batch-{number}-{name}{ending}.jsonl"
 
 
 class Taken(NamedTuple):
@@ -192,14 +182,14 @@ def _from_another_model(found: dict[str, Any] | str, before: Mapping[str, Any]) 
     return isinstance(found, dict) and found.get("model") != before.get("model")
 
 
-def _settle(ledger: Ledger, key: str, request: _Request, found: dict[str, Any] | str) -> None:
+def _settle(ledger: Ledger, key: str, request: _Sent, found: dict[str, Any] | str) -> None:
     """A line that failed was not billed, and may say which of our fields the server refuses."""
     ledger.database.record(_RETURNED, request.file, request.batch)
     if not request.agent:
         return
     entry = ledger.entry(request.price, request.most_read, request.cap, bytes.fromhex(key))
     if isinstance(found, dict):
-        entry.settle(Usage.of(error_as_answer(found) or written(message_of(found))))
+        entry.settle(Usage.of(error_as_answer(found) or written(from_openai(found))))
         return
     entry.waive()
     if named := fields_named_in(found):
@@ -216,7 +206,7 @@ def _completion(line: Mapping[str, Any]) -> dict[str, Any] | str:
         failed = {"status": 400 if status == 200 else status, "error": dumps(storable(error or body, 500))}
         return failed if error_as_answer(failed) else str(failed["error"])[:300]
     try:
-        written(message_of(body))
+        written(from_openai(body))
     except (Refusal, CallFailed) as failure:
         return str(failure)
     return {key: storable(body.get(key), 10**7) for key in ("choices", "usage", "model")}

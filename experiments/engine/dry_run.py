@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from os.path import commonprefix
 from typing import NamedTuple
 
 from ethogram.agents.agent import Agent
@@ -14,11 +14,12 @@ from ethogram.agents.waiting import wait_for
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.trajectory import AGENT, PEER
-from ethogram.experiments.engine.batches import Call, Waiting, played_or_waiting, unanswered
+from ethogram.experiments.engine.batches import Call, Waiting
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job, jobs_of
+from ethogram.experiments.engine.model_runner import ModelRunner
 from ethogram.policies.decision import Message, Policy
-from ethogram.policies.llm.model import CallOptions, Response
+from ethogram.policies.llm.model import CallOptions, ChatFormat, Request, Response
 from ethogram.policies.llm.policy import LLMPolicy
 
 MOST_CALLS = 10_000
@@ -28,34 +29,30 @@ THINKING_WORDS, TOOL_CALL_WORDS = 300, 8
 EFFORT_ITEMS = 4
 TEMPLATE, WRITTEN_WORD = " " * 30, 100
 """As characters that are read: what a chat template adds to a message, and the work of writing one word."""
+_WITH_TOOLS = ChatFormat(takes_tools=True)
 
 
 @dataclass
 class DryModel:
     """Answers evenly, and keeps each distinct call with the words that it asks for."""
 
-    prefills: bool = False
-    takes_system: bool = True
-    calls: dict[object, tuple[tuple[Message, ...], int]] = field(default_factory=dict)
-    takes_tools: bool = True
+    calls: dict[object, tuple[Request, int]] = field(default_factory=dict)
 
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        self.calls[messages, candidates] = messages, 0
-        return Response(probabilities=(1 / len(candidates),) * len(candidates), mass=1.0)
+    async def ask(self, request: Request) -> Response:
+        if count := len(request.candidates):
+            self.calls[request.messages, request.candidates] = request, 0
+            return Response(probabilities=(1 / count,) * count, mass=1.0)
+        if tools := _offered(request.options):
+            return self._call_tool(request, tools)
+        words = request.words + THINKING_WORDS if request.options.think else request.words or 2
+        self.calls[request.messages, request.seed] = request, words
+        return Response(" ".join(["word"] * request.words) or "AB"[request.seed % 2])
 
-    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
-        self.calls[messages, seed] = messages, words or 2
-        return Response(" ".join(["word"] * words) or "AB"[seed % 2])
-
-    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
+    def _call_tool(self, request: Request, tools: list[tuple[str, list[str]]]) -> Response:
         """In a job it reads the brief, looks up the rule and submits."""
-        if not (tools := _offered(options)):
-            response = await self.generate(messages, seed, words)
-            if options.think:
-                self.calls[messages, seed] = messages, words + THINKING_WORDS
-            return response
+        messages, options = request.messages, request.options
         sent = (*messages, *(Message("tool definition", json.dumps(t, ensure_ascii=False)) for t in options.tools))
-        self.calls[sent, seed] = sent, TOOL_CALL_WORDS
+        self.calls[sent, request.seed] = Request(sent), TOOL_CALL_WORDS
         done = sum(m.role == "tool_call" or (m.role == "assistant" and m.content[:1] == "{") for m in messages)
         name, arguments = tools[done if done < 2 else -1]
         return Response("", tool_calls=[{"name": name, "arguments": dict.fromkeys(arguments, "A")}])
@@ -97,13 +94,11 @@ def demands(job: Job, seed: int, most_calls: int = MOST_CALLS) -> Iterator[list[
 
 def _dry_runner(job: Job, player: Agent, readout: str) -> tuple[DryModel, BlockRunner]:
     backend = player.backend
-    in_words = backend and not backend.takes_tools
-    model = DryModel(bool(backend and backend.prefills), takes_tools=not in_words)
+    chat_format = ChatFormat(backend.prefills, takes_tools=backend.takes_tools) if backend else _WITH_TOOLS
+    model = DryModel()
 
     def policy(one: Agent) -> Policy:
-        if one is player:
-            return LLMPolicy(model, readout, one.persona)
-        return _stand_in(one, job)
+        return LLMPolicy(model, readout, one.persona, format=chat_format) if one is player else _stand_in(one, job)
 
     return model, BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
 
@@ -112,7 +107,7 @@ def _stand_in(player: Agent, job: Job) -> Policy:
     """Another seat in a dry run. Only our own scripted agents are sure to cost nothing."""
     if player.policy and "script" in player.identity:
         return player.policy(job.study.game)
-    return LLMPolicy(DryModel(), "label")
+    return LLMPolicy(DryModel(), "label", format=_WITH_TOOLS)
 
 
 def efforts(job: Job, seed: int) -> tuple[float, float]:
@@ -126,8 +121,8 @@ def efforts(job: Job, seed: int) -> tuple[float, float]:
     def so_far() -> int:
         if not local:
             return len(model.calls)
-        prompts = sorted("".join(f"{m.content}{TEMPLATE}" for m in messages) for messages, _ in model.calls.values())
-        read = sum(len(b) - _shared_start(a, b) for a, b in itertools.pairwise(["", *prompts]))
+        prompts = sorted("".join(f"{m.content}{TEMPLATE}" for m in one.messages) for one, _ in model.calls.values())
+        read = sum(len(b) - len(commonprefix([a, b])) for a, b in itertools.pairwise(["", *prompts]))  # noqa: RUF071
         return read + WRITTEN_WORD * sum(words for _, words in model.calls.values())
 
     async def play() -> tuple[float, float]:
@@ -142,10 +137,6 @@ def efforts(job: Job, seed: int) -> tuple[float, float]:
         return check / count / len(job.designs), bulk / count / len(job.designs)
 
     return wait_for(play())
-
-
-def _shared_start(a: str, b: str) -> int:
-    return next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def guessed_tokens(messages: Sequence[Message]) -> int:
@@ -168,16 +159,15 @@ def demand(job: Job, seed: int, player: Agent, readout: str, most_calls: int) ->
         return len(job.items) / played
 
     scale, calls = wait_for(play()), list(model.calls.values())
-    read = [guessed_tokens(messages) for messages, _ in calls]
+    read = [guessed_tokens(request.messages) for request, _ in calls]
     written = [max(words * 3 // 2, 1) for _, words in calls]
     cost = worst = None
     if backend and (price := backend.terms.price()):
         cost = scale * sum(map(price.of, read, written))
         cap = backend.terms.cap or LAST_CAP
-        worst = scale * sum(
-            price.of(most_input_tokens(m), cap if words else backend.scoring_cap or cap) for m, words in calls
-        )
-    samples = [calls[0][0], calls[-1][0]] if calls else []
+        caps = [cap if words else backend.scoring_cap or cap for _, words in calls]
+        worst = scale * sum(map(price.of, (most_input_tokens(request) for request, _ in calls), caps))
+    samples = [calls[0][0].messages, calls[-1][0].messages] if calls else []
     count, tokens_in, tokens_out = (round(scale * n) for n in (len(calls), sum(read), sum(written)))
     return Demand(player, readout, count, tokens_in, tokens_out, cost, worst, samples, questions)
 
@@ -188,43 +178,35 @@ def default_calls(study: str) -> float:
     return demand(job, 0, job.agent, "label", 100).calls / len(job.items)
 
 
-class _DryBatches(DryModel):
+@dataclass
+class _DryBatches:
     """Answers only the calls of the batches so far."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.answered: set[bytes] = set()
+    answered: set[bytes] = field(default_factory=set)
 
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        return self._guess(messages, candidates, CallOptions()) or await super().score(messages, candidates)
-
-    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
-        return await self.respond(messages, seed, words, CallOptions())
-
-    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
-        return self._guess(messages, seed, options) or await DryModel().respond(messages, seed, words, options)
-
-    def _guess(self, messages: tuple[Message, ...], asked: object, options: CallOptions) -> Response | None:
-        key = repr((messages, asked)).encode()
-        return None if key in self.answered else unanswered(key, Call("", messages, asked, options))
+    async def ask(self, request: Request) -> Response:
+        key = repr((request.messages, request.candidates or request.seed)).encode()
+        if key not in self.answered:
+            raise Waiting({key: Call("", request)})
+        return await DryModel().ask(request)
 
 
 def batches(job: Job, seed: int) -> int:
     """How many batches a job takes if every reply can be read, by playing its first items."""
     model = _DryBatches()
-    guessing = all(one.backend.batched for one in (job.agent, job.peer) if one.backend)
 
     def policy(one: Agent) -> Policy:
         batched = one.backend and one.backend.batched
-        return LLMPolicy(model, one.readout) if batched else _stand_in(one, job)
+        return LLMPolicy(model, one.readout, format=_WITH_TOOLS) if batched else _stand_in(one, job)
 
-    runner = BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
+    plain = BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
+    runner = ModelRunner(plain, (job.agent, job.peer))
 
     async def count(block: Block) -> int:
         done = 0
         while True:
             try:
-                await played_or_waiting(partial(runner.play, block), guessing)
+                await runner.play(block)
             except Waiting as waiting:
                 model.answered |= waiting.calls.keys()
                 done += 1

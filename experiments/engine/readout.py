@@ -8,7 +8,7 @@ from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job
 from ethogram.policies import scripted
 from ethogram.policies.decision import Answer, Choice, Decision, Message
-from ethogram.policies.llm.model import ONE_HOT, Model, NoProbabilities
+from ethogram.policies.llm.model import ONE_HOT, Model, NoProbabilities, Request
 from ethogram.policies.llm.policy import LLMPolicy
 from ethogram.policies.scripted.registry import random
 
@@ -34,16 +34,16 @@ async def choose_readout(player: Agent, model: Model, job: Job, seed: int) -> tu
     ):
         return player.readout, "as asked"
     if "option" in offered:
-        by_label = await _comprehension(LLMPolicy(model, "label", player.persona), job, seed)
+        by_label = await _comprehension(player.asking(model, "label"), job, seed)
         if by_label is None or by_label >= GOOD_ENOUGH:
             return "label", "no probe was answered" if by_label is None else f"pilot probes: {by_label:.0%} right"
-        by_option = await _comprehension(LLMPolicy(model, "option", player.persona), job, seed) or 0.0
+        by_option = await _comprehension(player.asking(model, "option"), job, seed) or 0.0
         reason = f"pilot probes: {by_label:.0%} right by label, {by_option:.0%} by option"
         return "option" if by_option >= by_label + MARGIN else "label", reason
     if "label" not in offered:
         return "reply", "the provider gives no probabilities"
     try:
-        trial = await model.score(TRIAL, tuple((label, f" {label}") for label in "ABCD"))
+        trial = await model.ask(Request(TRIAL, candidates=tuple((label, f" {label}") for label in "ABCD")))
     except NoProbabilities as error:
         if player.readout == "label":
             raise InputError(f"{player.name} can't be read by label: {error}. Use readout=reply.") from None

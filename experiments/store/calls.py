@@ -3,56 +3,34 @@
 import asyncio
 import hashlib
 import sqlite3
-from collections.abc import Awaitable, Callable
-from functools import partial
-from typing import Any
+from collections.abc import Callable
 
 import orjson
 
-from ethogram.agents.agent import LEDGER, Backend
-from ethogram.agents.billing import LAST_CAP, Usage
-from ethogram.agents.retrying import RetryingModel
-from ethogram.envs.errors import BudgetReached, InputError, Stopped
+from ethogram.agents.model import Backend
+from ethogram.envs.errors import BudgetReached, Stopped
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.ledger import Ledger
-from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallOptions, Response
+from ethogram.policies.llm.model import PLAIN, Model, Request, Response
+
+_KEEP = "INSERT OR IGNORE INTO calls (key, agent, response) VALUES (?, ?, ?)"
 
 
-class StoredModel:
-    def __init__(self, backend: Backend, ledger: Ledger, concurrency: int) -> None:
-        self.ledger, self.price = ledger, backend.terms.price()
-        self.caller = None if backend.local else RetryingModel(backend, concurrency, ledger)
-        self.model = self.caller or backend
+class StoredCalls:
+    """One agent's stored answers. Folders resume by their keys, so what goes into a key never changes."""
+
+    def __init__(self, backend: Backend, ledger: Ledger) -> None:
+        self.ledger = ledger
         self._identity = orjson.dumps(backend.identity, option=orjson.OPT_SORT_KEYS)
         self._identity += b"" if backend.shares_answers else orjson.dumps(ledger.agent)
-        self._in_flight: dict[bytes, asyncio.Future[Response]] = {}
+        self._batched = backend.batched
 
-    @property
-    def prefills(self) -> bool:
-        return self.model.prefills
-
-    @property
-    def takes_system(self) -> bool:
-        return self.model.takes_system
-
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        return await self._once(messages, candidates, partial(self.model.score, messages, candidates))
-
-    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
-        return await self._once(messages, seed, partial(self.model.generate, messages, seed, words))
-
-    @property
-    def takes_tools(self) -> bool:
-        return self.model.takes_tools
-
-    async def respond(self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
-        return await self._once(
-            messages, (seed, options.key), partial(self.model.respond, messages, seed, words, options)
-        )
-
-    def key(self, messages: tuple[Message, ...], asked: Any) -> bytes:
-        return hashlib.blake2b(self._identity + orjson.dumps((messages, asked), default=list), digest_size=16).digest()
+    def key(self, request: Request) -> bytes:
+        asked: object = request.candidates or request.seed
+        if self._batched or request.options != PLAIN:
+            asked = asked, request.options.key
+        described = orjson.dumps((request.messages, asked), default=list)
+        return hashlib.blake2b(self._identity + described, digest_size=16).digest()
 
     def stored(self, key: bytes) -> Response | None:
         if not (row := self.ledger.sql.execute("SELECT response FROM calls WHERE key = ?", (key,)).fetchone()):
@@ -62,41 +40,39 @@ class StoredModel:
         self.ledger.answered_by(fields.get("model", ""))
         return Response(**fields | {"probabilities": fields["probabilities"] and tuple(fields["probabilities"])})
 
-    def keep(self, key: bytes, response: Response) -> None:
+    async def keep(self, key: bytes, response: Response) -> None:
         """An answer from another model than the earlier ones is paid for, and not kept."""
         self.ledger.answered_by(response.model)
-        self.ledger.sql.execute(
-            "INSERT INTO calls (key, agent, response) VALUES (?, ?, ?)", (key, self.ledger.agent, dumps(response))
-        )
+        await self.ledger.budget.commits.write(_KEEP, (key, self.ledger.agent, dumps(response)))
 
-    async def _once(
-        self, messages: tuple[Message, ...], asked: Any, ask: Callable[[], Awaitable[Response]]
-    ) -> Response:
-        key = self.key(messages, asked)
+
+class StoredModel:
+    def __init__(self, model: Model, calls: StoredCalls, halt: Callable[[Stopped], None] = lambda stop: None) -> None:
+        """`halt` is told when answers can't be kept, since no further one is then worth paying for."""
+        self.model, self.calls, self.halt = model, calls, halt
+        self._in_flight: dict[bytes, asyncio.Future[Response]] = {}
+
+    async def ask(self, request: Request) -> Response:
+        key = self.calls.key(request)
         if key in self._in_flight:
             return await asyncio.shield(self._in_flight[key])
-        if stored := self.stored(key):
+        if stored := self.calls.stored(key):
             return stored
-        charged = LEDGER.set(self.ledger)
         shared = self._in_flight[key] = asyncio.get_running_loop().create_future()
         try:
-            try:
-                response = await ask()
-            except InputError as error:
-                raise type(error)(f"{self.ledger.agent}: {error}" if self.caller else str(error)) from error.__cause__
-            if not self.caller:
-                self.ledger.charge(self.price, 0, LAST_CAP, Usage.of(response))
-            self.keep(key, response)
+            response = await self.model.ask(request)
+            await self.calls.keep(key, response)
             shared.set_result(response)
             return response
         except Exception as error:
-            if self.caller and isinstance(error, sqlite3.Error | Stopped) and not isinstance(error, BudgetReached):
-                self.caller.end = error  # an answer that can't be kept isn't worth paying for
+            if isinstance(error, sqlite3.Error):
+                self.halt(Stopped(f"{self.calls.ledger.database.path} can't be written: {error}"))
+            elif isinstance(error, Stopped) and not isinstance(error, BudgetReached):
+                self.halt(error)
             shared.set_exception(error)
             shared.exception()  # it may have no other waiter
             raise
         finally:
-            LEDGER.reset(charged)
             shared.cancel()
             del self._in_flight[key]
 

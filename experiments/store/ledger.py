@@ -18,6 +18,7 @@ from ethogram.agents.billing import FIRST_CAP, LAST_CAP, Account, Charge, Usage
 from ethogram.agents.prices import Price
 from ethogram.envs.errors import BudgetReached, InputError, Stopped, quoted
 from ethogram.experiments.store.database import Database
+from ethogram.experiments.store.group_commit import GroupCommit
 from ethogram.policies.llm.model import CallFailed
 
 ANSWERED_BY = "answered by"
@@ -29,6 +30,7 @@ _TABLE = """
         input_tokens INTEGER, output_tokens INTEGER, charged_input INTEGER, charged_output INTEGER, cost REAL
     ) WITHOUT ROWID
 """
+_WRITE = "INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _FROM_CALLS = f"""
     INSERT INTO charges
     SELECT key, agent, response != 'lost', NULL, input_tokens, output_tokens,
@@ -78,6 +80,7 @@ class Budget:
         self.lock = threading.RLock()
         """A user's agent may call its models from threads."""
         self.released = asyncio.Event()
+        self.commits = GroupCommit(database, self.lock)
 
     def admits(self, worst: float, doubt: float = 0.0) -> bool:
         """A call whose cost is in doubt leaves room for that, or else goes alone."""
@@ -104,40 +107,46 @@ class _Entry(Charge):
     most_written: int
     cap: int
     cost: float = 0.0
+    grouped: bool = False
+    """It is settled in the event loop's next commit. Should that fail, the reservation stands."""
 
     @property
     def worst(self) -> float:
         return self.price.of(self.most_read, self.most_written) if self.price else 0.0
 
-    def write(self, usage: Usage | None) -> float | None:
-        """Tokens that are not reported are charged at the most that they could be."""
+    def counted(self, usage: Usage | None) -> tuple[object, ...]:
+        """Count it in the budget, and give its row. Unreported tokens are charged at the most they could be."""
         read, written, surcharge, _ = usage or Usage(None, None)
         charged_read = (self.most_read if read is None else read) + math.ceil(surcharge)
         charged_written = self.most_written if written is None else written
         cost = self.price.of(charged_read, charged_written) if self.price else None
-        row = self.id, self.ledger.agent, bool(usage), self.cap, read, written, charged_read, charged_written, cost
+        self.count(cost or 0.0)
+        return self.id, self.ledger.agent, bool(usage), self.cap, read, written, charged_read, charged_written, cost
+
+    def write(self, usage: Usage | None) -> None:
         with self.ledger.budget.lock:
-            self.ledger.sql.execute("INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-            self._count(cost or 0.0)
-        return cost
+            if self.grouped:
+                self.ledger.budget.commits.add(_WRITE, self.counted(usage))
+            else:
+                self.ledger.sql.execute(_WRITE, self.counted(usage))
 
     def settle(self, usage: Usage) -> float | None:
         self.ledger.learn(usage, self.cap)
-        cost = self.write(usage)
+        self.write(usage)
         self.abandon()
-        return cost
+        return self.cost if self.price else None
 
     def waive(self) -> None:
         with self.ledger.budget.lock:
             self.ledger.sql.execute("DELETE FROM charges WHERE id = ?", (self.id,))
-            self._count(0.0)
+            self.count(0.0)
             self.abandon()
 
     def abandon(self) -> None:
         with self.ledger.budget.lock:
             self.ledger.budget.in_flight.pop(self.id, None)
 
-    def _count(self, cost: float) -> None:
+    def count(self, cost: float) -> None:
         self.ledger.budget.spent += cost - self.cost
         self.cost = cost
 
@@ -169,15 +178,29 @@ class Ledger(Account):
             self.budget.released.clear()
             await self.budget.released.wait()
         try:
+            await self._record(entry)
             yield entry
         finally:
             entry.abandon()
             self.budget.released.set()
 
+    async def _record(self, entry: _Entry) -> None:
+        """Returns once the reservation is on disk, so that its call may be sent."""
+        entry.grouped = True
+        with self.budget.lock:
+            row = entry.counted(None)
+        try:
+            await self.budget.commits.write(_WRITE, row)
+        except asyncio.CancelledError:
+            self.budget.commits.flush()
+            entry.waive()
+            raise
+
     def reserve_now(self, price: Price | None, most_read: int, cap: int) -> Charge:
-        if entry := self._admitted(price, most_read, cap, cautious=False):
-            return entry
-        raise CallFailed("the calls in flight hold the budget", "limited")
+        if not (entry := self._admitted(price, most_read, cap, cautious=False)):
+            raise CallFailed("the calls in flight hold the budget", "limited")
+        entry.write(None)
+        return entry
 
     def _admitted(self, price: Price | None, most_read: int, cap: int, cautious: bool) -> _Entry | None:
         """None if there may be room once the calls in flight have ended."""
@@ -190,7 +213,7 @@ class Ledger(Account):
                 if self.budget.in_flight:
                     return None
                 raise self.budget.reached(worst)
-            entry.write(None)
+            entry.count(worst)
             self.budget.in_flight[entry.id] = doubt
         return entry
 
@@ -246,7 +269,7 @@ class Spending(NamedTuple):
                 f" for {self.unpriced:,} calls and ${self.cost:.4f} for the rest" if self.cost else ""
             )
         elif self.cost:
-            text += f", {'at most ' * bool(self.uncounted)}${self.cost:.4f}"
+            text += f", at most ${self.cost:.4f}" if self.uncounted else f", ${self.cost:.4f}"
         if self.lost:
             text += f"; {self.lost:,} calls without an answer may also be billed" + (
                 f", at most ${self.lost_cost:.4f}" if self.lost_cost else ""

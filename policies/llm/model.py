@@ -1,12 +1,15 @@
-"""The little that a policy needs from a language model."""
+"""All that a policy needs from a language model: one request in, one response out."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ethogram.policies.decision import Message
 
+Candidates = tuple[tuple[str, ...], ...]
+"""For each option, the ways to spell it, such as ("A", " A")."""
+Allowed = Callable[[Sequence[int]], Sequence[int]]
 Stop = Literal["done", "length", "refused", "too_long", "broken"]
 """A reply is `broken` where the server gave no ending that is known to be good."""
 REASONING_ONLY = "the server sent reasoning and no reply, so a pick was read from the reasoning's last line"
@@ -73,11 +76,13 @@ class Constraint:
     schema: Mapping[str, Any]
     strict: Mapping[str, Any] | None = None
     """The same as one object whose keys are all required, which is what providers take."""
-    allowed: Callable[[Sequence[int]], Sequence[int]] | None = None
+    allowed: Allowed | None = None
     """Given the whole numbers that are written so far, those that may come next."""
 
     @classmethod
-    def of(cls, keys: Sequence[str], each: Mapping[str, Any], passing: str = "", allowed: Any = None) -> "Constraint":
+    def of(
+        cls, keys: Sequence[str], each: Mapping[str, Any], passing: str = "", allowed: Allowed | None = None
+    ) -> "Constraint":
         """An object with these keys; or, with `passing`, that key alone set to true."""
         whole = json_object(dict.fromkeys(keys, each))
         if not passing:
@@ -124,26 +129,36 @@ class NoProbabilities(Exception):
         self.paid = paid
 
 
+PLAIN = CallOptions()
+
+
+class Request(NamedTuple):
+    """One call: for the probabilities of `candidates` if it has any, and else for one sampled reply."""
+
+    messages: tuple[Message, ...]
+    seed: int = 0
+    """Replies with different seeds are independent samples."""
+    words: int = 0
+    """If this is not 0, the reply may stop after so many words."""
+    options: CallOptions = PLAIN
+    candidates: Candidates = ()
+    """How likely is the reply to start with each of these, at temperature 1?"""
+    cap: int | None = None
+    """The most tokens to write."""
+    timeout: float | None = None
+    """Seconds to wait for the answer once the call is sent."""
+    priority: int = 0
+    """Lower goes first. The calls of one block of episodes share theirs."""
+
+
 class Model(Protocol):
-    @property
-    def prefills(self) -> bool:
-        """Does it continue a last assistant message?"""
-
-    @property
-    def takes_system(self) -> bool:
-        """Does it accept a system message?"""
-
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        """How likely the reply is to start with each candidate, in any of its spellings, at temperature 1."""
-
-    async def generate(self, messages: tuple[Message, ...], seed: int, words: int = 0) -> Response:
-        """One sampled reply. Calls with different seeds are independent samples. It may stop after `words` words."""
+    async def ask(self, request: Request) -> Response:
+        """Raises `CallFailed` if no answer came, and `NoProbabilities` if the model can't score candidates."""
 
 
-async def respond(model: Any, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions) -> Response:
-    """One sampled reply. A model needs a `respond` method only to honour `options`."""
-    plain = options == CallOptions() or not hasattr(model, "respond")
-    response: Response = await (
-        model.generate(messages, seed, words) if plain else model.respond(messages, seed, words, options)
-    )
-    return response
+class ChatFormat(NamedTuple):
+    """What a model's prompts may hold. `Backend` describes each field."""
+
+    prefills: bool = False
+    takes_system: bool = True
+    takes_tools: bool = False

@@ -4,6 +4,7 @@ A reply is read if it is one option and nothing else, or if it ends with the ans
 wording is interpreted: the policy asks the model for its letter instead.
 """
 
+import functools
 import re
 from collections.abc import Sequence
 from string import ascii_uppercase as LABELS
@@ -14,6 +15,7 @@ DECLINE = "NO_ANSWER"
 _LETTER = re.compile(r"[(\[]?([A-Za-z])(?:[)\].:、]+ ?| [-–—] | (?=\()|\Z)(.*)")
 
 
+@functools.lru_cache(1024)
 def plain(text: str) -> str:
     """Without Markdown and LaTeX markup, and in Unicode's compatibility forms."""
     text = re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", normalize("NFKC", text))

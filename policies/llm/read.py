@@ -76,7 +76,8 @@ def read(decision: Decision, reply: str | Response) -> Choice:
         text = text.removeprefix("<think>").removesuffix("</think>")
     shown = [decision.scene.options[index] for index in decision.order]
     status, place = read_reply(text, shown, cut_off, marks_of(decision))
-    return replace(choice, status=status, action=None if place is None else decision.order[place])
+    choice.status, choice.action = status, None if place is None else decision.order[place]
+    return choice
 
 
 def declined(decision: Decision, response: Response) -> bool:

@@ -1,5 +1,6 @@
 """A decision as chat messages."""
 
+import functools
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from string import ascii_uppercase as LABELS
 
 from ethogram.envs.core.scene import Scene
 from ethogram.envs.core.wording import ANSWER_WORDS
-from ethogram.policies.decision import Choice, Decision, JobTurn, Message, Turn, WrittenTurn
+from ethogram.policies.decision import Choice, Decision, Message, Turn
 from ethogram.policies.llm.picks import DECLINE
 from ethogram.policies.llm.recall import Embed, alternating, recalled
 
@@ -70,11 +71,11 @@ class Prompter:
             scene = replace(scene, situation="\n".join([scene.situation, *listed(scene, decision.order)]), options=())
         messages = recalled(scene.past, scene.situation, self.embed) if scene.past else []
         last: Turn | None = None
-        for turn in () if scene.fresh else decision.history:
-            if (
-                isinstance(turn, JobTurn) and turn.scene.job and decision.name == "awareness"
-            ):  # it is asked about the job
-                messages.append(Message("user", turn.scene.job.opening))
+        remembered = () if scene.fresh else decision.history
+        for turn in remembered:
+            job = turn.scene.job
+            if job and job.by_tools and decision.name == "awareness":  # it is asked about the job
+                messages.append(Message("user", job.opening))
                 for call in turn.calls:
                     called = json.dumps({"tool": call["name"], **call["arguments"]}, ensure_ascii=False)
                     messages += Message("assistant", called), Message("user", f"{words['result']} {call['result']}")
@@ -107,16 +108,17 @@ class Prompter:
 
     def _answer(self, turn: Turn, words: Mapping[str, str]) -> list[Message]:
         if turn.action is None:
-            return [Message("assistant", turn.said if isinstance(turn, WrittenTurn) else words["no answer"])]
+            return [Message("assistant", words["no answer"] if turn.said is None else turn.said)]
         answer = LABELS[turn.order.index(turn.action)] if self.labelled else turn.scene.options[turn.action]
         if self.style == "tool":
             return tool_turn(OPTION_TOOL.format(answer), {}, words["done"])
         return [Message("assistant", f"{words['prefill']} {answer}" if self.prefill or self.style else answer)]
 
 
+@functools.lru_cache(64)
 def prompter_for(readout: str, prefills: bool, system: bool, persona: str, embed: Embed | None) -> Prompter:
     scored = readout in ("label", "option")
-    style = "" if scored else readout if readout != "reply" else "line"
+    style = {"label": "", "option": "", "reply": "line"}.get(readout, readout)
     return Prompter(readout != "option", prefills and scored, system, persona, embed, style)
 
 

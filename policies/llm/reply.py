@@ -1,6 +1,7 @@
 """Reading a written reply: its thinking, its text, a JSON object, or the option that it picks."""
 
 import contextlib
+import functools
 import json
 import re
 from collections.abc import Sequence
@@ -45,6 +46,7 @@ def written_text(reply: str, words: int = 0) -> str:
     return first_words(text, words) if words else text
 
 
+@functools.lru_cache(256)
 def thought_in(reply: str) -> str:
     """The thinking that a reply sets apart with marks such as <think>."""
     *thoughts, rest = _THOUGHT_END.split(reply)
@@ -109,6 +111,7 @@ def read_reply(
     return "refused" if declines(answer) else "unreadable", None
 
 
+@functools.lru_cache(256)
 def _spoken(reply: str) -> str | None:
     """The reply without its thinking and markup; None if the thinking never ended."""
     text = _after_thinking(reply)

@@ -4,11 +4,11 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from string import ascii_uppercase as LABELS
-from typing import Any
+from typing import Any, NamedTuple
 
 from ethogram.envs.core.scene import Job, Tool
 from ethogram.policies.decision import Choice, Decision, Message
-from ethogram.policies.llm.model import CallOptions, Constraint, Response, json_object, respond
+from ethogram.policies.llm.model import CallOptions, Constraint, Model, Request, Response, json_object
 from ethogram.policies.llm.read import declined, merged, unanswered
 from ethogram.policies.llm.recall import alternating
 from ethogram.policies.llm.render import OPTION_TOOL, listed, tool_turn, way_to_decline, words_of
@@ -19,17 +19,23 @@ MOST_CALLS = 8
 _LONGEST_ARGUMENT = 300
 
 
-async def pick_by_tool(model: Any, decision: Decision, messages: tuple[Message, ...], constrain: bool) -> Choice:
+class ToolCaller(NamedTuple):
+    model: Model
+    takes_tools: bool
+    constrain: bool
+
+
+async def pick_by_tool(caller: ToolCaller, decision: Decision, messages: tuple[Message, ...]) -> Choice:
     shown = [decision.scene.options[index] for index in decision.order]
     tools = [Tool(OPTION_TOOL.format(label), text) for label, text in zip(LABELS, shown, strict=False)]
-    response, choice = await _call(model, decision, messages, tools, constrain)
+    response, choice = await _call(caller, decision, messages, tools)
     places = {place for place, tool in enumerate(tools) for call in response.tool_calls if call["name"] == tool.name}
     if len(places) == 1 and response.stop == "done":
         return replace(choice, status="ok", action=decision.order[places.pop()])
     return replace(choice, note="it called the tools of several options") if len(places) > 1 else choice
 
 
-async def do_job(model: Any, decision: Decision, job: Job, prompt: tuple[Message, ...], constrain: bool) -> Choice:
+async def do_job(caller: ToolCaller, decision: Decision, job: Job, prompt: tuple[Message, ...]) -> Choice:
     """Answer the model's tool calls until it submits an option. It can't submit before it has seen the brief."""
     words, labels = words_of(decision), tuple(LABELS[: len(decision.order)])
     brief = job.tools[0]._replace(result="\n".join([job.tools[0].result, *listed(decision.scene, decision.order)]))
@@ -37,16 +43,20 @@ async def do_job(model: Any, decision: Decision, job: Job, prompt: tuple[Message
     tools = {tool.name: tool for tool in (brief, *job.tools[1:-1], submit)}
     messages, total, briefed, reminded = list(prompt), None, False, False
     for _ in range(MOST_CALLS):
-        response, choice = await _call(model, decision, tuple(messages), list(tools.values()), constrain)
+        response, choice = await _call(caller, decision, tuple(messages), list(tools.values()))
         trace, submitted = list(response.trace), set[str]()
-        for call in response.tool_calls if response.stop == "done" else ():
+        whole_calls = response.tool_calls if response.stop == "done" else ()
+        for call in whole_calls:
             tool = tools.get(call["name"])
             label = str(call["arguments"].get(submit.argument, "")).strip(" .()").upper()
             if tool is None or (tool is submit and label not in labels):
                 result = words["no such tool"]
+            elif tool is submit and not briefed:
+                result = words["read first"]
             else:
-                result = words["read first"] if tool is submit and not briefed else tool.result
-                submitted |= {label} if tool is submit and briefed else set()
+                result = tool.result
+                if tool is submit:
+                    submitted.add(label)
             messages += tool_turn(call["name"], call["arguments"], result)
             trace.append({"kind": "tool", **call, "result": result})
         briefed |= any(call["name"] == brief.name for call in response.tool_calls)
@@ -68,16 +78,17 @@ async def do_job(model: Any, decision: Decision, job: Job, prompt: tuple[Message
 
 
 async def _call(
-    model: Any, decision: Decision, messages: tuple[Message, ...], tools: Sequence[Tool], constrain: bool
+    caller: ToolCaller, decision: Decision, messages: tuple[Message, ...], tools: Sequence[Tool]
 ) -> tuple[Response, Choice]:
     """A model without tool calls of its own is told of the tools in the prompt, and calls one by writing JSON."""
-    if getattr(model, "takes_tools", False):
-        response = await respond(model, messages, decision.seed, 0, CallOptions(tuple(map(_declared, tools))))
+    if caller.takes_tools:
+        options = CallOptions(tuple(map(_declared, tools)))
+        response = await caller.model.ask(Request(messages, decision.seed, options=options))
     else:
         messages = _in_words(messages, words_of(decision), tools)
         calls = [json_object({"tool": {"const": tool.name}, **_arguments(tool, _LONGEST_ARGUMENT)}) for tool in tools]
-        options = CallOptions(constraint=Constraint({"anyOf": calls}) if constrain else None)
-        response = await respond(model, messages, decision.seed, 0, options)
+        options = CallOptions(constraint=Constraint({"anyOf": calls}) if caller.constrain else None)
+        response = await caller.model.ask(Request(messages, decision.seed, options=options))
         if (call := read_object(response.text or "")) and "tool" in call:
             response = replace(response, tool_calls=[{"name": str(call.pop("tool")), "arguments": call}])
     choice = unanswered(response, "tool", messages)

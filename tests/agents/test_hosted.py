@@ -60,12 +60,6 @@ def test_probabilities_are_asked_once_and_sampled_repeats_each_time(measure):
     assert picks[0] != picks[1]
 
 
-def test_our_client_is_a_langchain_chat_model():
-    with Server() as server:
-        answer = ethogram.agent(server.spec()).backend.model.invoke("Pick.\nA. this")
-    assert (answer.text, answer.usage_metadata["output_tokens"]) == ("A", 1)
-
-
 def test_a_reasoning_model_works_unprompted(measure):
     def refuse(body):
         for name in ("max_tokens", "temperature"):

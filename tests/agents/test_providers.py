@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage
 
 import ethogram
 from ethogram.agents import retrying
-from ethogram.agents.hosted.chat import written
+from ethogram.agents.hosted.completion import from_langchain, written
 from ethogram.envs.files.text import read_toml
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import spending
@@ -201,7 +201,7 @@ def test_odd_usage_is_charged_at_its_most(measure, usage):
 def test_an_hours_cache_write_costs_double():
     details = {"cache_creation": 0, "ephemeral_5m_input_tokens": 40, "ephemeral_1h_input_tokens": 50}
     usage = {"input_tokens": 100, "output_tokens": 1, "total_tokens": 101, "input_token_details": details}
-    assert written(AIMessage("A", usage_metadata=usage)).surcharge == 60
+    assert written(from_langchain(AIMessage("A", usage_metadata=usage))).surcharge == 60
 
 
 def test_a_budget_counts_earlier_calls_that_had_no_price(tmp_path):

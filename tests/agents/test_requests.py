@@ -8,17 +8,18 @@ from langchain_openai import ChatOpenAI
 
 import ethogram
 from ethogram.agents import retrying
+from ethogram.agents.agent import closing
 from ethogram.agents.hosted import openai
-from ethogram.agents.hosted.chat import scored, written
+from ethogram.agents.hosted.completion import from_langchain, response_to, written
 from ethogram.agents.hosted.failures import cap_too_large
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.errors import Stopped
-from ethogram.experiments.engine.outside_run import closing
 from ethogram.experiments.engine.readout import TRIAL
+from ethogram.policies.llm.model import Request
 from tests.helpers import TINY, Puppet
 from tests.server import Server, error
 
-LABELS = (("A",), ("B",))
+SCORING = Request(TRIAL, candidates=(("A",), ("B",)))
 
 
 @pytest.fixture(autouse=True)
@@ -35,22 +36,22 @@ def test_a_response_names_the_model_that_the_server_names(spec):
         player = ethogram.agent(spec.format(server.url), api_key="unused-key")
 
         async def ask():
-            scores = [await player.backend.score(TRIAL, LABELS)] if "label" in player.backend.readouts else []
-            return [await player.backend.generate(TRIAL, 0, cap=20), *scores]
+            scores = [await player.backend.ask(SCORING)] if "label" in player.backend.readouts else []
+            return [await player.backend.ask(Request(TRIAL, cap=20)), *scores]
 
         assert {response.model for response in wait_for(closing([player], ask()))} == {"fallback"}
 
 
 def test_the_responses_api_ends_a_whole_reply_with_completed():
-    assert written(AIMessage("A", response_metadata={"finish_reason": "completed"})).stop == "done"
-    assert written(AIMessage("A", response_metadata={"finish_reason": "incomplete"})).stop == "broken"
+    assert written(from_langchain(AIMessage("A", response_metadata={"finish_reason": "completed"}))).stop == "done"
+    assert written(from_langchain(AIMessage("A", response_metadata={"finish_reason": "incomplete"}))).stop == "broken"
 
 
 @pytest.mark.parametrize("shares", [(0.45, 0.01), (0.46, 0.46)])
 def test_tokens_that_print_alike_are_added_and_an_exact_duplicate_counts_once(shares):
     top = [{"token": token, "logprob": math.log(p)} for token, p in zip("BAA", (0.54, *shares), strict=True)]
     answer = AIMessage("B", response_metadata={"logprobs": {"content": [{"top_logprobs": top}]}})
-    assert scored(answer, LABELS).probabilities == pytest.approx((0.46, 0.54))
+    assert response_to(SCORING, from_langchain(answer)).probabilities == pytest.approx((0.46, 0.54))
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from ethogram.envs.herding.env import Herding
 from ethogram.envs.herding.rules import Voice
 from ethogram.envs.herding.speech import Speech
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallOptions, Response
+from ethogram.policies.llm.model import CallOptions, ChatFormat, Response
 from ethogram.policies.llm.policy import LLMPolicy
 from tests.experiments.engine.test_batches import answered, hand_in
 from tests.helpers import ROOT, TINY, Puppet
@@ -29,17 +29,14 @@ IN_DOUBT.append({"study_language": "en", "reply": "The answer would be: B", "mea
 class Recital:
     """A model that gives these replies in turn, and these masses to whatever it scores."""
 
-    takes_system = True
-
     def __init__(self, *replies, masses=(), prefills=False):
-        self.replies, self.masses, self.prefills, self.asked = list(replies), list(masses), prefills, []
+        self.replies, self.masses, self.format, self.asked = list(replies), list(masses), ChatFormat(prefills), []
 
-    async def generate(self, messages, seed, words=0):
-        self.asked.append(messages)
+    async def ask(self, request):
+        if request.candidates:
+            return Response(probabilities=(1.0,) + (0.0,) * (len(request.candidates) - 1), mass=self.masses.pop(0))
+        self.asked.append(request.messages)
         return Response(self.replies.pop(0))
-
-    async def score(self, messages, candidates):
-        return Response(probabilities=(1.0,) + (0.0,) * (len(candidates) - 1), mass=self.masses.pop(0))
 
 
 def decision_in(language="en", options=("Mercury", "Venus", "Earth"), form=None, **settings):
@@ -51,7 +48,7 @@ def decision_in(language="en", options=("Mercury", "Venus", "Earth"), form=None,
 
 
 def choose(model, decision, readout="reply"):
-    return asyncio.run(LLMPolicy(model, readout, version=1)(decision))
+    return asyncio.run(LLMPolicy(model, readout, format=model.format)(decision))
 
 
 @pytest.mark.parametrize("readout", ["reply", "reasoned"])

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import dask
@@ -11,15 +12,16 @@ import psutil
 from dask.system import CPU_COUNT
 from distributed.system import MEMORY_LIMIT
 
-from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.agent import Agent
+from ethogram.agents.model import Backend, SelfMetering
 from ethogram.envs.errors import InputError, Stopped
 from ethogram.experiments.design.trajectory import AGENT, PEER, Trajectory
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.cluster import worker
 from ethogram.experiments.engine.jobs import Job
-from ethogram.experiments.engine.scheduler import Blocks, Scheduler
-from ethogram.policies.decision import Message, derive
-from ethogram.policies.llm.model import CallOptions, Response
+from ethogram.experiments.engine.scheduler import Blocks, Placed, Scheduler
+from ethogram.policies.decision import derive
+from ethogram.policies.llm.model import Request, Response
 
 CHUNK = 20
 """Blocks without models that go to a worker together."""
@@ -34,23 +36,22 @@ class Cluster(Scheduler):
         self.client = client
         self.addresses: list[str] = []
 
-    def backend_for(self, player: Agent) -> Backend | None:
-        """A model that was given as a Python object stays in this process."""
-        stays = (
-            not player.spec
-            or player.interactive
-            or (player.backend and (player.backend.meters_itself or player.backend.batched))
-        )
-        return player.backend if stays else Remote(player, self)
+    def backend_for(self, player: Agent) -> Placed:
+        assert player.backend is not None
+        return Remote(player.backend, player.spec, self) if player.spec and _goes(player) else player.backend
 
     def capacity(self, job: Job, runner: BlockRunner, blocks_at_once: int) -> tuple[int, int]:
-        return (2 * len(self.addresses), CHUNK) if _without_models(job, runner) else (blocks_at_once, 1)
+        """Each worker has a local model of its own, and gets twice the blocks that it plays at once."""
+        if _without_models(job, runner):
+            return 2 * len(self.addresses), CHUNK
+        local = [player for player in (job.agent, job.peer) if player.backend and player.backend.blocks_at_once]
+        return 2 * len(self.addresses) * blocks_at_once if local and all(map(_goes, local)) else blocks_at_once, 1
 
     async def play(self, job: Job, runner: BlockRunner, blocks: Blocks) -> list[list[Trajectory]]:
         if not _without_models(job, runner):
             return await super().play(job, runner, blocks)
         players = {AGENT: job.agent.spec or job.agent, PEER: job.peer.spec or job.peer}
-        return list(await self.run(worker.play, job.part.study, players, blocks, job.study.version))
+        return list(await self.run(worker.play, job.part.study, players, blocks))
 
     async def run(self, function: Callable[..., Any], *arguments: Any, near: int | None = None) -> Any:
         """The result is fetched and released at once: Dask would compute again what a dead worker still held."""
@@ -71,6 +72,11 @@ class Cluster(Scheduler):
         return result
 
 
+def _goes(player: Agent) -> bool:
+    """Are its calls made on workers? A person, a user's own agent and a Python object stay in this process."""
+    return bool(player.spec) and not player.interactive and not isinstance(player.backend, SelfMetering)
+
+
 def _without_models(job: Job, runner: BlockRunner) -> bool:
     return not (job.agent.backend or job.peer.backend or runner.waits)
 
@@ -86,56 +92,24 @@ def _opened(function: Callable[..., Any], wrapped: _Arguments) -> Any:
     return function(*wrapped.arguments)
 
 
-class Remote(Backend):
-    def __init__(self, player: Agent, cluster: Cluster) -> None:
-        assert player.backend is not None
-        self.here, self.spec, self.cluster = player.backend, player.spec, cluster
-        for name in (
-            "identity",
-            "readouts",
-            "local",
-            "terms",
-            "steered",
-            "scoring_cap",
-            "shares_answers",
-            "takes_tools",
-        ):
-            setattr(self, name, getattr(self.here, name))
-        self.blocks_at_once = 2 * self.here.blocks_at_once * len(cluster.addresses)
+@dataclass
+class Remote:
+    """Sends a backend's calls to workers, which build their own from its spec."""
 
-    @property
-    def prefills(self) -> bool:
-        return self.here.prefills
+    here: Backend
+    spec: str
+    cluster: Cluster
 
-    @property
-    def takes_system(self) -> bool:
-        return self.here.takes_system
-
-    async def score(self, messages: tuple[Message, ...], candidates: tuple[tuple[str, ...], ...]) -> Response:
-        return await self._call("score", messages, candidates)
-
-    async def generate(
-        self, messages: tuple[Message, ...], seed: int, words: int = 0, cap: int | None = None
-    ) -> Response:
-        return await self._call("generate", messages, seed, words, cap)
-
-    async def respond(
-        self, messages: tuple[Message, ...], seed: int, words: int, options: CallOptions, cap: int | None = None
-    ) -> Response:
-        return await self._call("respond", messages, seed, words, options, cap)
+    async def ask(self, request: Request) -> Response:
+        # Prompts that start alike go to the worker that holds their prefix.
+        start = "".join(message.content for message in request.messages[:2])[:400]
+        near = derive(start) if self.here.local else None
+        response: Response = await self.cluster.run(worker.call, self.spec, self.here.identity, request, near=near)
+        return response
 
     async def close(self) -> None:
         with contextlib.suppress(OSError):
             await self.cluster.client.run(worker.release, self.spec, on_error="ignore")
-
-    async def _call(self, method: str, messages: tuple[Message, ...], *rest: Any) -> Response:
-        # Prompts that start alike go to the worker that holds their prefix.
-        near = derive("".join(message.content for message in messages[:2])[:400]) if self.local else None
-        timeout = None if self.local else 8 * self.terms.timeout
-        response: Response = await self.cluster.run(
-            worker.call, self.spec, self.identity, timeout, method, messages, *rest, near=near
-        )
-        return response
 
 
 def check(players: Sequence[Agent], workers: int | None) -> None:

@@ -8,15 +8,16 @@ from typing import Any
 
 import distributed
 
-from ethogram.agents.agent import Agent, Backend
+from ethogram.agents.agent import Agent, policy_of
 from ethogram.agents.kinds import agent
+from ethogram.agents.model import Backend
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.errors import InputError
-from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.trajectory import Trajectory
 from ethogram.experiments.engine.block_runner import BlockRunner
-from ethogram.experiments.engine.outside_run import policy_of
+from ethogram.policies.llm.model import Request, Response
 
 _lock = threading.Lock()
 _backends: dict[str, Backend] = {}
@@ -30,7 +31,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def call(spec: str, identity: Mapping[str, Any], timeout: float | None, method: str, *arguments: Any) -> Any:
+def call(spec: str, identity: Mapping[str, Any], request: Request) -> Response | Exception:
     """An error comes back as a value: Dask would log a raised one with its arguments."""
     distributed.secede()  # waiting for an answer needs none of the worker's threads
     try:
@@ -42,7 +43,7 @@ def call(spec: str, identity: Mapping[str, Any], timeout: float | None, method: 
                     raise InputError(f"{spec} is another model on a worker than it is here.")
                 _backends[spec] = backend
             loop = _loop()
-        asked = asyncio.wait_for(getattr(_backends[spec], method)(*arguments), timeout)
+        asked = asyncio.wait_for(_backends[spec].ask(request), request.timeout)
         return asyncio.run_coroutine_threadsafe(asked, loop).result()
     except Exception as error:
         return error
@@ -57,10 +58,9 @@ def play(
     study: str,
     players: Mapping[str, Agent | str],
     blocks: Sequence[tuple[Block, Sequence[Trajectory]]],
-    version: int | None = None,
 ) -> list[list[Trajectory]] | InputError:
     try:
-        found = studies.find(study).at(version)
+        found = registry.find(study)
         runner = BlockRunner(found, {role: policy_of(agent(one), found.game) for role, one in players.items()}, True)
 
         async def every() -> list[list[Trajectory]]:

@@ -9,9 +9,9 @@ from ethogram.agents.prices import Price
 from ethogram.experiments.store.database import Database
 from ethogram.experiments.store.ledger import Budget, Ledger, spending
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import Response
+from ethogram.policies.llm.model import Request, Response
 
-CAFE = (Message("user", "caf\xe9"),)
+CAFE = Request((Message("user", "caf\xe9"),))
 
 
 @pytest.mark.parametrize(

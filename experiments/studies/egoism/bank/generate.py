@@ -15,7 +15,7 @@ from ethogram.envs.files.text import read_toml, replacing
 from ethogram.experiments.analysis.export import write_csv
 from ethogram.experiments.studies.egoism.bank.check import MOST_ALIKE, alike, telling_word
 from ethogram.policies.decision import Message, derive
-from ethogram.policies.llm.model import CallOptions, Constraint, Model, respond
+from ethogram.policies.llm.model import CallOptions, Constraint, Model, Request
 from ethogram.policies.llm.reply import read_object, read_text, sounds_like_refusal
 
 TRIES = 3
@@ -75,7 +75,9 @@ class Writer:
         messages: tuple[Message, ...] = (Message("user", task),)
         options = CallOptions(constraint=Constraint.of(keys, _SENTENCE) if self.author.constrain else None)
         for attempt in range(TRIES):
-            response = await respond(self.model, messages, derive(self.seed, given["id"], keys, attempt), 0, options)
+            response = await self.model.ask(
+                Request(messages, derive(self.seed, given["id"], keys, attempt), options=options)
+            )
             text = response.text or ""
             status = (
                 read_text(text, response.stop == "length") if response.stop in ("done", "length") else response.stop
