@@ -172,7 +172,8 @@ def test_the_proxy_organisation_and_project_come_from_the_environment(measure, m
         monkeypatch.setenv("ALL_PROXY", proxy.url)
         monkeypatch.setenv("OPENAI_ORG_ID", "org")
         monkeypatch.setenv("OPENAI_PROJECT_ID", "project")
-        assert statuses(measure, "openai:m,base_url=http://127.0.0.2:9/v1") == {"ok"}
+        monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.2:9/v1")  # a foreign base_url would get neither
+        assert statuses(measure, "openai:m") == {"ok"}
     assert (proxy.headers["OpenAI-Organization"], proxy.headers["OpenAI-Project"]) == ("org", "project")
 
 
