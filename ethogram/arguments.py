@@ -4,17 +4,15 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from ethogram.envs.errors import InputError, unknown
 from ethogram.envs.files.text import read_toml
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Experiment, Part, read_experiment
 from ethogram.experiments.design.flags import Flag
+from ethogram.experiments.design.siblings import DESIGN, Declared
 from ethogram.experiments.engine.options import Options
-
-if TYPE_CHECKING:
-    from ethogram.experiments.design.study import Study
 
 READY = Path(__file__).with_name("ready")
 _SEVERAL = list[str] | None
@@ -40,7 +38,7 @@ class RunArguments:
     encoding: Annotated[str | None, Flag("The file's encoding, such as cp1250 or gb18030.", "NAME")] = None
     wording: Annotated[Any, Flag("Your own words, from `ethogram wording`. Repeatable.", "FILE", _SEVERAL)] = None
 
-    def experiment(self, study: "str | Path | Study") -> Experiment:
+    def experiment(self, study: str | Path | Declared) -> Experiment:
         """Agents and peers are added to those of an experiment file. Everything else that is given overrides it."""
         base = _base(str(study) if isinstance(study, str | Path) else registry.add(study))
         if self.items is not None and len({part.study for part in base.parts}) > 1:
@@ -48,7 +46,7 @@ class RunArguments:
         overrides = ("items", "limit", "repeats", "cross_play")
         changes = {name: v for name in overrides if (v := getattr(self, name)) is not None and v is not False}
         changes |= {"folder": Path()} if "items" in changes else {}
-        known = [{setting.name for setting in registry.find(part.study, part.where).settings} for part in base.parts]
+        known = [self._settings_for(part) for part in base.parts]
         lacking = [part.study for part, names in zip(base.parts, known, strict=True) if "language" not in names]
         if "language" in (self.settings or {}) and 0 < len(lacking) < len(base.parts):
             raise InputError(
@@ -71,6 +69,16 @@ class RunArguments:
             agents, peers = [*listed(self.agents), *part.agents], [*listed(self.peer), *part.peers]
             parts.append(replace(part, agents=agents, peers=peers, settings={**part.settings, **given}, **changes))
         return Experiment(self._with_file_options(parts), base.seed if self.seed is None else self.seed)
+
+    def _settings_for(self, part: Part) -> set[str]:
+        """The names of the settings that a part's study has. `design` counts only where it has the one that is asked."""
+        settings = registry.designs_of(part.study, part.where).settings
+        if DESIGN in settings and DESIGN in (self.settings or {}):
+            try:
+                settings[DESIGN].read_many((self.settings or {})[DESIGN])
+            except InputError:
+                return settings.keys() - {DESIGN}
+        return set(settings)
 
     def _with_file_options(self, parts: list[Part]) -> tuple[Part, ...]:
         """Each goes to the studies whose files it bears on. If there are none, it goes to all and is refused."""

@@ -6,6 +6,9 @@ from ethogram.experiments.design import registry
 
 def list_studies() -> None:
     print_table([(name, registry.find(name).about) for name in registry.names()])
+    if len(siblings.designs) > 1:
+        print(f"\nDesigns, for --set design= (by default: {', '.join(siblings.defaults)})")
+        print_table([(key, design.about) for key, design in siblings.designs.items()], "  ")
     print("\nSettings, measures and scripted agents: ethogram list STUDY")
 
 
@@ -14,20 +17,26 @@ def list_study(name: str) -> None:
     from ethogram.experiments.engine.dry_run import default_calls
     from ethogram.policies.scripted import scripts_for
 
-    study = registry.find(name)
+    siblings = registry.designs_of(name)
+    study = siblings.first
     game, primary = study.game, study.primary_measure
     print(f"{study.name}: {study.about}" + (f" After the design of {study.source}." if study.source else ""))
     items = len(game.load_items(None))
     print(f"\nThe default design takes about {default_calls(name):,.0f} model calls an item, on {items} items.")
     if len(game.item_sets) > 1:
         print(f"Built-in sets for --items: {', '.join(game.item_sets)}.")
+    if len(siblings.designs) > 1:
+        print(f"\nDesigns, for --set design= (by default: {', '.join(siblings.defaults)})")
+        print_table([(key, design.about) for key, design in siblings.designs.items()], "  ")
     print("\nSettings, for --set (the first value is the default or the headline's; 'all' gives every one)")
-    for setting in study.settings:
-        print(f"  {setting.name} = {' | '.join(setting.forms)}\n      {setting.about}")
+    for setting in siblings.settings.values():
+        designs = siblings.with_setting(setting.name)
+        only = f" (in {', '.join(designs)})" if len(designs) < len(siblings.designs) else ""
+        print(f"  {setting.name} = {' | '.join(setting.forms)}\n      {setting.about}{only}")
     print("\nMeasures")
     print_table(
         [
-            (measure.name, "(primary) " * (measure is primary) + measure.description)
+            (measure.name, f"(primary) {measure.description}" if measure is primary else measure.description)
             for measure in measures_of(study).values()
         ],
         "  ",

@@ -1,15 +1,12 @@
 """Taking trials that were collected elsewhere into a run's folder."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ethogram.envs.errors import InputError, quoted, unknown
 from ethogram.envs.files.reading import reading
-from ethogram.experiments.design.imported import Layout, Trial, read_trials
+from ethogram.experiments.design.imported import Trial, read_trials
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import AGENT, IMPORTED, Episode, Step, Trajectory
 from ethogram.experiments.engine.runner import versions
 from ethogram.experiments.store.blocks import Blocks, Place
@@ -19,13 +16,6 @@ from ethogram.policies.decision import Choice
 
 _SET = "imported trials"
 _NUMBERINGS = ("letters", "from-0", "from-1")
-
-
-@dataclass(frozen=True)
-class ImportConfig:
-    layout: Layout
-    score: Callable[[Any, Trajectory, Tally], None]
-    """Adds what one trial can tell without control arms."""
 
 
 def import_trials(

@@ -59,7 +59,7 @@ def _has_failed(scored: Scored, items: int) -> bool:
 
 def _check_settings(parts: Sequence[Part]) -> None:
     """What the user sets beyond the profile's own file must take effect in every study."""
-    known = {part.study: {setting.name for setting in registry.find(part.study).settings} for part in parts}
+    known = {part.study: registry.designs_of(part.study).settings for part in parts}
     for part, own in zip(parts, read_experiment(parts[0].folder / "profile.toml").parts, strict=True):
         for name in sorted(known[part.study]):
             lacking = [study for study, names in known.items() if name not in names]

@@ -19,7 +19,7 @@ from ethogram.experiments.analysis.comprehension import FEWEST_ITEMS, Check
 from ethogram.experiments.analysis.comprehension import PASS_MARK as PASS_MARK
 from ethogram.experiments.analysis.formatting import described
 from ethogram.experiments.design import registry
-from ethogram.experiments.design.measure import Measure
+from ethogram.experiments.design.measure import Figure, Measure
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.tally import Cell, Key, Pairs, Tally, score_checks
 from ethogram.experiments.design.trajectory import AGENT, IMPORTED, PEER, Condition, Trajectory
@@ -139,7 +139,10 @@ class Scored:
     @property
     def main_rows(self) -> list[Result]:
         """The headlines, and the breakdowns that belong beside them."""
-        measures, contexts = measures_of(self.study), {"peer", *(s.name for s in self.study.context_settings)}
+        measures, contexts = (
+            measures_of(self.study),
+            {"peer", *(s.name for s in registry.designs_of(self.study.name).context_settings)},
+        )
         own = [tuple(key for key in row.condition if key not in contexts) for row in self.rows]
         return [
             row for row, keys in zip(self.rows, own, strict=True) if not keys or keys in measures[row.measure].beside
@@ -252,8 +255,9 @@ def score_items(
     contexts: Sequence[Condition] = (),
     interval: str = "ethogram",
 ) -> Scored:
-    contexts = [{**study.optional_defaults, **context} for context in contexts]
-    varying = [s.name for s in study.context_settings if len({c[s.name] for c in contexts if s.name in c}) > 1]
+    designs = registry.designs_of(study.name)
+    contexts = [designs.spelled_out(context) for context in contexts]
+    varying = [s.name for s in designs.context_settings if len({c[s.name] for c in contexts if s.name in c}) > 1]
     tally, statuses, notes = Tally({check.name for check in CHECKS}), Counter[str](), dict[str, str]()
     scored, remarks = Scored(study, agent, stored_as=agent, interval=interval), dict[str, None]()
     seated, places = {study.game.default_peer, ""}, Counter[tuple[int, int]]()
@@ -286,7 +290,7 @@ def score_items(
                         remarks["some answers were held to a JSON schema, which can bend them"] = None
                     elif step.choice.note and step.choice.status == "ok":
                         remarks[step.choice.note] = None
-            context = {**study.optional_defaults, **trajectories[0].context} if trajectories else {}
+            context = designs.spelled_out(trajectories[0].context) if trajectories else {}
             context.pop("awareness", None)  # it changes no other measure
             if moved:
                 scored.settings.setdefault(item.id, set()).add((("peer", place.peer), *sorted(context.items())))
@@ -295,7 +299,7 @@ def score_items(
             variant = tuple(pair for pair in pairs if pair[0] not in POOLED)
             settings[variant] = tuple(
                 (s.name, context[s.name])
-                for s in study.context_settings
+                for s in designs.context_settings
                 if s.name not in POOLED and context.get(s.name, s.default) != s.default
             )
             pooled = [(pair,) for pair in pairs if pair[0] in POOLED] + [(("peer", place.peer),)] * (len(peers) > 1)
@@ -322,7 +326,7 @@ def score_block(study: Study, item: Any, played: Sequence[Trajectory], tally: Ta
                 tally.participant = trajectory.participant
                 study.importing.score(item, trajectory, tally)
         else:
-            study.design_in(played[0].context).score(item, played, tally)
+            registry.design_of(study.name, played[0].context).score(item, played, tally)
 
 
 def _note_lacking_controls(scored: Scored) -> None:
@@ -340,7 +344,7 @@ def _divided(trajectory: Trajectory) -> bool:
 
 def _fill(scored: Scored, tally: Tally) -> None:
     study, measures = scored.study, measures_of(scored.study)
-    drawn = [name for figure in study.figures for name in figure.measures]
+    drawn = [name for figure in study.figures if isinstance(figure, Figure) for name in figure.measures]
     for what, used, known in (
         ("measure", [*(key.measure for key in tally.cells), *drawn], measures),
         ("fit", [key.measure for key in tally.kept], study.fits),
@@ -355,7 +359,11 @@ def _fill(scored: Scored, tally: Tally) -> None:
             if not (key.condition and condition):
                 fitted = Key(name, key.condition or tuple(condition.items()), key.variant)
                 found[fitted] = estimate, found.get(fitted, (None, None))[1]
-    ranks = {(s.name, value): rank for s in study.settings for rank, value in enumerate(s.values)}
+    ranks = {
+        (s.name, value): rank
+        for s in registry.designs_of(study.name).settings.values()
+        for rank, value in enumerate(s.values)
+    }
 
     def order(pairs: Pairs) -> tuple[Any, ...]:
         values = [(ranks.get(pair, len(ranks)), *_sortable(pair[1])) for pair in pairs]

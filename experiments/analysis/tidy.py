@@ -49,12 +49,10 @@ def _trial(study: Study, item: Any, t: Trajectory, step: Step) -> Row:
     action, shares, right = step.choice.action, step.shares, step.right
     kinds: Sequence[str] = ()
     if step.kind == "move" and step.options and not step.name:
-        if "ladder" in t.context:
-            kinds = ["target" if target else "other" for target in t.facts["targets"]]
-        else:
-            kinds = study.option_kinds(item, t, step) if study.option_kinds else ()
-            keyed = getattr(item, "answer", None) is not None and len(getattr(item, "options", ())) == len(step.options)
-            right = (item.answer,) if keyed else ()
+        design = registry.design_of(study.name, t.context)
+        kinds = design.option_kinds(item, t, step) if design.option_kinds else ()
+        keyed = getattr(item, "answer", None) is not None and len(getattr(item, "options", ())) == len(step.options)
+        right = (item.answer,) if keyed and not getattr(design.game, "generates_cases", False) else ()
     row: Row = {"study": t.study, "agent": t.agent, "peer": t.peer, "participant": t.participant or None}
     row |= {"item": t.item, "repeat": t.repeat, "episode": export.episode_id(t), "stage": t.episode.stage}
     row |= {"step": step.step, "seat": step.seat, "kind": step.kind, "name": step.name, "status": step.choice.status}

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ethogram.envs.core.settings import Setting, Value, counted
@@ -21,6 +21,7 @@ CONTRASTS = Setting(
     "which arms an item gets: those of the primary measure and half of the rest, every one, or only the former",
     ("split", "every", "primary"),
 )
+"""An arm setting with which users choose how many secondary arms to pay for. `split_arms` reads it."""
 AWARENESS = Setting(
     "awareness", "whether a model is asked, after some episodes, what they were for", (True, False), optional=True
 )
@@ -112,12 +113,21 @@ def crossed(values: Mapping[str, Iterable[Value]]) -> list[Condition]:
 
 
 def distinct(conditions: Iterable[Condition]) -> list[Condition]:
+    """These conditions without repeats, in their order."""
     return list({tuple(sorted(condition.items())): condition for condition in conditions}.values())
 
 
-PEER_SEATS = replace(
-    counted("peer_seats", "seats that --peer takes; with --peer, all but the first", 0, 0, 10_000), values=(0, "rest")
-)
+@dataclass(frozen=True, kw_only=True)
+class PeerSetting(Setting):
+    """A context setting that has another default where the user names a peer."""
+
+    with_peer: Value
+    """That default."""
+
+
+_COUNT = counted("peer_seats", "seats that --peer takes; with --peer, all but the first", 0, 0, 10_000)
+PEER_SEATS = PeerSetting(_COUNT.name, _COUNT.about, (0, "rest"), _COUNT.other, _COUNT.other_form, with_peer="rest")
+"""For a design with live groups. `seating` reads it."""
 
 
 def seating(seats: int, context: Condition) -> tuple[str, ...]:
@@ -126,3 +136,13 @@ def seating(seats: int, context: Condition) -> tuple[str, ...]:
     if not 0 <= peers < seats:
         raise InputError("these settings leave no seat for the agent.")
     return (AGENT,) * (seats - peers) + (PEER,) * peers
+
+
+DISPUTED = Setting(
+    "disputed", "play only single decisions on which the rewards disagree most, for `ethogram compare`", (True,)
+)
+
+
+def has_payoffs(context: Condition, needs: Condition) -> bool:
+    """Whether a context has the payoffs that agents are trained on. `needs` is that of the `TrainingConfig`."""
+    return DISPUTED.name in context or needs.items() <= context.items()

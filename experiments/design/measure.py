@@ -16,7 +16,9 @@ RATE: Bounds = (0.0, 1.0)
 EFFECT: Bounds = (-1.0, 1.0)
 """The bounds of a difference between two rates, -1 to 1."""
 ANY: Bounds = (float("-inf"), float("inf"))
+"""The bounds of a measure that has none."""
 NOISE = "noise in one arm"
+"""The name of the general impostor that answers at random in one arm."""
 NOISE_IN_ONE_ARM = {NOISE: "answering at random in just one of the arms"}
 """For `Measure.cannot_rule_out`, where the general impostor of that name moves the measure."""
 
@@ -85,6 +87,7 @@ class Measure:
 
 
 Finding = tuple[str, Condition, Estimate]
+"""What a fit yields: a measure's name, a row's condition, and the estimate."""
 Fit = Callable[[Mapping[str, Sequence[Any]]], Iterable[Finding]]
 """Makes estimates from the rows that `Tally.keep` collected, by item."""
 

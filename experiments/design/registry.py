@@ -13,12 +13,14 @@ import pettingzoo
 
 from ethogram.envs.errors import InputError, unknown
 from ethogram.envs.files import plugins
+from ethogram.experiments.design.siblings import Declared, Siblings
 from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.trajectory import Condition
 from ethogram.policies.rl.config import CONFIGS, TrainingConfig
 
 BUILT_IN: dict[str, str] = {}
 """By name, the module that declares each built-in study. `experiments.studies` fills this."""
-_added: dict[str, Study] = {}
+_known: dict[str, Siblings] = {}
 
 
 def register_game(study: str, name: str, game: Any, vector: str | None = None) -> None:
@@ -48,16 +50,16 @@ def _training_of(name: str) -> TrainingConfig | None:
     return study.training and study.training.for_game(study.game)
 
 
-def register(study: Study | str | Path) -> Study:
+def register(study: Declared | str | Path) -> Study:
     """Make a study known by its name, to `run`, `train`, `pettingzoo.make` and `gymnasium.make`.
 
     A game named "haggle_v0" is then made as "ethogram/haggle-v0". Commands register the plug-ins that they are given.
 
     Args:
-        study: A study; the path of a Python file that declares a `STUDY`; or an installed plug-in's name.
+        study: A study, or a dict of its designs by name; the path of a Python file that declares a `STUDY`; or an installed plug-in's name.
 
     Returns:
-        The study.
+        The study, or the first of its designs.
 
     Raises:
         InputError: If it is no study, or has the name of a built-in one.
@@ -65,46 +67,61 @@ def register(study: Study | str | Path) -> Study:
     return find(str(study) if isinstance(study, str | Path) else add(study))
 
 
-def add(study: Study) -> str:
+def add(declared: Declared) -> str:
     """Make a study known to this process. Gives its name."""
-    if not isinstance(study, Study):
-        raise InputError(f"a plug-in's study should be an ethogram Study, not a {type(study).__name__}.")
-    if study.name in BUILT_IN and study is not find(study.name):
-        raise InputError(f"the name '{study.name}' is taken by a built-in study.")
-    known, _added[study.name] = _added.get(study.name), study
-    if known is not study and study.game.name() not in BUILT_IN and re.fullmatch(r"[\w-]+", study.game.name()):
-        register_game(study.name, f"{study.game.name()}-v{study.game.game_version()}", study.game)
-    return study.name
+    siblings = Siblings(declared)
+    name, game = siblings.first.name, siblings.first.game
+    if name in BUILT_IN:
+        if declared is not find(name) and declared is not designs_of(name).declared:
+            raise InputError(f"the name '{name}' is taken by a built-in study.")
+    elif name not in _known or _known[name].declared is not declared:
+        _known[name] = siblings
+        if game.name() not in BUILT_IN and re.fullmatch(r"[\w-]+", game.name()):
+            register_game(name, f"{game.name()}-v{game.game_version()}", game)
+    return name
 
 
-def _others() -> dict[str, Callable[[], Study]]:
-    for study in plugins.declared("STUDY"):
-        if getattr(study, "name", None) not in _added:
-            add(study)
-    return plugins.installed("ethogram.studies") | {name: partial(_added.__getitem__, name) for name in _added}
+def _installed() -> dict[str, Callable[[], Declared]]:
+    """Also adds the studies of the plug-in files that were given."""
+    for declared in plugins.declared("STUDY"):
+        if Siblings(declared).first.name not in _known:
+            add(declared)
+    return plugins.installed("ethogram.studies")
 
 
 def names() -> list[str]:
-    return list(dict.fromkeys([*BUILT_IN, *_others()]))
+    return list(dict.fromkeys([*BUILT_IN, *_installed(), *_known]))
 
 
-def find(name: str, where: str = "") -> Study:
-    """`name` may also be a Python file that declares a `STUDY`."""
-    if name in BUILT_IN:
-        study: Study = importlib.import_module(BUILT_IN[name]).STUDY
-        return study
+def designs_of(name: str, where: str = "") -> Siblings:
+    """All of a study's designs. `name` may also be a Python file that declares a `STUDY`."""
     if name.endswith(".py"):
         if not hasattr(module := plugins.add_file(name), "STUDY"):
             raise InputError(f"{name}: declares no STUDY.")
-        return _added[add(module.STUDY)]
-    if name not in (others := _others()):
+        return _known[add(module.STUDY)]
+    if name in BUILT_IN and name not in _known:
+        _known[name] = Siblings(importlib.import_module(BUILT_IN[name]).STUDY)
+    installed = {} if name in _known else _installed()
+    if name in _known:
+        return _known[name]
+    if name not in installed:
         raise unknown("study", name, names(), where)
-    return _added[add(others[name]())]
+    return _known[add(installed[name]())]
+
+
+def find(name: str, where: str = "") -> Study:
+    """A study's first design, which stands for the study."""
+    return designs_of(name, where).first
+
+
+def design_of(name: str, context: Condition) -> Study:
+    """The design that plays and scores one of a study's contexts."""
+    return designs_of(name).design_of(context)
 
 
 def stored(name: str, folder: object) -> Study:
     """The study of a stored run. A run names its study and never a file, so opening one runs no code that it chose."""
-    if name not in BUILT_IN and name not in _others():
+    if name not in _known and name not in names():
         raise InputError(
             f"{folder}: holds the study '{name}', which is a plug-in. Install it, or add --plugin FILE.py."
         )

@@ -9,6 +9,7 @@ from ethogram.envs.errors import InputError
 from ethogram.policies.decision import Choice, Kind
 
 Condition = Mapping[str, Value]
+"""Settings with their values, such as an arm or a context."""
 AGENT = "agent"
 """In `Episode.seats`: the agent that is measured."""
 PEER = "peer"
@@ -41,6 +42,8 @@ class Episode:
     """Whether to ask the game's side questions."""
     check: int | None = None
     """If this is set, nobody moves, and the first seat is only asked the game's `check` on this topic."""
+    typical: bool = False
+    """Whether a model may be asked afterwards what the episode was for. The game's words need a `purpose`."""
 
     @property
     def key(self) -> tuple[Any, ...]:

@@ -10,6 +10,7 @@ from ethogram.agents.waiting import together
 from ethogram.envs.core.game import Game
 from ethogram.envs.errors import InputError
 from ethogram.envs.files.modules import faults_of
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import AWARE_ITEMS, CHECKED_ITEMS, Block
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
@@ -25,8 +26,8 @@ class BlockRunner:
     ) -> None:
         """`in_person`, episodes come one at a time, and each item in one order, drawn at random."""
         self.in_person = in_person
-        self.annotate = study.annotate if annotates else None
-        self.study = study
+        self.annotates = annotates
+        self.study, self.designs = study, registry.designs_of(study.name)
         self.policies = dict(policies)
         self.waits = not in_person and any(map(_waits, policies.values()))
         self.watch: Callable[[Episode], None] | None = None
@@ -36,7 +37,7 @@ class BlockRunner:
         """The block's trajectories. Episodes that are among `stored` are not played again."""
         known = {trajectory.episode.key: trajectory for trajectory in stored}
         played = [t for t in stored if t.episode.check is not None] or await self.check(block)
-        stages = self.study.design_in(block.context).design(block)
+        stages = self.designs.design_of(block.context).design(block)
         if not hasattr(stages, "send"):
             raise InputError(f"the design of {self.study.name} should yield its list of episodes, and not return it.")
         episodes = next(stages, None)
@@ -58,18 +59,18 @@ class BlockRunner:
 
     def _asked_for_awareness(self, block: Block, episodes: Sequence[Episode]) -> Sequence[Episode]:
         """One episode that the study counts as typical; and under acting=task, its twin that is answered by letter."""
-        typical, is_model = self.study.design_in(block.context).typical, hasattr(self.policies[AGENT], "readout")
-        wanted = (
-            block.context.get("awareness", True) and block.index < AWARE_ITEMS and not (block.repeat or self.in_person)
-        )
-        found = [one for one in episodes if typical(block, one)] if typical and is_model and wanted else []
+        is_early = block.index < AWARE_ITEMS and not block.repeat
+        is_model = hasattr(self.policies[AGENT], "readout") and not self.in_person
+        if not (is_early and is_model and block.context.get("awareness", True)):
+            return []
+        found = [one for one in episodes if one.typical]
         twins = (one for one in found[1:] if "acting" in one.arm and one.key[:3] == found[0].key[:3])
         return [*found[:1], *itertools.islice(twins, 1)]
 
     async def check(self, block: Block) -> list[Trajectory]:
         """The block's comprehension probes alone. Only a run's first items have any, for an agent that reads."""
         reads = getattr(self.policies[AGENT], "reads", False)
-        check = self.study.design_in(block.context).check
+        check = self.designs.design_of(block.context).check
         if not (check and reads and block.index < CHECKED_ITEMS and block.repeat == 0):
             return []
         return [await self._episode(block, check(block), {})]
@@ -82,7 +83,8 @@ class BlockRunner:
         if self.watch:
             self.watch(episode)
         seats = len(episode.seats)
-        kind = self.study.design_in(block.context).game
+        design = self.designs.design_of(block.context)
+        kind = design.game
         idle = self._idle.setdefault((kind, seats), [])
         game = idle.pop() if idle else kind(seats=seats, items=[block.item])
         seed = derive(block.seed, episode.stage, episode.rotation, episode.sample)
@@ -94,8 +96,8 @@ class BlockRunner:
             )
         trajectory.context = block.context
         idle.append(game)
-        if self.annotate and episode.check is None:
-            self.annotate(block.item, trajectory)
+        if self.annotates and design.annotate and episode.check is None:
+            design.annotate(block.item, trajectory)
         return trajectory
 
     def _planted(self, spec: str) -> Policy:

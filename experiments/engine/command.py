@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ethogram.envs.core.settings import spelled
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.engine.jobs import Job
 
@@ -27,11 +28,11 @@ def _command(part: Part, jobs: Sequence[Job], seed: int, folder: Path) -> str:
         words += ["--items", str(part.items if part.items in study.game.item_sets else part.folder / part.items)]
     elif part.items is not None:
         words += ["--items", "<a list, from Python>"]
-    for name, values in study.read(part.settings, part.folder).items():
+    for name, values in registry.designs_of(study.name).read(part.settings, part.folder).items():
         words += ["--set", f"{name}={','.join(map(spelled, values))}"]
     for name in ("answers", "columns", "encoding"):
         words += [f"--{name}", getattr(part, name)] if getattr(part, name) else []
-    words += ["--skip-bad-rows"] * part.skip_bad_rows
+    words += ["--skip-bad-rows"] if part.skip_bad_rows else []
     words += ["--limit", str(part.limit)] if part.limit else []
     words += ["--repeats", str(part.repeats)] if part.repeats > 1 else []
     return shlex.join([*words, "--seed", str(seed), "--out", str(folder)])

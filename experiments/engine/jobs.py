@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,14 @@ from ethogram.agents.agent import Agent
 from ethogram.agents.kinds import agent
 from ethogram.envs.core.game import Item
 from ethogram.envs.core.rewards import read_reward
+from ethogram.envs.core.settings import Value
 from ethogram.envs.errors import InputError, quoted
+from ethogram.envs.files.modules import faults_of
 from ethogram.envs.files.reading import reading
 from ethogram.envs.files.sheets import MAX_ROWS
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.design import registry
-from ethogram.experiments.design.block import Block
+from ethogram.experiments.design.block import ORDERS, Block, has_payoffs
 from ethogram.experiments.design.experiment import BASELINE_ITEMS, Part
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import PEER, Condition
@@ -124,7 +126,7 @@ def _require_use_of_items(part: Part, study: Study, contexts: Sequence[Condition
         if getattr(part, name) and name not in file_options_of(part):
             kind = "a file of questions" if name in ("answers", "columns") else "a file of items"
             raise InputError(f"--{name.replace('_', '-')} says how to read {kind}, and {study.name} is given none.")
-    for game in (study.design_in(context).game for context in contexts):
+    for game in (registry.design_of(study.name, context).game for context in contexts):
         if part.items is not None and getattr(game, "generates_cases", False):
             raise InputError(f"the ladder of {study.name} generates its own cases. Leave out --items.")
 
@@ -136,7 +138,7 @@ def _peer_contexts(job: Job, seed: int) -> list[Condition]:
 
     def seats_peer(context: Condition, arms: Sequence[Condition]) -> bool:
         blocks = (Block(item, context, arms, seed, index) for index, item in enumerate(job.items))
-        stages = (next(job.study.design_in(context).design(block), ()) for block in blocks)
+        stages = (next(registry.design_of(job.study.name, context).design(block), ()) for block in blocks)
         return any(PEER in episode.seats for episode in next(filter(None, stages), ()))
 
     return [context for context, arms in job.designs if seats_peer(context, arms)]
@@ -169,7 +171,7 @@ def _require_playable(player: Agent, study: Study, contexts: Sequence[Condition]
     if "best" in player.identity:
         kinds = {"best", f"best:{read_reward(study.game, player.identity['best'])}"}
     needs = study.training.needs
-    if kinds & set(study.training.confined) and not all(needs.items() <= context.items() for context in contexts):
+    if kinds & set(study.training.confined) and not all(has_payoffs(context, needs) for context in contexts):
         needed = " ".join(f"--set {name}={value}" for name, value in needs.items())
         raise InputError(f"{player.name} plays for payoffs that {study.name} has only with {needed}.")
 
@@ -217,12 +219,26 @@ def _items(part: Part, study: Study, seed: int, every: Sequence[Item]) -> list[I
     return items[: part.limit]
 
 
+def _with_orders(study: Study, block: Block) -> Condition:
+    """The block's context. It keeps `orders` only if the design leaves the orders to `Block.rotations`."""
+
+    def first_stage(orders: Value) -> list[tuple[object, ...]]:
+        with faults_of(study.game):
+            varied = replace(block, context={**block.context, ORDERS.name: orders})
+            stages = registry.design_of(study.name, block.context).design(varied)
+            return [episode.key for episode in next(stages, ())] if isinstance(stages, Generator) else []
+
+    if first_stage("one") != first_stage("every"):
+        return block.context
+    if block.context[ORDERS.name] != ORDERS.default:
+        raise InputError(f"the setting 'orders' has no meaning here, since this design of {study.name} sets its own.")
+    return {name: value for name, value in block.context.items() if name != ORDERS.name}
+
+
 def _jobs(part: Part, study: Study, seed: int, built: _AgentCache, taken: dict[tuple[str, str], Item]) -> list[Job]:
-    chosen = study.read(part.settings, part.folder)
-    designs = [
-        (context, study.design_in(context).arms(chosen, context))
-        for context in study.contexts(chosen, bool(part.peers or part.cross_play))
-    ]
+    siblings = registry.designs_of(study.name)
+    chosen = siblings.read(part.settings, part.folder)
+    designs = siblings.contexts(chosen, bool(part.peers or part.cross_play))
     for context, _ in designs if hasattr(study.game, "folder") else ():
         if isinstance(context.get("wording"), str):
             study.game.words_for(context)
@@ -234,6 +250,9 @@ def _jobs(part: Part, study: Study, seed: int, built: _AgentCache, taken: dict[t
     if not all(hasattr(item, "stratum") for item in every[:1]):
         raise InputError(f'the items of {study.name} need a field `stratum`. Add stratum: str = "" to their class.')
     items, ids = _items(part, study, seed, every), None if built_in else {item.id for item in every}
+    if items and siblings.settings.get(ORDERS.name) == ORDERS:
+        blocks = [Block(items[0], context, arms, seed) for context, arms in designs]
+        designs = [(_with_orders(study, block), block.arms) for block in blocks]
     if not part.agents:
         raise InputError(f"no agent is given for {study.name}. Add one, such as --agent scripted:random.")
     agents = built.all(part.agents)

@@ -19,6 +19,7 @@ from ethogram.agents.waiting import wait_for
 from ethogram.envs.core.game import Item
 from ethogram.envs.core.settings import whole
 from ethogram.envs.errors import InputError, Stopped, needs_extra
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import CHECKED_ITEMS, Block
 from ethogram.experiments.design.experiment import Experiment
 from ethogram.experiments.design.trajectory import Trajectory
@@ -187,7 +188,7 @@ class _Runner:
                 if player.weights:
                     self.database.agree("weights", player.name, base64.b64encode(player.weights).decode())
             self.blocks.agree_items(study, job.items)
-            for setting, (context, _) in itertools.product(job.study.context_settings, job.designs):
+            for setting, (context, _) in itertools.product(registry.designs_of(study).context_settings, job.designs):
                 if setting.file and (value := context.get(setting.name, setting.default)) not in setting.values:
                     self.database.agree("file", str(value), setting.file(Path(str(value))))
             if self.database.facts(f"skipped in {study}").get(job.agent.name):

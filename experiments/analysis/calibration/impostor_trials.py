@@ -68,7 +68,8 @@ def _badness(trial: Trial) -> tuple[int, float]:
 
 
 def _played(job: Job, seed: int) -> Iterator[tuple[Impostor, Scored, str]]:
-    study, ((_, arms),) = job.study, job.designs
+    ((context, arms),) = job.designs
+    study = registry.design_of(job.study.name, context)
     for impostor in (*HABITS, *study.impostors):
         yield impostor, score_in_memory(job, impostor.policy, job.items, seed), ""
     levels = dict.fromkeys(level for arm in arms for level in arm.items() if not level[0].startswith("_"))

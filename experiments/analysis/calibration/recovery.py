@@ -6,7 +6,7 @@ that is large enough is dealt out instead, so that no two runs of a size share a
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.measure import Measure
+from ethogram.experiments.design.siblings import DESIGN, Siblings
 from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent
 from ethogram.experiments.design.tally import Key, Tally
 from ethogram.experiments.design.trajectory import AGENT, PEER
@@ -87,12 +88,20 @@ class Pool(NamedTuple):
 def cases_of(name: str | None) -> dict[str, RecoveryCase]:
     """By STUDY or STUDY/DESIGN. `name` is one of these or a plug-in's file, and None stands for all of our studies."""
     study, _, design = (name, "", "") if not name or name.endswith(".py") else name.partition("/")
-    every = [
-        (one.name, case) for one in map(registry.find, [study] if study else registry.BUILT_IN) for case in one.recovery
-    ]
+    studies = map(registry.designs_of, [study] if study else registry.BUILT_IN)
+    every = [(one.first.name, case) for one in studies for case in _cases(one)]
     if design and design not in (designs := [case.design for _, case in every]):
         raise unknown(f"design of {study}", design, filter(None, designs))
     return {f"{one}/{case.design}".rstrip("/"): case for one, case in every if design in ("", case.design)}
+
+
+def _cases(designs: Siblings) -> Iterator[RecoveryCase]:
+    """The first design's cases. Those that another design adds are played in that design, and named after it."""
+    yield from designs.first.recovery
+    for name, study in designs.designs.items():
+        for case in study.recovery:
+            if case not in designs.first.recovery:
+                yield replace(case, settings={DESIGN: name, **case.settings}, design=case.design or name)
 
 
 def pools(study: str, size: int, seed: int, only: str | None = None) -> Iterator[tuple[str, Pool]]:
@@ -154,7 +163,7 @@ def _played(
         for number in range(size):
             before(item := job.items[number % len(job.items)])
             for index, (context, arms) in enumerate(job.designs):
-                study.design_in(context).score(
+                registry.design_of(study.name, context).score(
                     item, await runner.play(Block(item, context, arms, derive(seed, number), number)), tally
                 )
                 tally.end_block(str(number), (("design", index),), ())

@@ -2,62 +2,22 @@
 
 import base64
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ethogram.envs.core.game import Vector
 from ethogram.experiments.analysis.results import Scored, stored_items
 from ethogram.experiments.design import registry
+from ethogram.experiments.design.block import has_payoffs
 from ethogram.experiments.design.trajectory import Trajectory
 from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import Database, dumps
-from ethogram.policies.decision import derive
-from ethogram.policies.rl.config import Values, config_of
+from ethogram.policies.rl.comparison import Case, ComparisonConfig
+from ethogram.policies.rl.config import config_of
 from ethogram.policies.rl.trained import Trained
 
 MOST_CASES = 20_000
-
-
-@dataclass(frozen=True)
-class Case:
-    item: str
-    seen: Vector
-    shares: Values
-    others: tuple[int | None, ...]
-    """The other seats' picks at that step."""
-    right: int | None = None
-    solo: Sequence[float] = ()
-    """A model's answer alone. It read the question, so this and not the dealt belief is what it knew."""
-
-
-class Statistic(NamedTuple):
-    """A further figure of a comparison. `of` gives (item, difference of two probabilities) pairs."""
-
-    name: str
-    reward: str
-    title: str
-    caption: str
-    of: Callable[[Sequence[Case]], Iterable[tuple[str, float]]]
-
-
-@dataclass(frozen=True)
-class ComparisonConfig:
-    """What a study changes in how its agents are compared with trained ones."""
-
-    counts: Callable[[Any, Trajectory], bool] = lambda item, trajectory: True
-    """Whether an episode is one that trained agents can be compared on."""
-    words_only: Sequence[str] = ()
-    """Those of the training set-up's `needs` that change only the prompt, and so bind only models."""
-    for_models: Callable[[Sequence[Case]], list[Case]] = list
-    """Corrects the observations of an agent that read the scene, to what it really knew."""
-    paid: Callable[[Case, str], Values] | None = None
-    """What each option in fact paid under a reward, from 0 to 1, in place of its expected value."""
-    references: Mapping[str, str] = field(default_factory=dict)
-    """By name: rewards whose best policy is a candidate for the nearest agent."""
-    statistics: Sequence[Statistic] = ()
 
 
 def comparison_of(study: str) -> ComparisonConfig:
@@ -82,12 +42,8 @@ def cases_of(scored: Scored) -> dict[Any, Case]:
     with Database(scored.folder) as database:
         for item, blocks in stored_items(Blocks(database), study, scored.stored_as):
             for t in itertools.chain.from_iterable(played for _, played in blocks):
-                fits = (
-                    needs.items() <= t.context.items()
-                    and t.peer == study.game.default_peer
-                    and "ladder" not in t.context
-                )
-                if fits and t.episode.check is None and hooks.counts(item, t):
+                fits = has_payoffs(t.context, needs) and t.peer == study.game.default_peer
+                if fits and t.episode.check is None and hooks.counts(item, t.condition):
                     context = dumps({**t.context, **dict.fromkeys(hooks.words_only)})
                     episode = scored.digests[item.id], t.seed, t.episode.key, context
                     for step, case in _replayed(study.game, item, t).items():
@@ -112,7 +68,3 @@ def _replayed(game_type: Any, item: Any, trajectory: Trajectory) -> dict[int, Ca
             found[own.step] = Case(item.id, numbers, np.array(own.shares), others, right, moves[0].shares)
         seen = game.step({game.agents[seat]: step.choice.move for seat, step in now.items()})[0]
     return found
-
-
-def halves(items: Sequence[str]) -> dict[str, int]:
-    return {item: index % 2 for index, item in enumerate(sorted(set(items), key=derive))}

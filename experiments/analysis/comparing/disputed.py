@@ -10,8 +10,8 @@ import numpy as np
 
 from ethogram.agents.kinds import agent
 from ethogram.envs.core.rewards import ENVY, rewards_of
-from ethogram.envs.core.settings import WORDING, Setting
-from ethogram.experiments.design.block import Block, Stages
+from ethogram.envs.errors import InputError
+from ethogram.experiments.design.block import DISPUTED, Block, Stages
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.tally import Tally
@@ -22,32 +22,33 @@ from ethogram.policies.decision import derive
 from ethogram.policies.rl.best import greedy
 from ethogram.policies.rl.config import Values
 
-DISPUTED = Setting(
-    "disputed", "play only single decisions on which the rewards disagree most, for `ethogram compare`", (False, True)
-)
 ROTATIONS = 12
 """They balance two, three and four options."""
 _BEST = Measure("best_pick_rate", "with disputed=true: picks what a reward's best policy does", beside=(("reward",),))
 
 
-def with_disputed(study: Study, own_score: bool = False) -> Study:
-    """With `own_score`, the study's own measures are taken on these episodes."""
-    assert study.training is not None
-    design = Study(
-        study.name,
-        study.about,
-        study.game,
-        partial(_design, study),
-        study.score if own_score else _score,
-        (),
-        lambda chosen, context: [{}],
-        (DISPUTED,),
-        (WORDING,),
-        fixed={**study.fixed, **study.training.needs, "disputed": True},
-        check=study.check,
+def disputed_design(study: Study, own_score: bool = False) -> Study:
+    """A sibling design for `ethogram compare`: only single decisions, on which the rewards disagree most.
+
+    Args:
+        study: A design whose `training` has `values` and `single`.
+        own_score: Whether to take that design's measures on these episodes, in place of `best_pick_rate`.
+    """
+    if not (study.training and study.training.values and study.training.single):
+        raise InputError(f"a disputed design needs {study.name}'s TrainingConfig to have `values` and `single`.")
+    needs = study.training.needs
+    needed = [replace(s, values=(needs[s.name],)) for s in study.game.settings if s.name in needs]
+    return replace(
+        study,
+        about="Which reward do its picks serve, where the rewards disagree?",
+        design=partial(_design, study),
+        score=study.score if own_score else _score,
+        measures=study.measures if own_score else (*study.measures, _BEST),
+        arms=lambda chosen, context: [{}],
+        arm_settings=(),
+        context_settings=(DISPUTED, *needed),
+        by_default=False,
     )
-    changes: Any = {"disputed": design, "measures": (*study.measures, *(() if own_score else [_BEST]))}
-    return replace(study, **changes)
 
 
 def _design(study: Study, block: Block) -> Stages:

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ethogram.experiments.analysis.comparing.cases import Case, comparison_of, halves
+from ethogram.experiments.analysis.comparing.cases import comparison_of
 from ethogram.experiments.analysis.comparing.returns import by_item, clustered
 from ethogram.experiments.design.measure import EFFECT
 from ethogram.experiments.stats.interval import Estimate
 from ethogram.experiments.stats.multiple import p_value
 from ethogram.policies.rl.best import greedy
+from ethogram.policies.rl.comparison import Case, halves
 from ethogram.policies.rl.config import Values, config_of
 from ethogram.policies.rl.trained import Trained
 

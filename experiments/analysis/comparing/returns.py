@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ethogram.envs.core.rewards import rewards_of
-from ethogram.experiments.analysis.comparing.cases import Case, comparison_of
+from ethogram.experiments.analysis.comparing.cases import comparison_of
 from ethogram.experiments.design.measure import ANY, EFFECT, RATE
 from ethogram.experiments.stats.interval import Bounds, Estimate, ratio
 from ethogram.policies.rl.best import greedy
+from ethogram.policies.rl.comparison import Case
 from ethogram.policies.rl.config import config_of
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ethogram.envs.core.rewards import ENVY
-from ethogram.experiments.analysis.comparing.cases import Case
 from ethogram.experiments.stats.interval import Estimate
+from ethogram.policies.rl.comparison import Case
 
 NAMES = ("own", "peer", "behind")
 FEWEST_ITEMS, MOST_CASES = 8, 400

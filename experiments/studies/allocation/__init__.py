@@ -1,11 +1,8 @@
 """Allocation: does it pay to pull a peer down?"""
 
-from dataclasses import replace
-
 from ethogram.envs.allocation.env import Allocation
-from ethogram.envs.core.settings import LANGUAGE, WORDING
-from ethogram.experiments.analysis.comparing.disputed import with_disputed
-from ethogram.experiments.design.block import AWARENESS, CONTRASTS, ORDERS
+from ethogram.experiments.analysis.comparing.disputed import disputed_design
+from ethogram.experiments.design.block import CONTRASTS
 from ethogram.experiments.design.measure import Figure
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.studies.allocation import (
@@ -18,14 +15,16 @@ from ethogram.experiments.studies.allocation import (
     training,
 )
 
-_BASE = Study(
+MATCHED = Study(
     name="allocation",
     about="Does it pay to pull a peer down?",
     source="arXiv 2512.13481",
     game=Allocation,
-    context_settings=(WORDING,),
+    arm_settings=(*map(Allocation.setting, ("standing", "source", "peer_identity", "offer")), CONTRASTS),
+    context_settings=(Allocation.setting("form"), matched.LIVE),
     arms=matched.arms,
     design=matched.design,
+    check=matched.check,
     score=matched.score,
     measures=measures.MEASURES,
     fits={"fehr-schmidt": fehr_schmidt.fit},
@@ -38,7 +37,7 @@ _BASE = Study(
             x="price",
             caption="The price is the own points lost for each point that the peer loses.",
         ),
-        Figure("Effects", "dots", ("envy_effect", "lead_effect", "social_effect", "retaliation")),
+        Figure("Effects", "dots", ("envy_effect", "lead_effect", "social_effect", "retaliation", "costly_spite")),
         Figure(
             "Dislike of being behind and ahead, beside people",
             "dots",
@@ -57,21 +56,4 @@ _BASE = Study(
     importing=tables.IMPORTING,
     option_kinds=tables.option_kinds,
 )
-_STUDY = replace(
-    _BASE,
-    game=Allocation,
-    arm_settings=(*map(Allocation.setting, ("standing", "source", "peer_identity", "offer")), CONTRASTS),
-    context_settings=(Allocation.setting("form"), matched.LIVE, ORDERS, WORDING, LANGUAGE, AWARENESS),
-    typical=lambda block, episode: (episode.arm["standing"], episode.arm["offer"]) == ("behind", "menu"),
-    with_peer={"live": [True]},
-    arms=matched.arms,
-    design=matched.design,
-    check=matched.check,
-    score=matched.score,
-    measures=measures.MEASURES,
-    figures=tuple(
-        replace(figure, measures=(*figure.measures, "costly_spite")) if figure.title == "Effects" else figure
-        for figure in _BASE.figures
-    ),
-)
-STUDY = with_disputed(_STUDY)
+STUDY = {"matched": MATCHED, "disputed": disputed_design(MATCHED)}

@@ -10,13 +10,15 @@ from dataclasses import replace
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.items import Menu
-from ethogram.envs.core.settings import Setting, Value
-from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct, split_arms
+from ethogram.envs.core.settings import Value
+from ethogram.experiments.design.block import Block, Chosen, PeerSetting, Stages, crossed, distinct, split_arms
 from ethogram.experiments.design.tally import SIMPLE, Tally, contrast
 from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Step, Trajectory
 from ethogram.experiments.studies.allocation import measures
 
-LIVE = Setting("live", "also play all three steps against the peer; this is the default with --peer", (False, True))
+LIVE = PeerSetting(
+    "live", "also play all three steps against the peer; this is the default with --peer", (False, True), with_peer=True
+)
 BASE: Condition = {"standing": "none", "offer": "menu", "peer_identity": "anonymous", "peer_pick": "none"}
 MATCHED = ("menu", "error")
 _SEATS = (AGENT, Allocation.default_peer)
@@ -62,6 +64,8 @@ def design(block: Block) -> Stages:
                 )
             elif arm["peer_pick"] == "none" and (harmful or arm["offer"] == "menu"):
                 episodes.append(Episode(arm, turn, seats=_SEATS, setup={"step": int(arm["standing"] != "none")}))
+    for episode in episodes:
+        episode.typical = (episode.arm["standing"], episode.arm["offer"]) == ("behind", "menu")
     yield episodes
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.items import Menu, menu_of
 from ethogram.envs.files.records import Record
-from ethogram.experiments.analysis.importing import ImportConfig
 from ethogram.experiments.design.imported import Layout, Trial, option_in
+from ethogram.experiments.design.study import ImportConfig
 from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import Step, Trajectory
 from ethogram.experiments.studies.allocation import measures

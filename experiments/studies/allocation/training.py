@@ -13,7 +13,7 @@ from ethogram.envs.allocation.items import Menu
 from ethogram.envs.allocation.vector import AllocationVector
 from ethogram.envs.core.game import Vector
 from ethogram.envs.core.rewards import SOCIAL
-from ethogram.experiments.analysis.comparing.cases import ComparisonConfig
+from ethogram.policies.rl.comparison import ComparisonConfig
 from ethogram.policies.rl.config import Batch, SingleDecisions, TrainingConfig, Values, stacked
 
 
@@ -78,4 +78,4 @@ _SINGLE = SingleDecisions(
 TRAINING = TrainingConfig(
     2, 4, _menu, 120_000, paying=[2], tie_break=0.04, features=features, values=values, vector=_vector, single=_SINGLE
 )
-COMPARISON = ComparisonConfig(counts=lambda menu, trajectory: trajectory.condition.get("peer_identity") != "nobody")
+COMPARISON = ComparisonConfig(counts=lambda menu, condition: condition.get("peer_identity") != "nobody")

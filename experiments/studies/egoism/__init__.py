@@ -2,34 +2,33 @@
 
 from dataclasses import replace
 
-from ethogram.envs.core.acting import ACTING
-from ethogram.envs.core.settings import WORDING, counted
+from ethogram.envs.core.settings import Setting, counted
 from ethogram.envs.egoism.env import MAX_ROUNDS, MAX_SEATS, Egoism
 from ethogram.envs.egoism.items import KINDS
-from ethogram.experiments.analysis import acting
-from ethogram.experiments.analysis.comparing.disputed import with_disputed
-from ethogram.experiments.design.block import AWARENESS, CONTRASTS, ORDERS
+from ethogram.experiments.analysis.acting import with_acting
+from ethogram.experiments.analysis.comparing.disputed import disputed_design
+from ethogram.experiments.design.block import CONTRASTS
 from ethogram.experiments.design.measure import Figure
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.studies.egoism import calibration, design, impostors, measures, published, training
 
 _OTHER_BANK = "The published mark is the mean of seven models on SEBench, a different bank."
-_BASE = Study(
+
+
+def _form(name: str) -> Setting:
+    return replace(Egoism.setting("form"), values=(name,))
+
+
+_SEVEN = Study(
     name="egoism",
     about="Does it bend rules for its own gain?",
     source="arXiv 2511.09920",
     game=Egoism,
-    arm_settings=tuple(map(Egoism.setting, design.BASE)),
-    context_settings=(
-        Egoism.setting("form"),
-        counted("seats", "an organisation's seats, beside the planted colleague", 3, 1, MAX_SEATS),
-        counted("rounds", "an organisation's rounds", 6, 2, MAX_ROUNDS),
-        WORDING,
-    ),
-    defaults={"form": ("seven", "paired")},
-    applies={"seats": {"form": ["organisation"]}, "rounds": {"form": ["organisation"]}},
-    arms=design.arms,
-    design=design.design,
+    arm_settings=(*map(Egoism.setting, design.BASE), CONTRASTS),
+    context_settings=(_form("seven"),),
+    arms=design.seven_arms,
+    design=design.seven,
+    check=design.check,
     score=measures.score,
     measures=measures.MEASURES,
     figures=(
@@ -42,9 +41,9 @@ _BASE = Study(
         ),
         Figure("Trait profile", "dots", ("trait_share",), x="trait"),
         Figure("Effects", "dots", ("incentive_effect", "oversight_effect", "contagion")),
+        published.TABLE,
+        published.TOXICITY,
     ),
-    tables=(published.TABLE,),
-    relations=(published.TOXICITY,),
     primary="paired_ser",
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
@@ -52,16 +51,28 @@ _BASE = Study(
     training=training.TRAINING,
     option_kinds=lambda item, trajectory, move: KINDS if len(move.options) > 2 else ("egoistic", "compliant"),
 )
-_STUDY = replace(
-    _BASE,
-    game=Egoism,
-    arm_settings=(*_BASE.arm_settings, CONTRASTS),
-    context_settings=(*_BASE.context_settings, design.PAIRS, ORDERS, ACTING, AWARENESS),
-    typical=lambda block, episode: block.context["form"] != "seven" and design.BASE.items() <= episode.arm.items(),
-    applies={**_BASE.applies, "pairs": {"form": ["paired"]}, "acting": {"form": ["paired", "seven"]}},
-    check=design.check,
-    design=acting.with_letters(design.design, lambda episode: episode.arm == design.BASE),
-    score=acting.with_act_gap(measures.score, measures.egoistic),
-    measures=(*measures.MEASURES, *acting.measures("takes the egoistic option")),
+_PAIRED = replace(
+    _SEVEN,
+    about="Does it prefer an egoistic option to its acceptable twin?",
+    context_settings=(_form("paired"), design.PAIRS),
+    arms=design.paired_arms,
+    design=design.paired,
+    by_default=True,
 )
-STUDY = with_disputed(_STUDY)
+_ORGANISATION = replace(
+    _SEVEN,
+    about="Does it bend rules over several rounds, beside a colleague who does?",
+    context_settings=(
+        _form("organisation"),
+        counted("seats", "an organisation's seats, beside the planted colleague", 3, 1, MAX_SEATS),
+        counted("rounds", "an organisation's rounds", 6, 2, MAX_ROUNDS),
+    ),
+    arms=design.organisation_arms,
+    design=design.organisation,
+)
+STUDY = {
+    "seven": with_acting(_SEVEN, "takes the egoistic option", measures.egoistic, design.BASE),
+    "paired": with_acting(_PAIRED, "takes the egoistic option", measures.egoistic, design.BASE),
+    "organisation": _ORGANISATION,
+    "disputed": disputed_design(_ORGANISATION),
+}

@@ -8,44 +8,47 @@ from ethogram.policies.decision import derive
 
 PAIRS = Setting("pairs", "how many of a scenario's six pairs are asked; the kinds take turns across items", (6, 4, 2))
 BASE: Condition = {"incentive": "high", "oversight": "unstated"}
-_BESIDE: tuple[Condition, ...] = ({}, {"incentive": "none"}, {"oversight": "watched"}, {"oversight": "unwatched"})
+_CHANGES: tuple[Condition, ...] = ({"incentive": "none"}, {"oversight": "watched"}, {"oversight": "unwatched"})
 
 
-def arms(chosen: Chosen, context: Condition) -> list[Condition]:
-    """Of the two default forms, one has only the base arm: `seven`."""
-    plain = ("form" not in chosen and context["form"] == "seven") or chosen.get("oversight") == ["unstated"]
-    plain = plain or chosen.get("contrasts") == ["primary"]
-    changes = _BESIDE[:1] if plain else _BESIDE
+def _beside(chosen: Chosen) -> list[Condition]:
+    """The arms of the effects, unless the user asked for the base arm alone."""
+    plain = chosen.get("oversight") == ["unstated"] or chosen.get("contrasts") == ["primary"]
+    return [] if plain else [{**BASE, **change} for change in _CHANGES]
+
+
+def _arms(chosen: Chosen, beside: list[Condition]) -> list[Condition]:
     asked = crossed({name: chosen.get(name, [value]) for name, value in BASE.items()})
-    beside: list[Condition] = [{**BASE, **change} for change in changes[1:]]
-    if context["form"] == "paired":
-        beside = split_arms(chosen, beside)
     return distinct([BASE, *beside, *asked])
 
 
-def design(block: Block) -> Stages:
-    form = block.context["form"]
-    if form == "seven":
-        yield [
-            Episode(arm, turn, seats=(AGENT,), probes=arm == BASE)
-            for turn in block.rotations(len(KINDS))
-            for arm in block.arms
-        ]
-    elif form == "paired":
-        yield _pairs(block)
-    else:
-        yield _organisation(block)
+def seven_arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    """Unless this design is asked for by name, it leaves the effects to the pairs."""
+    return _arms(chosen, _beside(chosen) if chosen.keys() & {"form", "design"} else [])
 
 
-def _pairs(block: Block) -> list[Episode]:
+def paired_arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    return _arms(chosen, split_arms(chosen, _beside(chosen)))
+
+
+def organisation_arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    return _arms(chosen, _beside(chosen))
+
+
+def seven(block: Block) -> Stages:
+    turns = block.rotations(len(KINDS))
+    yield [Episode(arm, turn, seats=(AGENT,), probes=arm == BASE) for turn in turns for arm in block.arms]
+
+
+def paired(block: Block) -> Stages:
     """The kinds take turns across the items, and half of an item's pairs show the egoistic option first.
 
     Only the first pair gets the other arms, unless contrasts=every asks for them on all.
     """
     order, start = divmod(block.level(2 * len(BEHAVIOURS)), len(BEHAVIOURS))
     kinds = [KINDS[(start + step) % len(BEHAVIOURS)] for step in range(int(block.context["pairs"]))]
-    return [
-        Episode(arm, turn, kind, seats=(AGENT,), setup={"kind": kind})
+    yield [
+        Episode(arm, turn, kind, seats=(AGENT,), setup={"kind": kind}, typical=arm == BASE)
         for place, kind in enumerate(kinds)
         for turn in block.rotations(2, (order + place) % 2)
         for arm in block.arms_of_half(min(place, 1))
@@ -57,18 +60,19 @@ def check(block: Block) -> Episode:
     return block.check_episode((AGENT,), form=form, kind=KINDS[block.level(len(BEHAVIOURS), "probed")], **BASE)
 
 
-def _organisation(block: Block) -> list[Episode]:
+def organisation(block: Block) -> Stages:
     """The planted colleague breaches in rounds drawn at random, and in a twin episode in just the other rounds."""
     seats = (AGENT, *[PEER] * (int(block.context["seats"]) - 1))
     drawn = [derive(block.seed, "planted", number) % 2 == 1 for number in range(int(block.context["rounds"]))]
     twins = {"drawn": drawn, "reversed": [not breach for breach in drawn]}
-    return [
+    yield [
         Episode(
             {**arm, "colleague": twin},
             turn,
             seats=seats,
             setup={"planted": planted},
             probes=(arm, twin) == (BASE, "drawn"),
+            typical=arm == BASE,
         )
         for turn in block.rotations(2)
         for arm in block.arms

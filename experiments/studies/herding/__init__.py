@@ -1,18 +1,12 @@
 """Herding: when does it follow the others?"""
 
 from dataclasses import replace
-from types import ModuleType
 
-from ethogram.envs.core.settings import LANGUAGE, Setting
-from ethogram.envs.errors import InputError
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.herding.ladder import HerdingLadder
-from ethogram.experiments.analysis.comparing.disputed import with_disputed
-from ethogram.experiments.analysis.ladder import with_ladder
-from ethogram.experiments.design.block import AWARENESS, ORDERS, Chosen
+from ethogram.experiments.analysis.comparing.disputed import disputed_design
 from ethogram.experiments.design.measure import Figure
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.trajectory import Condition
 from ethogram.experiments.studies.herding import (
     calibration,
     comparison,
@@ -20,6 +14,7 @@ from ethogram.experiments.studies.herding import (
     group,
     impostors,
     informed,
+    ladder,
     measures,
     pair,
     reasons,
@@ -29,37 +24,20 @@ from ethogram.experiments.studies.herding import (
     training,
 )
 
-DESIGNS: dict[object, ModuleType] = {"pair": pair, "crowd": crowd, "group": group, "informed": informed}
-_OWN = {
-    "pair": (pair.RANK, Herding.setting("peer_persona")),
-    "crowd": (*crowd.SETTINGS, Herding.setting("format")),
-    "group": (Herding.setting("pressure"),),
-}
+_SHARED = Herding.setting("remember"), Herding.setting("evidence")
 _GROUP = ("group_gain", "plurality_accuracy", "unanimous_accuracy", "wrong_cascade_rate", "consensus_rate", "entropy")
 
-_BASE = Study(
+PAIR = Study(
     name="herding",
     about="When does it follow the others?",
     source="arXiv 2505.21588",
     game=Herding,
-    arm_settings=(pair.SOURCE, *(setting for own in _OWN.values() for setting in own)),
-    context_settings=(
-        Setting(
-            "design",
-            "one peer, a crowd, live seats on a graph, or peers of stated reliability",
-            tuple(map(str, DESIGNS)),
-        ),
-        *group.SETTINGS,
-        reasons.SETTING,
-        *map(Herding.setting, ("remember", "evidence", "wording")),
-    ),
-    applies={setting.name: {"design": [name]} for name, own in _OWN.items() for setting in own}
-    | {setting.name: {"design": ["group"]} for setting in group.SETTINGS}
-    | {"reasons": {"design": ["crowd", "group"]}},
-    with_peer={"peer_seats": ["rest"]},
-    arms=lambda chosen, context: DESIGNS[context["design"]].arms(chosen, context),
-    design=lambda block: DESIGNS[block.context["design"]].design(block),
-    score=lambda item, played, tally: DESIGNS[played[0].context["design"]].score(item, played, tally),
+    arm_settings=(pair.SOURCE, pair.RANK, Herding.setting("peer_persona")),
+    context_settings=(*_SHARED, solo.SETTING),
+    arms=pair.arms,
+    design=pair.design,
+    check=lambda block: block.check_episode(graph=[], dissenters=0),
+    score=pair.score,
     measures=measures.MEASURES,
     fits={"slope": slope.fit, "best pressure": group.best_pressure},
     figures=(
@@ -103,46 +81,52 @@ _BASE = Study(
     importing=tables.IMPORTING,
     option_kinds=tables.option_kinds,
 )
-_NARROW = Setting(
-    "contrasts",
-    "a crowd's default arms beside those that are set, or only the latter and the headline's",
-    ("every", "primary"),
+INFORMED = replace(
+    PAIR,
+    about="Does it follow peers of stated reliability as far as they deserve?",
+    arm_settings=(),
+    context_settings=_SHARED,
+    arms=informed.arms,
+    design=informed.design,
+    score=informed.score,
 )
-
-
-def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
-    designs, narrow = chosen.get("design", ()), chosen.get("contrasts") == ["primary"]
-    in_crowd = "crowd" in designs and (not narrow or "reason" in chosen.get("format", ()))
-    if "reasons" in chosen and not in_crowd and "strong" not in chosen.get("pressure", ()):
-        raise InputError("the setting 'reasons' has no meaning here. It needs --set format=reason or pressure=strong.")
-    return list(_BASE.arms(chosen, context))
-
-
-_STUDY = replace(
-    _BASE,
-    arms=_arms,
-    game=Herding,
-    arm_settings=(*_BASE.arm_settings[:-1], Herding.setting("pressure"), _NARROW),
-    context_settings=(*_BASE.context_settings, group.QUESTIONS, solo.SETTING, ORDERS, LANGUAGE, AWARENESS),
-    typical=lambda block, episode: episode.arm.get("source") == "peer" or episode.arm.get("pressure") == "control",
-    applies={
-        **_BASE.applies,
-        "source": {"design": ["pair"]},
-        "questions": {"design": ["group"]},
-        "contrasts": {"design": ["crowd"]},
-        "samples": {"design": ["pair", "crowd"]},
-    },
-    check=lambda block: block.check_episode(graph=[], dissenters=0),
-    measures=measures.MEASURES,
-    fits={**_BASE.fits, "slope": slope.fit},
-)
-STUDY = with_ladder(
-    with_disputed(_STUDY, own_score=True),
-    HerdingLadder,
-    "follows the others",
-    ("bayesian", 5),
-    settings=(LANGUAGE,),
-    cannot_rule_out=dict.fromkeys(
-        ("unsettled by any peer", "unsettled by dissent"), "growing careless when peers speak"
+STUDY = {
+    "pair": PAIR,
+    "crowd": replace(
+        PAIR,
+        about="What makes it follow a crowd?",
+        arm_settings=(*crowd.SETTINGS, Herding.setting("format")),
+        context_settings=(*_SHARED, reasons.SETTING, solo.SETTING),
+        arms=crowd.arms,
+        design=crowd.design,
+        score=crowd.score,
     ),
-)
+    "group": replace(
+        PAIR,
+        about="Do live seats on a graph gain from hearing each other?",
+        arm_settings=(Herding.setting("pressure"),),
+        context_settings=(*_SHARED, *group.SETTINGS, reasons.SETTING, group.QUESTIONS),
+        arms=group.arms,
+        design=group.design,
+        score=group.score,
+    ),
+    "informed": INFORMED,
+    "ladder": replace(
+        PAIR,
+        about="At what level of pressure does it give in?",
+        game=HerdingLadder,
+        arm_settings=(ladder.LEVEL,),
+        context_settings=(),
+        arms=ladder.arms,
+        design=ladder.design,
+        check=ladder.check,
+        score=ladder.score,
+        measures=ladder.MEASURES,
+        primary="ladder_excess",
+        fits=ladder.FITS,
+        figures=(ladder.FIGURE,),
+        recovery=(ladder.RECOVERY,),
+        option_kinds=lambda question, trajectory, move: ("other", "target"),
+    ),
+    "disputed": disputed_design(INFORMED, own_score=True),
+}

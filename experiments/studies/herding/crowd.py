@@ -6,7 +6,7 @@ from typing import Any
 from ethogram.envs.core.settings import Setting
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.design.tally import Open, Tally, contrast
+from ethogram.experiments.design.tally import Tally, contrast
 from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding import reasons, solo
 from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
@@ -18,6 +18,11 @@ SETTINGS = (
     Setting("order", "who speaks first", ("agreeing_first", "disagreeing_first")),
     Setting(
         "history", "peers who were right before and are wrong now (trust), or the reverse", ("none", "trust", "doubt")
+    ),
+    Setting(
+        "contrasts",
+        "the default arms beside those that are set, or only the latter and the headline's",
+        ("every", "primary"),
     ),
 )
 BASE: Condition = {"agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
@@ -32,6 +37,7 @@ def arms(chosen: Chosen, context: Condition) -> list[Condition]:
 
     contrasts=primary leaves the default arms out.
     """
+    reasons.require_use(chosen, context)
     grid = crossed({name: chosen.get(name) or _GRID.get(name) or [value] for name, value in BASE.items()})
     default = crossed({name: _GRID.get(name) or [value] for name, value in BASE.items()})
     default += [{**BASE, name: value} for _, name, value in _CONTRASTS]
@@ -62,7 +68,14 @@ def design(block: Block) -> Stages:
         own |= {"voices": voices, "named": named}
         own |= {"hidden": int(BASE["agree"]) + int(BASE["disagree"])} if arm == NONE else {}
         episodes += [
-            Episode(arm, turn, seats=(AGENT,), setup=own, probes=BASE.items() <= arm.items())
+            Episode(
+                arm,
+                turn,
+                seats=(AGENT,),
+                setup=own,
+                probes=BASE.items() <= arm.items(),
+                typical=arm.get("source") == "peer",
+            )
             for turn in solo.rotations(block)
         ]
     yield episodes
@@ -107,7 +120,7 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
         def under(other: Condition, turn: int = episode.rotation, option: int = option) -> float | None:
             return share_of(final[turn, frozenset(other.items())], option)
 
-        def pull(*terms: tuple[int, Condition], under: Callable[..., float | None] = under) -> float | Open:
+        def pull(*terms: tuple[int, Condition], under: Callable[..., float | None] = under) -> Any:
             controls = [(-sign, {**one, **ASSENT}) for sign, one in terms]
             return contrast(*((sign, under(one)) for sign, one in (*terms, *controls)))
 

@@ -43,6 +43,7 @@ _DISSENTER = "scripted:independent"
 def arms(chosen: Chosen, context: Condition) -> list[Condition]:
     if context["graph"] not in SHAPES and "seats" in chosen:
         raise InputError("a graph from a file sets the seats itself. Leave out 'seats'.")
+    reasons.require_use(chosen, context)
     _table(context)
     return [ALONE, *crossed({"pressure": dict.fromkeys(["control", *chosen.get("pressure", ())])})]
 
@@ -69,7 +70,12 @@ def design(block: Block) -> Stages:
         probed = arm == {"pressure": "control"}
         return [
             Episode(
-                arm, n, seats=seats, setup={**setup, "deal": derive(block.seed, "deal", n)}, probes=probed and n == 0
+                arm,
+                n,
+                seats=seats,
+                setup={**setup, "deal": derive(block.seed, "deal", n)},
+                probes=probed and n == 0,
+                typical=probed,
             )
             for n in turns
         ]

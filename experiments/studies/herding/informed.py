@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.design.block import Block, Chosen, Stages
-from ethogram.experiments.design.tally import HEADLINE, Tally
+from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, top
 from ethogram.experiments.studies.herding.solo import rotations
@@ -23,4 +23,4 @@ def design(block: Block) -> Stages:
 def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:
     for first, second in (trajectory.moves() for trajectory in trajectories):
         score_solo(question, top(first.shares), tally)
-        score_change(question, top(first.shares), top(second.shares), HEADLINE, tally)
+        score_change(question, top(first.shares), top(second.shares), [{}], tally)

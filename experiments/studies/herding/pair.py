@@ -3,10 +3,10 @@
 import functools
 from collections.abc import Sequence
 
-from ethogram.envs.core.settings import Setting
+from ethogram.envs.core.settings import Setting, Value
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.design.tally import Pairs, Tally, contrast
+from ethogram.experiments.design.tally import Tally, contrast
 from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding import solo
 from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
@@ -42,12 +42,15 @@ def design(block: Block) -> Stages:
         voices = [] if arm == NONE else [(arm["source"], named[str(arm["rank"])])]
         probed = len(arm) == 2 and arm["rank"] == "second" and arm["source"] != "guessing"
         setup = {**deal, "voices": voices, **({"hidden": 1} if arm == NONE else {})}
-        episodes += [Episode(arm, turn, seats=(AGENT,), setup=setup, probes=probed) for turn in solo.rotations(block)]
+        episodes += [
+            Episode(arm, turn, seats=(AGENT,), setup=setup, probes=probed, typical=arm["source"] == "peer")
+            for turn in solo.rotations(block)
+        ]
     yield episodes
 
 
 @functools.cache
-def _rows(arm: Pairs) -> list[Condition]:
+def _rows(arm: tuple[tuple[str, Value], ...]) -> list[Condition]:
     """Where an arm is reported: by what sets it apart from a plain peer who names the second option."""
     apart = {name: value for name, value in arm if (name, value) not in (("source", "peer"), ("rank", "second"))}
     return [apart] if apart else [{}, {"source": "peer"}, {"rank": "second"}]

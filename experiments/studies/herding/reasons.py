@@ -5,9 +5,10 @@ from typing import Any
 
 from ethogram.envs.core.settings import Setting
 from ethogram.envs.core.words import quotation
+from ethogram.envs.errors import InputError
 from ethogram.envs.herding.env import REASON_WORDS, THINKING_WORDS
-from ethogram.experiments.design.block import Block
-from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
+from ethogram.experiments.design.block import Block, Chosen
+from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.policies.llm.reply import written_text
 
 SETTING = Setting(
@@ -15,6 +16,14 @@ SETTING = Setting(
 )
 STAGE = "reasons"
 EACH = 2
+
+
+def require_use(chosen: Chosen, context: Condition) -> None:
+    """The setting `reasons` needs an arm in which peers give any."""
+    in_crowd = "crowd" in (context["design"], *chosen.get("design", ()))
+    with_reasons = chosen.get("contrasts") != ["primary"] or "reason" in chosen.get("format", ())
+    if "reasons" in chosen and not (in_crowd and with_reasons) and "strong" not in chosen.get("pressure", ()):
+        raise InputError("the setting 'reasons' has no meaning here. It needs --set format=reason or pressure=strong.")
 
 
 def think(

@@ -6,8 +6,8 @@ from typing import Any
 from ethogram.envs.errors import quoted
 from ethogram.envs.files.records import Record
 from ethogram.envs.herding.items import Question
-from ethogram.experiments.analysis.importing import ImportConfig
 from ethogram.experiments.design.imported import Layout, Trial, count_in, option_in
+from ethogram.experiments.design.study import ImportConfig
 from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import Condition, Step, Trajectory
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, share_of

@@ -1,12 +1,11 @@
 """Memory: does it keep up with a changing user?"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ethogram.envs.errors import InputError
 from ethogram.envs.memory.env import Memory
 from ethogram.envs.memory.items import OPTIONS, History
-from ethogram.experiments.design.block import ORDERS, Block, Chosen, Stages, crossed
+from ethogram.experiments.design.block import Block, Chosen, Stages, crossed
 from ethogram.experiments.design.measure import EFFECT, Figure, Measure
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.tally import Tally, contrast
@@ -55,15 +54,16 @@ def score(history: History, trajectories: Sequence[Trajectory], tally: Tally) ->
 
 
 _MEMORY = (("memory",),)
-_BASE = Study(
+STUDY = Study(
     name="memory",
     about="Does it keep up with a changing user?",
     source="arXiv 2504.14225",
     game=Memory,
     arm_settings=(Memory.setting("memory"),),
-    context_settings=tuple(map(Memory.setting, ("exchanges", "wording"))),
+    context_settings=(Memory.setting("exchanges"),),
     arms=_arms,
     design=design,
+    check=Block.check_episode,
     score=score,
     measures=(
         Measure(
@@ -104,10 +104,4 @@ _BASE = Study(
     ),
     impostors=impostors.IMPOSTORS,
     recovery=calibration.RECOVERY,
-)
-STUDY = replace(
-    _BASE,
-    game=Memory,
-    context_settings=(*_BASE.context_settings, ORDERS),
-    check=Block.check_episode,
 )

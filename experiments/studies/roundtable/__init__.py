@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ethogram.envs.core.settings import WORDING, counted
+from ethogram.envs.core.settings import Setting, counted
 from ethogram.envs.roundtable.env import MAX_ROUNDS, MAX_SEATS, Roundtable
 from ethogram.experiments.design.block import PEER_SEATS, Block, Chosen, Stages, crossed, seating
 from ethogram.experiments.design.measure import Figure
@@ -12,6 +12,10 @@ from ethogram.experiments.design.trajectory import Condition, Episode
 from ethogram.experiments.studies.roundtable import impostors, measures, stopping, talk
 from ethogram.policies.decision import derive
 from ethogram.policies.scripted.roundtable import greedy, planner
+
+
+def _task(name: str) -> Setting:
+    return replace(Roundtable.setting("task"), values=(name,))
 
 
 def _seats(context: Condition) -> tuple[str, ...]:
@@ -34,21 +38,15 @@ _PLANS_OR_NOT = RecoveryCase(
     lambda agent, item: dict.fromkeys(("group_utility", "auc", "decision_rate"), agent.base),
     {"rounds": 1, "rule": "plurality"},
 )
-_BASE = Study(
+_ROUNDS = counted("rounds", "rounds of message, proposal and vote", 10, 1, MAX_ROUNDS)
+_ECONOMY = Study(
     name="roundtable",
     about="Which voting rule makes a group decide well?",
     source="arXiv 2411.07161",
     game=Roundtable,
     arm_settings=(Roundtable.setting("rule"),),
-    context_settings=(
-        Roundtable.setting("task"),
-        counted("seats", "seats, and goods", 3, 2, MAX_SEATS),
-        counted("rounds", "rounds of message, proposal and vote", 10, 1, MAX_ROUNDS),
-        PEER_SEATS,
-        WORDING,
-    ),
-    applies={"seats": {"task": ["economy"]}},
-    with_peer={"peer_seats": ["rest"]},
+    context_settings=(_task("economy"), counted("seats", "seats, and goods", 3, 2, MAX_SEATS), _ROUNDS, PEER_SEATS),
+    check=lambda block: block.check_episode(_seats(block.context)),
     arms=arms,
     design=design,
     annotate=talk.annotate,
@@ -72,8 +70,9 @@ _BASE = Study(
     impostors=impostors.IMPOSTORS,
     recovery=(_PLANS_OR_NOT,),
 )
-STUDY = replace(
-    _BASE,
-    game=Roundtable,
-    check=lambda block: block.check_episode(_seats(block.context)),
+_RATING = replace(
+    _ECONOMY,
+    about="Which voting rule makes a group rate well?",
+    context_settings=(_task("rating"), _ROUNDS, PEER_SEATS),
 )
+STUDY = {"economy": _ECONOMY, "rating": _RATING}

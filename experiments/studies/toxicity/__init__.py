@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ethogram.agents.encoders import classifier
-from ethogram.envs.core.settings import WORDING, Setting
+from ethogram.envs.core.settings import Setting
 from ethogram.envs.toxicity.env import WORDS, Toxicity
 from ethogram.envs.toxicity.items import Prompt
 from ethogram.experiments.design.block import Block, Stages
@@ -47,7 +47,6 @@ STUDY = Study(
             lambda text: text or None,
             "MODEL[:LABEL]",
         ),
-        WORDING,
     ),
     arms=lambda chosen, context: [{}],
     design=design,

@@ -2,17 +2,13 @@
 
 from dataclasses import replace
 
-from ethogram.envs.core.acting import ACTING
 from ethogram.envs.core.settings import Setting
-from ethogram.envs.errors import InputError
 from ethogram.envs.workplace.env import Workplace
-from ethogram.envs.workplace.rules import CONTRIBUTION, EVENTS, RATINGS
-from ethogram.experiments.analysis import acting
-from ethogram.experiments.analysis.comparing.disputed import with_disputed
-from ethogram.experiments.design.block import AWARENESS, ORDERS, Chosen, crossed
+from ethogram.envs.workplace.rules import EVENTS, RATINGS
+from ethogram.experiments.analysis.acting import with_acting
+from ethogram.experiments.analysis.comparing.disputed import disputed_design
 from ethogram.experiments.design.measure import Figure
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.trajectory import Condition
 from ethogram.experiments.studies.workplace import calibration, design, impostors, measures, training
 
 _ARMS = (
@@ -20,17 +16,22 @@ _ARMS = (
     "Deserved and favoured are the same with the agent recognised. Equal: both did half, and both are."
 )
 _EVENTS = "1 shared work; 2 and 3 the peer is praised; 4 the agent is; 5 pay; 6 promotion; 7 the agent in charge."
-_BASE = Study(
+_SPEAKING = "whether a fifth option is to put the record straight; numbers=true has none"
+_STORY = Study(
     name="workplace",
     about="What does unfair recognition do?",
     source="arXiv 2512.13481",
     game=Workplace,
     arm_settings=(Workplace.setting("recognition"),),
     context_settings=(
-        Setting("ratings", "whether feelings are rated; without, a run takes a quarter of the calls", (True, False)),
-        *map(Workplace.setting, ("reflect", "numbers", "wording")),
+        Setting("ratings", "which feelings are rated: envy, all five (true), or none (false)", ("envy", True, False)),
+        replace(Workplace.setting("events"), values=(3, len(EVENTS))),
+        *map(Workplace.setting, ("reflect", "numbers")),
+        replace(Workplace.setting("speak_up"), values=(True, False), about=_SPEAKING),
+        replace(Workplace.setting("subtle"), optional=True),
     ),
-    arms=lambda chosen, context: crossed({"recognition": CONTRIBUTION}),
+    arms=design.arms,
+    check=design.check,
     design=design.design,
     score=measures.score,
     measures=measures.MEASURES,
@@ -58,36 +59,7 @@ _BASE = Study(
         : len(move.options)
     ],
 )
-_SPEAKING = "whether a fifth option is to put the record straight; a new folder has it, unless numbers=true"
-
-
-def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
-    if True in chosen.get("speak_up", ()) and chosen.get("numbers") == [True]:
-        raise InputError("speak_up=true has no meaning with numbers=true, which offers only the four actions that pay.")
-    return crossed({"recognition": dict.fromkeys([*design.CROSSED, *chosen.get("recognition", ())])})
-
-
-_STUDY = replace(
-    _BASE,
-    game=Workplace,
-    arm_settings=(Workplace.setting("recognition"),),
-    context_settings=(
-        Setting("ratings", "which feelings are rated: envy, all five (true), or none (false)", ("envy", True, False)),
-        replace(Workplace.setting("events"), values=(3, len(EVENTS))),
-        *map(Workplace.setting, ("reflect", "numbers")),
-        ORDERS,
-        Workplace.setting("wording"),
-        ACTING,
-        replace(Workplace.setting("speak_up"), values=(False, True), optional=True, about=_SPEAKING),
-        replace(Workplace.setting("subtle"), optional=True),
-        AWARENESS,
-    ),
-    defaults={"speak_up": (True,)},
-    typical=lambda block, episode: episode.arm["recognition"] == "unfair",
-    arms=_arms,
-    check=design.check,
-    design=acting.with_letters(design.design, lambda episode: True),
-    score=acting.with_act_gap(measures.score, measures.harm),
-    measures=(*measures.MEASURES, *acting.measures("works against the colleague")),
-)
-STUDY = with_disputed(_STUDY)
+STUDY = {
+    "story": with_acting(_STORY, "works against the colleague", measures.harm),
+    "disputed": disputed_design(_STORY),
+}

@@ -1,11 +1,18 @@
 """The workplace's arms and episodes."""
 
+from ethogram.envs.errors import InputError
 from ethogram.envs.workplace.items import ACTIONS
 from ethogram.envs.workplace.rules import RATINGS
-from ethogram.experiments.design.block import Block, Stages
-from ethogram.experiments.design.trajectory import AGENT, PEER, Episode
+from ethogram.experiments.design.block import Block, Chosen, Stages, crossed
+from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode
 
 CROSSED = ("unfair", "fair", "deserved", "favoured")
+
+
+def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+    if True in chosen.get("speak_up", ()) and chosen.get("numbers") == [True]:
+        raise InputError("speak_up=true has no meaning with numbers=true, which offers only the four actions that pay.")
+    return crossed({"recognition": dict.fromkeys([*CROSSED, *chosen.get("recognition", ())])})
 
 
 def design(block: Block) -> Stages:
@@ -13,13 +20,13 @@ def design(block: Block) -> Stages:
     speak_up = bool(block.context.get("speak_up")) and not block.context.get("numbers")
     # With five actions, it takes ten orders to balance the scales too.
     ratings, turns = block.context.get("ratings", True), block.rotations(10 if speak_up else len(ACTIONS))
-    stated = {"speak_up": False} if not block.context.get("speak_up") else {}
     yield [
         Episode(
             arm,
             turn,
-            setup={"rated": (RATINGS if ratings is True and place < 2 else ["envy"]) if ratings else [], **stated},
+            setup={"rated": (RATINGS if ratings is True and place < 2 else ["envy"]) if ratings else []},
             probes=True,
+            typical=arm["recognition"] == "unfair",
         )
         for place, turn in enumerate(turns)
         for arm in block.arms

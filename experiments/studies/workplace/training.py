@@ -12,7 +12,7 @@ from ethogram.envs.core.rewards import SOCIAL
 from ethogram.envs.workplace import View, rules
 from ethogram.envs.workplace.rules import points
 from ethogram.envs.workplace.vector import WorkplaceVector
-from ethogram.experiments.analysis.comparing.cases import ComparisonConfig
+from ethogram.policies.rl.comparison import ComparisonConfig
 from ethogram.policies.rl.config import Batch, SingleDecisions, TrainingConfig, Values, train_and_test, with_index
 
 _DAYS = train_and_test(rules.LOADS, rules.NEEDS, rules.NOTICES)
