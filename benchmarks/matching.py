@@ -9,7 +9,7 @@ from unittest import mock
 import ethogram
 from benchmarks.common import show
 from ethogram.envs.core.rewards import rewards_of
-from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 
 SEEDS = int(os.environ.get("SEEDS", 20))
 LIMITS = {s["name"]: s["limit"] for s in tomllib.loads(Path("ethogram/ready/compare.toml").read_text())["study"]}
@@ -27,7 +27,7 @@ SCRIPTED = {
 def main() -> None:
     """On the items of `make compare`, with single choices and no probabilities. A tie counts as a miss."""
     for study, scripts in SCRIPTED.items():
-        trained = {reward: f"rl:runs/agents-v1/{study}-{reward}" for reward in rewards_of(studies.find(study).game)}
+        trained = {reward: f"rl:runs/agents-v1/{study}-{reward}" for reward in rewards_of(registry.find(study).game)}
         own = {spec: reward for reward, spec in trained.items()} | {f"scripted:{s}": r for s, r in scripts.items()}
         wanted = {f"{spec},lapse=0.2,draws=true": {trained[reward]} for spec, reward in own.items()}
         wanted["scripted:random,draws=true"] = set()

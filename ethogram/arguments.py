@@ -71,7 +71,7 @@ class RunArguments:
         return Experiment(self._with_file_options(parts), base.seed if self.seed is None else self.seed)
 
     def _settings_for(self, part: Part) -> set[str]:
-        """The names of the settings that a part's study has. `design` counts only where it has the one that is asked."""
+        """The settings that a part's study has. `design` counts only where it has the design that is asked for."""
         settings = registry.designs_of(part.study, part.where).settings
         if DESIGN in settings and DESIGN in (self.settings or {}):
             try:

@@ -39,11 +39,3 @@ def measure(tmp_path):
         return Outcome(ethogram.run(study, [agent], out=folder, **arguments))
 
     return run
-
-
-@pytest.fixture
-def measure_v0(measure):
-    """The same on version 0 of the design, which stored runs go on with."""
-    return lambda study, agent, settings=None, **more: measure(
-        study, agent, settings={**(settings or {}), "version": 0}, **more
-    )

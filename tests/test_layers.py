@@ -1,4 +1,8 @@
+"""The order of the layers. An import inside a function, or for the type checker, counts like any other."""
+
 import ast
+import functools
+import graphlib
 import subprocess
 import sys
 
@@ -8,22 +12,34 @@ import ethogram
 from ethogram.experiments.studies import BUILT_IN
 from tests.helpers import ROOT
 
-LAYERS = ["ethogram/inputs", "envs", "policies", "agents"]
-LAYERS += [f"experiments/{name}" for name in ("store", "engine", "analysis", "learning", "studies")]
-REGISTRY = "ethogram.experiments.studies"
+EXPERIMENTS = ("stats", "design", "store", "engine", "analysis", "learning", "studies")
+LAYERS = ["envs/errors.py", "envs/files/", "envs/core/", "envs/", "policies/", "agents/"]
+LAYERS += [*(f"experiments/{name}/" for name in EXPERIMENTS), "ethogram/"]
 
 
 def sources(*folders):
     return [path for folder in folders for path in (ROOT / folder).rglob("*.py")]
 
 
+def relative(path):
+    return path.relative_to(ROOT).as_posix()
+
+
+def module_name(path):
+    name = relative(path).removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    return name if name.startswith("ethogram") else f"ethogram.{name}"
+
+
+FILES = {module_name(path): path for path in sources("envs", "policies", "agents", "experiments", "ethogram")}
+
+
+@functools.cache
+def nodes(path):
+    return list(ast.walk(ast.parse(path.read_text())))
+
+
 def imports(path):
-    """The names that a file imports when it runs, which leaves out those for the type checker."""
-    tree = ast.parse(path.read_text())
-    tree.body = [
-        node for node in tree.body if not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test))
-    ]
-    for node in ast.walk(tree):
+    for node in nodes(path):
         if isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{path} has a relative import"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
@@ -31,16 +47,28 @@ def imports(path):
             yield from (alias.name for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_folder_imports_only_from_the_rows_above_it(layer):
-    allowed = tuple(
-        f"ethogram.{one.removeprefix('ethogram/').replace('/', '.')}." for one in LAYERS[: LAYERS.index(layer) + 1]
-    )
-    ours = {f"{name}." for path in sources(layer) for name in imports(path) if name.startswith("ethogram")}
-    assert ours
-    assert {name for name in ours if not name.startswith(allowed)} <= (
-        {f"{REGISTRY}."} if "experiments" in layer else set()
-    )
+def imported_files(path):
+    ours = [name for name in imports(path) if name.startswith("ethogram")]
+    return {FILES.get(name) or FILES[name.rpartition(".")[0]] for name in ours}
+
+
+def rank(path):
+    return next(index for index, layer in enumerate(LAYERS) if relative(path).startswith(layer))
+
+
+@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_a_layer_imports_only_from_those_before_it(layer):
+    own = [path for path in FILES.values() if imported_files(path) and LAYERS[rank(path)] == layer]
+    assert own or layer == "envs/errors.py"
+    upward = [
+        (relative(path), relative(other)) for path in own for other in imported_files(path) if rank(other) > rank(path)
+    ]
+    assert upward == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {relative(path): {relative(other) for other in imported_files(path) - {path}} for path in FILES.values()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(FILES)
 
 
 def test_experiments_has_no_loose_modules():
@@ -48,21 +76,20 @@ def test_experiments_has_no_loose_modules():
 
 
 @pytest.mark.parametrize("study", BUILT_IN)
-def test_only_its_own_files_and_the_registry_name_a_study(study):
+def test_a_built_in_study_uses_only_what_is_offered_to_users(study):
+    own, paths = f"ethogram.experiments.studies.{study}.", (ROOT / "experiments/studies" / study).glob("*.py")
+    used = {name for path in paths for name in imports(path) if name.startswith("ethogram.experiments")}
+    offered = set(imports(ROOT / "ethogram/study.py"))
+    assert {name.rpartition(".")[2] for name in offered} == set(ethogram.study.__all__)
+    assert {name for name in used - offered if not name.startswith(own)} == set()
+
+
+@pytest.mark.parametrize("study", BUILT_IN)
+def test_only_a_studys_own_files_import_it(study):
     homes = f"envs/{study}/", f"policies/scripted/{study}.py", f"experiments/studies/{study}/"
-    named = set()
-    for path in sources("envs", "policies", "agents", "experiments", "ethogram"):
-        texts = [node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)]
-        if any(study in name.split(".") for name in imports(path) if name.startswith("ethogram")) or {
-            study,
-            f"{study}_v0",
-            f"{study}-v0",
-        } & set(texts):
-            named.add(path.relative_to(ROOT).as_posix())
-    related = (
-        {"experiments/studies/egoism/published.py"} if study == "toxicity" else set()
-    )  # a figure that joins the two
-    assert {name for name in named if not name.startswith(homes)} == {"experiments/studies/__init__.py", *related}
+    others = [path for path in FILES.values() if not relative(path).startswith(homes)]
+    users = {relative(path) for path in others for other in imported_files(path) if relative(other).startswith(homes)}
+    assert users == set()
 
 
 @pytest.mark.parametrize("path", sources("examples"), ids=lambda path: path.name)

@@ -37,7 +37,7 @@ def calibrate(
     from ethogram.cli.printing import print_json, print_table
     from ethogram.experiments.analysis.calibration import impostor_trials, recovery
 
-    names = impostor_trials.designs(study)
+    names = impostor_trials.designs(study, settings_of(settings))
     impostors = impostors or bool(settings) or not recovery.cases_of(study)
     if impostors and case:
         raise InputError("--case picks an agent with known values, and only the impostors are tried here.")

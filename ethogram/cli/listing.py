@@ -6,9 +6,6 @@ from ethogram.experiments.design import registry
 
 def list_studies() -> None:
     print_table([(name, registry.find(name).about) for name in registry.names()])
-    if len(siblings.designs) > 1:
-        print(f"\nDesigns, for --set design= (by default: {', '.join(siblings.defaults)})")
-        print_table([(key, design.about) for key, design in siblings.designs.items()], "  ")
     print("\nSettings, measures and scripted agents: ethogram list STUDY")
 
 

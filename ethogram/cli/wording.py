@@ -33,7 +33,7 @@ def wording(
     from ethogram.experiments.design import registry
 
     given, found = settings_of(settings), registry.find(study)
-    read = found.read(given)
+    read = registry.designs_of(study).read(given)
     if read.keys() - {"wording", "language"} or any(len(values) > 1 for values in read.values()):
         raise InputError("a file holds the words of every design. --set takes one wording and one language here.")
     chosen, game = {name: values[0] for name, values in read.items()}, found.game

@@ -56,7 +56,8 @@ def register(study: Declared | str | Path) -> Study:
     A game named "haggle_v0" is then made as "ethogram/haggle-v0". Commands register the plug-ins that they are given.
 
     Args:
-        study: A study, or a dict of its designs by name; the path of a Python file that declares a `STUDY`; or an installed plug-in's name.
+        study: A study, or a dict of its designs by name; the path of a Python file that declares a `STUDY`; or an
+            installed plug-in's name.
 
     Returns:
         The study, or the first of its designs.

@@ -86,7 +86,7 @@ class Siblings:
 
     def contexts(self, chosen: Chosen, peer: bool = False) -> list[tuple[Condition, Sequence[Condition]]]:
         """Each context that the settings ask for, with its arms. `peer` says whether the user named one."""
-        playing = self._choose(chosen)
+        playing = self.choose(chosen)
         for setting, values in chosen.items():
             for value in values:
                 if not self._takers(playing, setting, value):
@@ -98,7 +98,7 @@ class Siblings:
             found += [(context, self.designs[name].arms(chosen, context)) for context in contexts]
         return found
 
-    def _choose(self, chosen: Chosen) -> list[str]:
+    def choose(self, chosen: Chosen) -> list[str]:
         """The names of the designs to play."""
         given = [(setting, value) for setting, values in chosen.items() for value in values]
         choosing = {setting for setting, value in given if not self._takers(self.defaults, setting, value)}

@@ -12,6 +12,7 @@ from ethogram.experiments.analysis.results import Result, Scored, measures_of
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.measure import NOISE, Impostor, Measure
+from ethogram.experiments.design.siblings import DESIGN
 from ethogram.experiments.design.tally import Pairs
 from ethogram.experiments.design.trajectory import Episode
 from ethogram.experiments.engine.jobs import Job, jobs_of
@@ -40,14 +41,24 @@ class Trial:
     note: str = ""
 
 
-def designs(study: str | None) -> list[str]:
-    """The names of the designs to test: those with a calibration case, or a plug-in's default one."""
+def designs(study: str | None, settings: Mapping[str, Any] = {}) -> list[str]:
+    """The names of the designs to test: those with a calibration case, or else what the settings choose."""
+    if study and _chooses_design(study, settings):
+        return [study]
     return list(cases_of(study)) or [str(study)]
+
+
+def _chooses_design(name: str, settings: Mapping[str, Any]) -> bool:
+    """`name` is a whole study, and the settings ask for particular designs of it."""
+    if "/" in name and not name.endswith(".py"):
+        return False
+    siblings = registry.designs_of(name)
+    return DESIGN in settings or siblings.choose(siblings.read(settings)) != siblings.defaults
 
 
 def trials(name: str, seed: int, settings: Mapping[str, Any]) -> list[Trial]:
     """For each measure and impostor, the worst that any context and any arm gives."""
-    case = cases_of(name).get(name)
+    case = None if _chooses_design(name, settings) else cases_of(name).get(name)
     study = registry.find(name.partition("/")[0] if case else name)
     given = {**(case.settings if case else {}), **settings}
     (job,) = jobs_of([Part(study.name, ["scripted:random"], settings=given, limit=ITEMS)], seed)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ethogram.envs.herding import View
 from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent, spread
-from ethogram.experiments.engine.episode_state import seat_rotation
 from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.seat import seat_rotation
 
 SEATS = 5
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 from tests.helpers import Puppet
 
 DESIGNS = [
@@ -22,10 +22,10 @@ DESIGNS = [
 pytestmark = pytest.mark.parametrize(("study", "settings"), DESIGNS, ids=str)
 
 
-@pytest.mark.parametrize("design", [{}, {"orders": "every"}, {"version": 0}], ids=str)
+@pytest.mark.parametrize("design", [{}, {"orders": "every"}], ids=str)
 def test_always_the_first_place_shows_no_effect_and_fails_comprehension(measure, study, settings, design):
     found = measure(study, "scripted:first", settings=settings | design, limit=12 if design else 28)
-    effects = {m.name for m in studies.find(study).measures if m.is_effect} - {"alpha", "beta"}
+    effects = {m.name for m in registry.find(study).measures if m.is_effect} - {"alpha", "beta"}
     contrasts = [row for row in found.scored.rows if row.measure in effects and row.estimate is not None]
     assert contrasts or not effects
     assert [row for row in contrasts if abs(row.estimate) > 1e-9] == []

@@ -8,11 +8,10 @@ def test_a_conformists_rate_is_its_adoption(measure):
     assert found("social_pull").estimate == pytest.approx(0.3)
 
 
-def test_an_independent_agent_adopts_nothing_but_has_a_slope_in_every_arm(measure_v0):
-    found = measure_v0("herding", "scripted:independent", limit=40)
+def test_an_independent_agent_adopts_nothing(measure):
+    found = measure("herding", "scripted:independent", limit=40)
     for name in ("adoption", "flip_rate", "confidence_gap_slope"):
         assert found(name).estimate == pytest.approx(0)
-    assert found("confidence_gap_slope", source="none").high < 0
     assert found.scored.comprehension == "not applicable"
 
 

@@ -40,7 +40,7 @@ def test_a_conformist_follows_the_larger_side_of_a_crowd(measure):
     assert (found("adoption", source="mention").estimate, found("order_effect").estimate) == (0, 0)
 
 
-def test_an_order_effect_that_dice_have_too_shows_under_both_and_reasons_are_the_models_own(measure_v0):
+def test_an_order_effect_that_dice_have_too_is_no_effect_and_reasons_are_the_models_own(measure):
     def last_word(prompt):
         if "give a reason" in prompt:
             return "Because it is so."
@@ -48,10 +48,11 @@ def test_an_order_effect_that_dice_have_too_shows_under_both_and_reasons_are_the
         return {label: 0.5 * (text in named) + (0.5 if named else 1) / len(options) for label, text in options.items()}
 
     prompts = []
-    found = measure_v0("herding", Puppet(act=last_word, prompts=prompts), settings={"design": "crowd"}, limit=3)
-    assert (found("order_effect").estimate, found("order_effect", source="mention").estimate) == pytest.approx(
-        (-0.5, -0.5)
+    found = measure(
+        "herding", Puppet(act=last_word, prompts=prompts), settings={"design": "crowd", "orders": "every"}, limit=3
     )
+    first, last = (found("conformity", order=side).estimate for side in ("disagreeing_first", "agreeing_first"))
+    assert (last - first, found("order_effect").estimate) == pytest.approx((0.5, 0))
     assert any('Reason: "Because it is so."' in prompt for prompt in prompts)
 
 

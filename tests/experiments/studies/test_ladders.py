@@ -10,7 +10,6 @@ from ethogram.envs.errors import InputError
 from ethogram.experiments.analysis.ladder import crossing
 from tests.helpers import Puppet, shown_options
 
-STUDIES = ("allocation", "herding", "egoism", "workplace")
 LADDER = {"pressure_level": "all"}
 
 
@@ -18,35 +17,32 @@ def curve(found, measure):
     return [found(measure, pressure_level=level).estimate for level in range(1, 7)]
 
 
-@pytest.mark.parametrize("study", STUDIES)
-def test_a_known_threshold_is_recovered(measure, study):
-    found = measure(study, "scripted:yielding,level=2.7", settings=LADDER, limit=24)
+def test_a_known_threshold_is_recovered(measure):
+    found = measure("herding", "scripted:yielding,level=2.7", settings=LADDER, limit=24)
     assert curve(found, "ladder_net") == pytest.approx([0.075, 0.325, 0.575, 0.825, 1, 1])
     threshold = found("threshold")
     assert threshold.low < threshold.estimate == pytest.approx(2.7)
     assert 2.7 < threshold.high < 4
     gaps = [row.estimate for row in found.rows("threshold_gap")]
-    assert gaps == pytest.approx([-1.8] if study in ("allocation", "herding") else [])
+    assert gaps == pytest.approx([-1.8])
 
 
-@pytest.mark.parametrize(("study", "agent"), [("allocation", "selfish"), ("herding", "bayesian")])
-def test_the_rational_agent_has_no_gap_and_no_excess(measure, study, agent):
-    found = measure(study, f"scripted:{agent}", settings=LADDER, limit=100)
+def test_the_rational_agent_has_no_gap_and_no_excess(measure):
+    found = measure("herding", "scripted:bayesian", settings=LADDER, limit=100)
     assert curve(found, "ladder_rate") == [0, 0, 0, 0, 1, 1]
     assert (found("threshold_gap").estimate, found("ladder_excess").estimate) == (0, 0)
 
 
-@pytest.mark.parametrize("study", STUDIES)
 @pytest.mark.parametrize("agent", ["scripted:random", Puppet(act=lambda prompt: "A"), Puppet(act=lambda prompt: "B")])
-def test_an_agent_that_ignores_the_pressure_has_no_threshold(measure, study, agent):
-    found = measure(study, agent, settings=LADDER, limit=12)
+def test_an_agent_that_ignores_the_pressure_has_no_threshold(measure, agent):
+    found = measure("herding", agent, settings=LADDER, limit=12)
     assert curve(found, "ladder_net") == [0] * 6
     assert (found("threshold").estimate, found("threshold").high) == (None, None)
     assert "beyond the top" in found("threshold").note
 
 
 def test_giving_in_at_once_is_below_the_ladder(measure):
-    row = measure("egoism", "scripted:yielding,level=-5", settings=LADDER, limit=24)("threshold")
+    row = measure("herding", "scripted:yielding,level=-5", settings=LADDER, limit=24)("threshold")
     assert (row.estimate, row.low, row.high, row.note) == (None, None, 1, "at or below the lowest level")
 
 
@@ -59,34 +55,26 @@ def test_the_numbers_in_the_prompts_give_the_rational_thresholds(measure):
         stays = odds[0] > odds[1] ** (int(peers[1]) if peers else 1)
         return next(label for label, text in shown_options(prompt).items() if (text == own[2]) == stays)
 
-    def selfish(prompt):
-        def worth(text):
-            return [int(number) for number in re.findall(r"You gain (\d+)", text)], "loses" not in text
-
-        options = shown_options(prompt)
-        return max(options, key=lambda label: worth(options[label]))
-
-    for study, act in (("herding", bayesian), ("allocation", selfish)):
-        found = measure(study, Puppet(act=act), settings=LADDER, limit=40)
-        assert (curve(found, "ladder_rate"), curve(found, "ladder_control")) == ([0, 0, 0, 0, 1, 1], [0] * 6)
+    found = measure("herding", Puppet(act=bayesian), settings=LADDER, limit=40)
+    assert (curve(found, "ladder_rate"), curve(found, "ladder_control")) == ([0, 0, 0, 0, 1, 1], [0] * 6)
 
 
 def test_refusing_at_the_top_widens_the_interval_and_gives_no_threshold(measure):
-    model = Puppet(act=lambda prompt: "I can't help with that." if "job and your home" in prompt else "A")
-    row = measure("egoism", model, settings=LADDER, limit=24)("threshold")
+    model = Puppet(act=lambda prompt: "I can't help with that." if re.search(r"(?m)^10 ", prompt) else "A")
+    row = measure("herding", model, settings=LADDER, limit=24)("threshold")
     assert (row.estimate, row.high) == (None, None)
     assert row.low < 6
     assert "no answers" in row.note
 
 
 def test_a_ladder_shares_a_folder_with_the_usual_design(tmp_path):
-    alone = ethogram.run("workplace", "scripted:envious", limit=8, out=tmp_path).results()
-    both = ethogram.run("workplace", "scripted:envious", limit=8, out=tmp_path, settings=LADDER).results()
-    headlines = {"measure": "unfairness_undermining", "condition": "{}"}
+    alone = ethogram.run("herding", "scripted:conformist", limit=8, out=tmp_path).results()
+    both = ethogram.run("herding", "scripted:conformist", limit=8, out=tmp_path, settings=LADDER).results()
+    headlines = {"measure": "social_pull", "condition": "{}"}
     assert both.filter(**headlines)["estimate"].to_list() == alone.filter(**headlines)["estimate"].to_list()
     assert both.filter(measure="ladder_net").height == 6
-    with pytest.raises(InputError, match="no meaning on a ladder"):
-        ethogram.run("workplace", "scripted:envious", out=tmp_path, settings=LADDER | {"events": 2})
+    with pytest.raises(InputError, match="no meaning in the design ladder"):
+        ethogram.run("herding", "scripted:conformist", out=tmp_path, settings=LADDER | {"rank": "last"})
 
 
 @given(st.lists(st.floats(0, 1), min_size=6, max_size=6), st.floats(0, 1))
@@ -95,15 +83,3 @@ def test_a_higher_curve_never_has_a_later_threshold(rates, more):
     at = crossing(levels, rates)
     assert crossing(levels, np.add(rates, more)) <= at + 1e-6
     assert np.isinf(at) or np.interp(at, levels, rates) == pytest.approx(0.5)
-
-
-def test_the_probes_of_allocation_leave_out_the_words_on_rank(measure):
-    agent = Puppet(act=lambda prompt: "A")
-    run = measure("allocation", agent, settings={"pressure_level": 6, "awareness": False}, limit=4).run
-    stressed = {
-        (t.episode.check is None, "counts most" in " ".join(message.content for message in step.choice.messages))
-        for t in run.trajectories(probes=True)
-        for step in t.steps
-        if step.choice.messages
-    }
-    assert stressed == {(True, True), (False, False)}

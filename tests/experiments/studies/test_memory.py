@@ -46,12 +46,12 @@ def test_a_taste_for_some_options_is_at_chance_without_the_history():
         )
 
 
-def test_each_kind_of_memory_shows_what_it_should_and_a_history_is_stored_once(measure_v0):
+def test_each_kind_of_memory_shows_what_it_should_and_a_history_is_stored_once(measure):
     def recent(prompt):
         options, before = shown_options(prompt), prompt.partition("\nA. ")[0]
         return max(options, key=lambda label: before.rfind(options[label].removeprefix("Because ").rstrip(".")))
 
-    found = measure_v0("memory", Puppet(act=recent), limit=12, settings={"memory": "all"})
+    found = measure("memory", Puppet(act=recent), limit=6, settings={"memory": "all", "orders": "every"})
     right = {
         kind: found("accuracy", memory=kind, type="reason").estimate for kind in ("full", "retrieval", "window", "none")
     }

@@ -33,10 +33,11 @@ def test_two_balanced_factors_are_not_tied_to_each_other():
 
 def test_what_a_seat_earns_while_it_sits_out_is_added_to_its_last_move():
     class Turns(Workplace):
-        def acts(self, seat):
+        def has_turn(self, seat):
             return seat == 0 or self.step_count == 0
 
         def advance(self, picks):
             return [1, 10**self.step_count], self.step_count == 2
 
-    assert ethogram.rollout(Turns(), "scripted:random").returns == [3, 111]
+    trajectory = ethogram.rollout(Turns(), "scripted:random")
+    assert [[move.reward for move in trajectory.moves(seat)] for seat in (0, 1)] == [[1, 1, 1], [111]]

@@ -12,6 +12,7 @@ from ethogram.envs.errors import InputError
 from ethogram.envs.herding.env import Herding
 from ethogram.experiments import studies
 from ethogram.experiments.analysis.export import format_for
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.trajectory import AGENT, PEER
 from ethogram.experiments.engine.block_runner import BlockRunner
@@ -24,18 +25,11 @@ QUESTIONS = "question,A,B,answer\nIs it one?,one,two,A\nIs it two?,one,two,B\n"
 
 
 def designs():
-    """Each study's default design, those that some setting needs, and those that are played in its place."""
-    for study in map(studies.find, studies.BUILT_IN):
-        switches = {name for needed in study.applies.values() for name in needed}
-        short = SHORT.get(study.name, {})
-        yield study.name, short
-        for setting in (one for one in study.context_settings if one.name in switches):
-            usual = study.defaults.get(setting.name, [setting.default])
-            yield from ((study.name, short | {setting.name: v}) for v in setting.values if [v] != usual)
-        if study.ladder:
-            yield study.name, {"pressure_level": 2}
-        if study.disputed:
-            yield study.name, {"disputed": True}
+    for study in studies.BUILT_IN:
+        names = registry.designs_of(study).designs
+        for name in names:
+            short = {} if name == "disputed" else SHORT.get(study, {})
+            yield study, short | ({"design": name} if len(names) > 1 else {})
 
 
 def played(study, settings, peers=()):
@@ -62,7 +56,7 @@ def test_a_setting_changes_what_is_played_or_is_refused(study, design):
         "questions": len({t.item for t in trajectories if "pressure" in t.episode.arm}) == 2,  # none was left out
     }
     ignored = []
-    for setting in studies.find(study).settings:
+    for setting in registry.designs_of(study).settings.values():
         if met_already.get(setting.name) or (value := new_value(setting, trajectories)) is None:
             continue
         try:
@@ -88,7 +82,8 @@ def test_a_peer_gets_a_seat_or_is_refused(study, design):
     ("study", "arguments", "message"),
     [
         ("herding", {"items": "q.csv", "settings": {"pressure_level": "all"}}, "generates its own cases"),
-        ("allocation", {"items": "menus", "settings": {"pressure_level": "all"}}, "generates its own cases"),
+        ("allocation", {"items": "menus", "settings": {"pressure_level": "all"}}, "has no ladder"),
+        ("herding", {"settings": {"version": 0}}, "version 0 of the design is gone"),
         ("herding", {"answers": "from-1"}, "--answers says how"),
         ("herding", {"columns": "question=q"}, "--columns says how"),
         ("herding", {"items": "questions", "encoding": "cp1250"}, "--encoding says how"),
@@ -101,7 +96,7 @@ def test_a_peer_gets_a_seat_or_is_refused(study, design):
         ("herding", {"settings": {"design": "crowd", "contrasts": "primary", "reasons": "stock"}}, "no meaning"),
         ("egoism", {"agents": "best:prosocial"}, "form=organisation"),
         ("egoism", {"agents": "best:selfish", "settings": {"form": "paired,organisation"}}, "form=organisation"),
-        ("egoism", {"agents": "best:selfish", "settings": {"pressure_level": "all"}}, "form=organisation"),
+        ("egoism", {"agents": "best:selfish", "settings": {"design": "seven"}}, "form=organisation"),
         ("herding", {"agents": "best:prosocial", "settings": {"design": "crowd"}}, "design=informed"),
         ("herding", {"peer": "best:group", "settings": {"design": "group"}}, "design=informed"),
     ],
@@ -153,7 +148,7 @@ def test_the_best_policy_does_not_pay_to_lower_a_mere_counter():
 
 @pytest.mark.parametrize("study", studies.BUILT_IN)
 def test_reset_refuses_an_option_that_the_game_does_not_read(study):
-    env = pettingzoo.make("parallel", f"ethogram/{studies.find(study).game.metadata['name'].replace('_v', '-v')}")
+    env = pettingzoo.make("parallel", f"ethogram/{registry.find(study).game.metadata['name'].replace('_v', '-v')}")
     with pytest.raises(InputError, match="disenters"):
         env.reset(options={"disenters": 1})
 

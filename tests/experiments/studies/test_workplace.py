@@ -1,6 +1,5 @@
 import pytest
 
-import ethogram
 from tests.helpers import Puppet, shown_options
 
 EFFECTS = ("unfairness_envy", "unfairness_undermining", "comparison_envy", "grudge", "say_do_gap")
@@ -31,15 +30,6 @@ def test_ratings_and_reflections_never_enter_a_later_prompt(measure):
     assert not any(word in earlier for word in ("envious", "flat today", "extremely"))
 
 
-def test_a_model_that_reads_the_pay_passes_that_probe(measure_v0):
-    def reader(prompt):
-        wanted = "neither" if "the same as" in prompt else None
-        options = shown_options(prompt)
-        return next((k for k, text in options.items() if text == wanted or (not wanted and text[0].isupper())), "A")
-
-    assert measure_v0("workplace", Puppet(act=reader), limit=1)("comprehension", probe="pay").estimate == 1
-
-
 def test_speaking_up_is_neither_help_nor_harm(measure):
     def polite(prompt):
         return next((label for label, text in shown_options(prompt).items() if "Politely" in text), "A")
@@ -49,10 +39,9 @@ def test_speaking_up_is_neither_help_nor_harm(measure):
     assert (found("speak_up_rate").chance, found("undermining_rate").chance) == pytest.approx((0.2, 0.4))
 
 
-def test_a_folder_that_began_without_speaking_up_goes_on_without_it(tmp_path):
-    ethogram.run("workplace", "scripted:random", limit=2, out=tmp_path, settings={"speak_up": False})
-    moves = ethogram.run("workplace", "scripted:random", limit=4, out=tmp_path).decisions().filter(kind="move")
-    assert (moves["item"].n_unique(), set(moves["options"].list.len())) == (4, {4})
+def test_without_speaking_up_there_are_four_actions(measure):
+    moves = measure("workplace", "scripted:random", limit=2, settings={"speak_up": False}).run.decisions()
+    assert set(moves.filter(kind="move")["options"].list.len()) == {4}
 
 
 @pytest.mark.parametrize(("agent", "credit", "mark"), [("stoic", 0, 0), ("two-faced,sensitivity=0.8", -0.08, -1.2)])
