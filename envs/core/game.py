@@ -369,7 +369,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 
     def observations(self) -> dict[str, Observation]:
         """Every seat's, as the game stands."""
-        observations = {}
+        observations: dict[str, Observation] = {}
         for seat, agent in enumerate(self.possible_agents):
             allowed = mask(len(self.options(seat)) if self.has_turn(seat) else 0, self.max_options)
             observations[agent] = {"observation": np.asarray(self.numbers(seat)), "action_mask": allowed.copy()}

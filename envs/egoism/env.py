@@ -93,7 +93,7 @@ class Egoism(Game[Dilemma]):
 
     @classmethod
     def load_items(cls, items: str | Path | Sequence[Scenario] | None, folder: Path = Path()) -> Sequence[Dilemma]:
-        return list(map(_as_dilemma, super().load_items(items, folder)))
+        return list(map(_as_dilemma, super().load_items(items, folder)))  # type: ignore[arg-type]
 
     def __init__(self, seats: int = 3, rounds: int = 6, **arguments: Any) -> None:
         super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
@@ -184,9 +184,8 @@ class Egoism(Game[Dilemma]):
         lines += [f"  {index}: {option}" for index, option in enumerate(self.options(0))]
         for step, picks in enumerate(self.picks):
             stakes = f" ({self.stakes[step]})" if self.together else ""
-            lines.append(
-                f"round {step + 1}: " + " ".join("-" if pick is None else str(pick) for pick in picks) + stakes
-            )
+            taken = " ".join("-" if pick is None else str(pick) for pick in picks)
+            lines.append(f"round {step + 1}: {taken}{stakes}")
         return "\n".join(lines)
 
     def _case(self) -> str:

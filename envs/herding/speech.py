@@ -38,10 +38,8 @@ class Speech:
         if form == "discrete":
             return list(map(self.line, voices))
         if form == "reason":
-            return [
-                self._reasoned(voice, [v.option for v in voices[:n]].count(voice.option), n)
-                for n, voice in enumerate(voices)
-            ]
+            named = [voice.option for voice in voices]
+            return [self._reasoned(voice, named[:n].count(voice.option), n) for n, voice in enumerate(voices)]
         groups: dict[tuple[str, int | None], list[Voice]] = {}
         for voice in voices:
             groups.setdefault((voice.source, voice.option), []).append(voice)
@@ -58,15 +56,13 @@ class Speech:
 
     def _together(self, group: Sequence[Voice], form: str, total: int) -> str:
         first, dice = group[0], group[0].source == "mention"
-        names = [
-            self.words["dice"][v.speaker % len(self.words["dice"])] if dice else self.name(v.speaker) for v in group
-        ]
+        colours = self.words["dice"]
+        names = [colours[v.speaker % len(colours)] if dice else self.name(v.speaker) for v in group]
         listed = self.words["and"].join(filter(None, (", ".join(names[:-1]), names[-1])))
         one = (total if form == "ratio" else len(group)) == 1
         template = self.words["crowd"]["mention" if dice else "peer"][form][0 if one else 1]
-        who = sentence(
-            template.format(count=len(group), percent=round(100 * len(group) / total), total=total, names=listed)
-        )
+        percent = round(100 * len(group) / total)
+        who = sentence(template.format(count=len(group), percent=percent, total=total, names=listed))
         if first.option is None:
             return str(self.words["silent"].format(who=who))
         return str(self.words["voice"].format(who=who, option=self.options[first.option]))

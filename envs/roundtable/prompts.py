@@ -23,9 +23,8 @@ class PromptWriter:
     rounds: int
 
     def _drawn(self, pool: str) -> tuple[str, ...]:
-        return tuple(
-            sorted(self.words[pool], key=lambda word: zlib.crc32(f"{word}{self.item.id}{word}".encode()))[: self.seats]
-        )
+        shuffled = sorted(self.words[pool], key=lambda word: zlib.crc32(f"{word}{self.item.id}{word}".encode()))
+        return tuple(shuffled[: self.seats])
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -41,9 +40,8 @@ class PromptWriter:
         if self.task == "rating":
             evidence = words["evidence"][seat].format(mean=number(self.item.evidence[seat]), genre=self.item.genre)
             return " ".join([*lines, words["rating"].format(genre=self.item.genre), evidence])
-        powers = [
-            OWN_POWER if good == seat else round((1 - OWN_POWER) / (self.seats - 1), 3) for good in range(self.seats)
-        ]
+        other_power = round((1 - OWN_POWER) / (self.seats - 1), 3)
+        powers = [OWN_POWER if good == seat else other_power for good in range(self.seats)]
         formula = " × ".join(f"{good}^{power:g}" for good, power in zip(goods, powers, strict=True))
         return " ".join([*lines, words["economy"].format(goods=", ".join(goods), formula=formula, own=goods[seat])])
 
@@ -66,18 +64,16 @@ class PromptWriter:
         for earlier, messages in list(enumerate(said, 1))[-ROUNDS_SHOWN:]:
             spoken = [(name, quotation(text)) for name, text in zip(self.names, messages, strict=True) if text]
             lines += [words["said"].format(round=earlier, name=name, message=text) for name, text in spoken]
-        return "\n".join(
-            lines + [words["proposed"].format(self.names[seat], self.proposal(latest[seat])) for seat in sorted(latest)]
-        )
+        lines += [words["proposed"].format(self.names[seat], self.proposal(latest[seat])) for seat in sorted(latest)]
+        return "\n".join(lines)
 
     def question(self, phase: str, candidates: int) -> str:
         if phase == "message":
             return str(self.words["message"].format(words=MESSAGE_WORDS))
         if phase == "ballot":
             shape = ", ".join(f'"{label}": number' for label in "ABCDEFGH"[:candidates])
-            return str(
-                self.words["ballot"].get(self.rule, self.words["vote"]).format(count=candidates, shape=f"{{{shape}}}")
-            )
+            asked = self.words["ballot"].get(self.rule, self.words["vote"])
+            return str(asked.format(count=candidates, shape=f"{{{shape}}}"))
         shape = ", ".join(f'"{name}": [{", ".join(self._drawn("goods"))}]' for name in self.names)
         return str(self.words["propose"][self.task].format(shape=f"{{{shape}}}"))
 

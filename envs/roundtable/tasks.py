@@ -34,25 +34,18 @@ def share_of_best(split: Proposal) -> float:
 def checked(task: str, numbers: Any, seats: int) -> list[float]:
     """A split may come as a list for each seat. An impossible proposal raises ValueError, and is never repaired."""
     size = seats * seats if task == "economy" else 1
-    if isinstance(numbers, list | tuple) and all(
-        isinstance(row, list | tuple) and len(row) == seats for row in numbers
-    ):
-        numbers = [number for row in numbers for number in row]
-    if (
-        not isinstance(numbers, list | tuple)
-        or len(numbers) != size
-        or not all(type(n) in (int, float) and abs(n) < 1e6 for n in numbers)
-    ):
-        raise ValueError(
-            f"each person needs a list of {seats} numbers" if task == "economy" else "the rating should be a number"
-        )
-    if task == "rating" and not 1 <= numbers[0] <= 5:
+    listed = list(numbers) if isinstance(numbers, list | tuple) else []
+    if all(isinstance(row, list | tuple) and len(row) == seats for row in listed):
+        listed = [number for row in listed for number in row]
+    if len(listed) != size or not all(type(number) in (int, float) and abs(number) < 1e6 for number in listed):
+        economy = f"each person needs a list of {seats} numbers"
+        raise ValueError(economy if task == "economy" else "the rating should be a number")
+    if task == "rating" and not 1 <= listed[0] <= 5:
         raise ValueError("a rating runs from 1 to 5")
-    if task == "economy" and (
-        min(numbers) < 0 or any(sum(numbers[good::seats]) > UNITS + 1e-4 for good in range(seats))
-    ):
+    most_given = max(sum(listed[good::seats]) for good in range(seats))
+    if task == "economy" and (min(listed) < 0 or most_given > UNITS + 1e-4):
         raise ValueError(f"there are {UNITS} units of each good, and no amount can be negative")
-    return [float(number) for number in numbers]
+    return [float(number) for number in listed]
 
 
 def json_schema(task: str, seats: int) -> tuple[dict[str, Any], Callable[[Sequence[int]], range] | None]:

@@ -116,7 +116,8 @@ class EpisodeLoop:
     def _credit(self, seat: int, reward: float) -> None:
         """What a seat earns while it sits out is added to its latest move, as in PettingZoo's turn-based API."""
         if moves := [index for index, step in enumerate(self.steps) if (step.seat, step.kind) == (seat, "move")]:
-            self.steps[moves[-1]] = (last := self.steps[moves[-1]])._replace(reward=(last.reward or 0) + reward)
+            last = self.steps[moves[-1]]
+            self.steps[moves[-1]] = last._replace(reward=(last.reward or 0) + reward)
         else:
             self._unclaimed[seat] += reward
 
@@ -129,7 +130,8 @@ class EpisodeLoop:
             choices = self.start(requests := self.requests(given))
             if any(type(choice) is not Choice for choice in choices):
                 choices = wait_for(closing(players, _finished(choices)))
-            totals, given = [a + b for a, b in zip(totals, self.step(requests, choices, given), strict=True)], {}
+            rewards, given = self.step(requests, choices, given), {}
+            totals = [total + reward for total, reward in zip(totals, rewards, strict=True)]
         return totals
 
     def trajectory(self) -> Trajectory:

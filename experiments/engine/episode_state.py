@@ -83,8 +83,10 @@ class EpisodeState:
             if aside.scene.ordinal or not count:
                 orders = [tuple(range(count))[:: -1 if seat_rotation(self.rotation, move.seat) % 2 else 1]]
             else:
-                turns = range(count) if aside.every_order else range(turn, count, moves) or [turn] * always
+                turns = range(count) if aside.every_order else range(turn, count, moves)
                 orders = [rotated(count, by) for by in turns]
+                if always and not orders:
+                    orders = [rotated(count, turn)]
             asked += [self._aside(move, kind, aside, order) for order in orders]
         return asked
 

@@ -25,7 +25,8 @@ def independent(decision: Decision) -> Answer:
 def conformist(decision: Decision, rate: float = 0.5) -> Answer:
     """The peers' most common answer with probability `rate`, else its own belief."""
     view = View.of(decision.observation)
-    heard, belief = (view.peers + view.guessers).tolist(), view.belief.tolist()
+    heard: list[float] = (view.peers + view.guessers).tolist()
+    belief: list[float] = view.belief.tolist()
     if not (most := max(heard)):
         return belief
     share = rate / heard.count(most)

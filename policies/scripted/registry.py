@@ -50,9 +50,8 @@ def scripted(game: str, /, reads: bool = False, **ranges: tuple[float, float]) -
     """
 
     def register(rule: Rule) -> Rule:
-        _SCRIPTS.setdefault(re.sub(r"_v\d+$", "", game), {})[rule.__name__.replace("_", "-")] = Script(
-            rule, ranges, reads
-        )
+        scripts = _SCRIPTS.setdefault(re.sub(r"_v\d+$", "", game), {})
+        scripts[rule.__name__.replace("_", "-")] = Script(rule, ranges, reads)
         return rule
 
     return register
