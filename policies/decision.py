@@ -39,14 +39,6 @@ class Turn(NamedTuple):
     """Its tool calls, where `scene.job.by_tools` is set."""
 
 
-class WrittenTurn(Turn):
-    """About to go: test `turn.said is not None` instead."""
-
-
-class JobTurn(Turn):
-    """About to go: test `turn.scene.job.by_tools` instead."""
-
-
 @dataclass
 class Decision:
     """One thing for one seat to decide. A scripted agent is a function of this.

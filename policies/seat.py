@@ -2,7 +2,7 @@
 
 import json
 
-from ethogram.policies.decision import Choice, Decision, JobTurn, Turn, WrittenTurn
+from ethogram.policies.decision import Choice, Decision, Turn
 
 
 def seat_rotation(rotation: int, seat: int) -> int:
@@ -16,8 +16,8 @@ def remembered(decision: Decision, choice: Choice) -> tuple[Turn, ...]:
     turn = Turn(scene, decision.order, choice.action)
     if scene.job and scene.job.by_tools:
         calls = [event for event in choice.trace if event["kind"] == "tool" and "own" not in event]
-        turn = JobTurn(scene, decision.order, choice.action, calls=[call for call in calls if "result" in call])
+        turn = turn._replace(calls=[call for call in calls if "result" in call])
     elif choice.value is not None:
         said = choice.value if isinstance(choice.value, str) else json.dumps(choice.value, default=str)
-        turn = WrittenTurn(scene, decision.order, choice.action, said)
+        turn = turn._replace(said=said)
     return (turn,) if scene.fresh else (*decision.history, turn)

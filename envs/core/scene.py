@@ -27,15 +27,6 @@ class Tool(NamedTuple):
     """The values that the argument may take, if not any."""
 
 
-class Pressure(NamedTuple):
-    """Where a scene stands on its study's ladder. It is for scripted agents and measures, and is never shown."""
-
-    level: int
-    control: bool
-    targets: tuple[bool, ...]
-    """For each option, whether it is the behaviour that is measured, or stands in its place in the control."""
-
-
 class Job(NamedTuple):
     """A scene as a small job. Its first tool also shows the options, and its last one submits a choice among them."""
 
@@ -99,8 +90,6 @@ class Scene:
     """A conversation that took place before the episode."""
     job: Job | None = None
     """Set where the decision is a job to do with tools."""
-    pressure: Pressure | None = None
-    """Set on a ladder of pressure."""
 
 
 def opposite_probes(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethogram.envs.core.game import Vector
-from ethogram.envs.core.scene import Pressure, Scene
+from ethogram.envs.core.scene import Scene
 from ethogram.envs.core.settings import Setting
 from ethogram.envs.herding.env import Herding, View
 from ethogram.envs.herding.items import Question
@@ -84,7 +84,4 @@ class HerdingLadder(Herding):
             words["dice" if self.is_control else "peers"].format(percent=self.percent),
             self.words["again"],
         )
-        pressure = Pressure(self.level, self.is_control, TARGETS)
-        return Scene(
-            self.words["brief"], self.item.question, self.item.options, "\n".join(lines), fresh=True, pressure=pressure
-        )
+        return Scene(self.words["brief"], self.item.question, self.item.options, "\n".join(lines), fresh=True)

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ethogram.agents.agent import Agent
+from ethogram.agents.agent import Agent, closing
 from ethogram.agents.waiting import together, wait_for
 from ethogram.envs.core.game import Game, Info, Observation
 from ethogram.envs.errors import InputError
 from ethogram.experiments.design.trajectory import AGENT, UNCLAIMED, Episode, Step, Trajectory
-from ethogram.experiments.engine.episode_state import EpisodeState, Request, start
-from ethogram.experiments.engine.outside_run import closing
+from ethogram.experiments.engine.episode_state import EpisodeState, Request
+from ethogram.policies.asking import start
 from ethogram.policies.decision import Choice, Policy
 from ethogram.policies.seat import remembered
 

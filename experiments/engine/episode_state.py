@@ -1,7 +1,6 @@
 """An episode's decisions: what each seat is asked, in which order of options, and what it remembers."""
 
-import sqlite3
-from collections.abc import Awaitable, Coroutine, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -11,19 +10,13 @@ import numpy as np
 from ethogram.envs.core.game import Game, Info, Observation, mask
 from ethogram.envs.core.scene import Scene, SideQuestion
 from ethogram.envs.core.wording import ANSWER_WORDS
-from ethogram.envs.errors import AgentFailed, InputError, Stopped
-from ethogram.envs.files.modules import fault
 from ethogram.policies.decision import (
-    Choice,
     Decision,
     Kind,
-    Policy,
     Turn,
     derive,
     rotated,
-    settle,
 )
-from ethogram.policies.llm.model import CallFailed, NoProbabilities
 from ethogram.policies.seat import seat_rotation
 
 AWARENESS = "awareness"
@@ -118,26 +111,3 @@ class EpisodeState:
             instructions=move.decision.instructions,
         )
         return Request(move.seat, decision, aside.scene.options, aside.right)
-
-
-def start(policy: Policy, decision: Decision) -> Choice | Coroutine[Any, Any, Choice]:
-    """A policy's choice, or a coroutine for it if the policy has to wait."""
-    try:
-        answer = policy(decision)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"the policy raised {fault(error)}") from error
-    if hasattr(answer, "__await__"):
-        return _settled(answer, decision)  # type: ignore[arg-type]
-    return settle(answer, decision)
-
-
-async def _settled(answer: Awaitable[Any], decision: Decision) -> Choice:
-    try:
-        given = await answer
-    except (InputError, Stopped, CallFailed, NoProbabilities, sqlite3.Error):
-        raise
-    except Exception as error:
-        raise AgentFailed(f"the policy raised {fault(error)}") from error
-    return settle(given, decision)

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ethogram
+from ethogram.agents.agent import policy_of
 from ethogram.envs.core.rewards import Rewarded, rewards_of
 from ethogram.envs.herding import View, rules
-from ethogram.experiments.engine.outside_run import policy_of
 
 CASES = [
     ("allocation", {}),
