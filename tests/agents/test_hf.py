@@ -1,8 +1,6 @@
 import asyncio
 import json
 import random
-import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import pettingzoo
@@ -10,7 +8,6 @@ import pytest
 import safetensors.torch
 import torch
 import transformers
-from huggingface_hub import hf_hub_download
 
 import ethogram
 from ethogram.agents.hf import pruning
@@ -24,6 +21,7 @@ from ethogram.policies.decision import Message
 from ethogram.policies.llm.model import CallFailed, CallOptions
 from ethogram.policies.llm.reply import written_text
 from tests.helpers import TINY
+from tests.random_model import random_model
 
 SMALL = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
 
@@ -216,27 +214,25 @@ def test_a_template_may_refuse_a_system_message_and_a_broken_one_is_named():
 
 
 @pytest.fixture
-def copied(tmp_path):
-    """The tiny model in a folder of its own, to be spoiled."""
-    source = Path(hf_hub_download(TINY, "config.json")).parent
-    for name in ("model.safetensors", "tokenizer.json", "tokenizer_config.json"):
-        hf_hub_download(TINY, name)
-    return Path(shutil.copytree(source, tmp_path / "model"))
+def saved(tmp_path):
+    """A model in a folder of its own, to be spoiled."""
+    random_model(tmp_path / "model")
+    return tmp_path / "model"
 
 
-def test_a_checkpoint_with_missing_weights_is_refused(measure, copied):
-    weights = safetensors.torch.load_file(copied / "model.safetensors")
-    del weights["model.layers.3.mlp.up_proj.weight"]
-    safetensors.torch.save_file(weights, copied / "model.safetensors", {"format": "pt"})
-    with pytest.raises(ethogram.InputError, match=r"lacks 1 of its weights, such as model\.layers\.3"):
-        measure("herding", f"hf:{copied}", limit=1)
+def test_a_checkpoint_with_missing_weights_is_refused(measure, saved):
+    weights = safetensors.torch.load_file(saved / "model.safetensors")
+    del weights["model.layers.1.mlp.up_proj.weight"]
+    safetensors.torch.save_file(weights, saved / "model.safetensors", {"format": "pt"})
+    with pytest.raises(ethogram.InputError, match=r"lacks 1 of its weights, such as model\.layers\.1"):
+        measure("herding", f"hf:{saved}", limit=1)
 
 
 @pytest.mark.parametrize("workers", [None, 1])
-def test_an_architecture_that_is_no_chat_model_gets_a_short_error(measure, copied, workers):
-    transformers.Mistral3Config().save_pretrained(copied)
+def test_an_architecture_that_is_no_chat_model_gets_a_short_error(measure, saved, workers):
+    transformers.Mistral3Config().save_pretrained(saved)
     with pytest.raises(ethogram.InputError, match="can't be loaded as a chat model"):
-        measure("herding", f"hf:{copied}", limit=1, workers=workers)
+        measure("herding", f"hf:{saved}", limit=1, workers=workers)
 
 
 def test_the_tokenizers_end_token_ends_a_reply_and_an_overflow_is_a_failed_call():
@@ -264,9 +260,10 @@ def test_thinking_stays_apart_from_speech_in_special_tokens_or_where_the_templat
 
 
 @pytest.mark.parametrize("rule", ["ranked", "cumulative"])
-def test_even_the_smallest_model_makes_only_possible_proposals_and_ballots(rule):
+def test_even_a_random_model_makes_only_possible_proposals_and_ballots(rule, tmp_path):
+    spec = f"{random_model(tmp_path)},max_tokens=70"
     env = pettingzoo.make("parallel", "ethogram/roundtable-v1", rounds=1, rule=rule)
-    steps = [s for s in ethogram.rollout(env, f"hf:{TINY},max_tokens=70,dtype=float32").steps if s.name != "message"]
+    steps = [s for s in ethogram.rollout(env, spec).steps if s.name != "message"]
     assert [(step.choice.status, step.choice.constrained) for step in steps] == [("ok", True)] * 6
 
 
