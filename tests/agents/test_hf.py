@@ -16,9 +16,8 @@ from ethogram.agents.hf.chat import EmbeddedChat
 from ethogram.agents.hf.sampling import Draft, Sampler
 from ethogram.agents.hf.tree import PlainScorer, Query, TreeScorer, scorer_for
 from ethogram.agents.hf.writing import Writing, response
-from ethogram.agents.rate_limit import PRIORITY
 from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallFailed, CallOptions
+from ethogram.policies.llm.model import CallFailed, CallOptions, Request
 from ethogram.policies.llm.reply import written_text
 from tests.helpers import TINY
 from tests.random_model import random_model
@@ -105,6 +104,9 @@ def test_a_cpu_reads_for_one_large_block_at_a_time_and_writes_for_all(monkeypatc
     batches = []
 
     class Writing(list):
+        def __init__(self, chat):
+            super().__init__()
+
         def start(self, call, *request):
             self.append(call)
             return ()
@@ -113,7 +115,7 @@ def test_a_cpu_reads_for_one_large_block_at_a_time_and_writes_for_all(monkeypatc
             calls, self[:] = self[:], []
             return [(calls[index], text) for index, text in compute([call.request for call in calls])]
 
-    monkeypatch.setattr("ethogram.agents.hf.backend.Writing", lambda chat: Writing())
+    monkeypatch.setattr("ethogram.agents.hf.backend.Writing", Writing)
 
     def compute(requests):
         batches.append([request[0][0].role for request in requests])
@@ -122,9 +124,8 @@ def test_a_cpu_reads_for_one_large_block_at_a_time_and_writes_for_all(monkeypatc
     backend = Embedded(SimpleNamespace(device=device, _identifying_params={}, score=compute))
 
     async def ask(block, writes=False):
-        PRIORITY.set(block)
         messages = (Message(f"w{block}" if writes else block, "x" * size),)
-        return await (backend.generate(messages, 0) if writes else backend.score(messages, ()))
+        return await backend.ask(Request(messages, candidates=() if writes else (("A",),), priority=block))
 
     async def together():
         return await asyncio.gather(ask(2), ask(1), ask(1, True), ask(2), ask(2, True), ask(1))
