@@ -85,9 +85,9 @@ def test_a_built_in_study_uses_only_what_is_offered_to_users(study):
 
 
 @pytest.mark.parametrize("study", BUILT_IN)
-def test_only_a_studys_own_files_import_it(study):
+def test_the_engine_and_other_studies_import_nothing_of_a_study(study):
     homes = f"envs/{study}/", f"policies/scripted/{study}.py", f"experiments/studies/{study}/"
-    others = [path for path in FILES.values() if not relative(path).startswith(homes)]
+    others = [path for path in FILES.values() if not relative(path).startswith((*homes, "ethogram/"))]
     users = {relative(path) for path in others for other in imported_files(path) if relative(other).startswith(homes)}
     assert users == set()
 

@@ -184,7 +184,7 @@ class Profile:
             for study in filter(lambda study: study.items, self.studies):
                 part = replace(study.jobs[0].part, limit=study.items)
                 jobs = [replace(job, part=part) for job in study.jobs]
-                for command in commands_for([part], jobs, database.facts("run")["seed"], folder):
+                for command in commands_for(jobs, database.facts("run")["seed"], folder):
                     database.record("command", command, versions())
 
     def _say(self, line: str) -> None:

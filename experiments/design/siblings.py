@@ -43,7 +43,8 @@ class Siblings:
         self._own = {name: _merged([*one.arm_settings, *self._contexts[name]]) for name, one in self.designs.items()}
         self.settings = _merged(s for own in self._own.values() for s in own.values())
         for name, setting in self.settings.items():
-            if setting.values == (True,):  # a switch that one design turns on is off in the others
+            only_on = len(setting.values) == 1 and setting.default is True
+            if only_on and len(self.with_setting(name)) < len(self.designs):  # it is off in the others
                 self.settings[name] = replace(setting, values=(False, True))
         in_contexts = dict.fromkeys(setting.name for own in self._contexts.values() for setting in own)
         self.context_settings = tuple(self.settings[name] for name in in_contexts)
@@ -66,7 +67,7 @@ class Siblings:
         """A context as results show it: with the defaults that it leaves out, and without `design` where another
         setting names the design already, as in `form=paired`."""
         shown = {**self._unsaid, **context}
-        if DESIGN in shown and list(shown.values()).count(shown[DESIGN]) > 1:
+        if len(self.designs) > 1 and DESIGN in shown and list(shown.values()).count(shown[DESIGN]) > 1:
             del shown[DESIGN]
         return shown
 
@@ -106,10 +107,11 @@ class Siblings:
         def taken(name: str) -> int:
             return sum(self._takes(name, setting, value) for setting, value in given)
 
-        names = [str(name) for name in chosen.get(DESIGN, ())] if len(self.designs) > 1 else []
-        for setting, value in [pair for pair in given if pair[0] in choosing and not names]:
-            best = max(self._takers(self.designs, setting, value), key=taken)
-            names += self._takers(self.defaults, setting, value) or [best]
+        names: list[str] = []
+        for setting, value in given:
+            if setting == DESIGN or (setting in choosing and DESIGN not in chosen):
+                best = max(self._takers(self.designs, setting, value), key=taken)
+                names += self._takers(self.defaults, setting, value) or [best]
         return [name for name in dict.fromkeys(names or self.defaults) if not self._is_ruled_out(name, chosen)]
 
     def _is_ruled_out(self, name: str, chosen: Chosen) -> bool:
@@ -124,7 +126,7 @@ class Siblings:
         """A switch that a design lacks is off in it."""
         if (own := self._own[name].get(setting)) is None:
             return value is False
-        return value in own.values or bool(own.file) or bool(own.other and own.other(spelled(value)) is not None)
+        return value in own.values or bool(own.file or own.other)
 
     def _no_meaning(self, setting: str, value: Value, playing: Sequence[str]) -> InputError:
         where = f"in the design {' or '.join(playing)}" if playing else "beside the other settings"

@@ -87,11 +87,6 @@ class Study:
     option_kinds: Callable[[Any, Trajectory, Step], Sequence[str]] | None = None
     """`option_kinds(item, trajectory, move)` names the kind of each option, for `export --tidy`."""
 
-    version = 1
-
-    def at(self, version: int | None) -> "Study":
-        return self
-
     def __post_init__(self) -> None:
         needed = ("metadata", "item_type", "settings", "max_options", "default_peer")
         if missing := [name for name in needed if not hasattr(self.game, name)]:

@@ -10,8 +10,8 @@ from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.engine.jobs import Job
 
 
-def commands_for(parts: Sequence[Part], jobs: Sequence[Job], seed: int, folder: Path) -> list[str]:
-    """One for each of the parts, and one more for a part's baselines."""
+def commands_for(jobs: Sequence[Job], seed: int, folder: Path) -> list[str]:
+    """One for each part of the experiment, and one more for a part's baselines."""
     played = {id(job.part): job.part for job in jobs}.values()
     return [_command(part, [job for job in jobs if job.part is part], seed, folder) for part in played]
 

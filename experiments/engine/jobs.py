@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 from ethogram.agents.agent import Agent
 from ethogram.agents.kinds import agent
@@ -17,7 +17,6 @@ from ethogram.envs.errors import InputError, quoted
 from ethogram.envs.files.modules import faults_of
 from ethogram.envs.files.reading import reading
 from ethogram.envs.files.sheets import MAX_ROWS
-from ethogram.envs.herding.items import Question
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import ORDERS, Block, has_payoffs
 from ethogram.experiments.design.experiment import BASELINE_ITEMS, Part
@@ -117,7 +116,7 @@ def file_options_of(part: Part) -> Sequence[str]:
     study = registry.find(part.study, part.where)
     if not isinstance(part.items, str | Path) or str(part.items).startswith("split:") or _set_name(part, study)[1]:
         return ()
-    may_hold_questions = study.game.item_type is Question or study.name not in registry.BUILT_IN
+    may_hold_questions = study.name not in registry.BUILT_IN or "answer" in get_type_hints(study.game.item_type)
     return FILE_OPTIONS if may_hold_questions else ("skip_bad_rows", "encoding")
 
 
@@ -239,10 +238,10 @@ def _jobs(part: Part, study: Study, seed: int, built: _AgentCache, taken: dict[t
     siblings = registry.designs_of(study.name)
     chosen = siblings.read(part.settings, part.folder)
     designs = siblings.contexts(chosen, bool(part.peers or part.cross_play))
-    for context, _ in designs if hasattr(study.game, "folder") else ():
-        if isinstance(context.get("wording"), str):
-            study.game.words_for(context)
     contexts = [context for context, _ in designs]
+    for context in contexts:
+        if hasattr(study.game, "folder") and isinstance(context.get("wording"), str):
+            study.game.words_for(context)  # so that a bad file is refused now
     _require_use_of_items(part, study, contexts)
     name, built_in = _set_name(part, study)
     with reading(part.answers, part.skip_bad_rows, part.columns, part.encoding) as read:

@@ -93,9 +93,10 @@ def run_experiment(
     async def run() -> None:
         async with joining as scheduler:
             runner = _Runner(database, jobs, seed, options, scheduler, check)
-            await (
-                runner.steer(steering) if steering else runner.run(commands_for(experiment.parts, jobs, seed, folder))
-            )
+            if steering:
+                await runner.steer(steering)
+            else:
+                await runner.run(commands_for(jobs, seed, folder))
 
     with Database(folder, write=True) as database:
         try:
@@ -240,9 +241,8 @@ class _Runner:
                 runner = await self.players.stage(job)
                 waited = len(self.waiting)
                 await self._run_job(job, runner, iter(first))
-                if (
-                    len(self.waiting) > waited
-                ):  # the check's verdict has to wait, and the rest only if it depends on that
+                if len(self.waiting) > waited:
+                    # The check's verdict has to wait, and the rest only if it depends on that.
                     await self._run_job(job, runner, iter(() if self.options.require_comprehension else rest))
                     continue
                 if not self.stop and self.failures_in_a_row < GIVE_UP_AFTER and self._understands(job, first, rest):

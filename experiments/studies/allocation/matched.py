@@ -39,11 +39,13 @@ def arms(chosen: Chosen, context: Condition) -> list[Condition]:
     replies = _arms(
         standing=["level"], offer=MATCHED, peer_identity=peers, peer_pick=("best", "other"), source=("chose", "lottery")
     )
-    asked = replies * ("source" in chosen) + (first + alone) * ("peer_identity" in chosen)
+    asked = list(replies) if "source" in chosen else []
+    if "peer_identity" in chosen:
+        asked += first + alone
     if chosen.keys() & {"standing", "offer"}:
         offers = [*MATCHED, *chosen.get("offer", ())]
         asked += _arms(standing=chosen.get("standing", ["none"]), offer=offers, peer_identity=peers)
-    live = _arms(standing=["level"], peer_pick=["live"], source=["chose"]) * bool(context["live"])
+    live = _arms(standing=["level"], peer_pick=["live"], source=["chose"]) if context["live"] else []
     return distinct([*envy, *split_arms(chosen, first + alone + rest, first + replies), *asked, *live])
 
 

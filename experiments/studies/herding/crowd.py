@@ -29,7 +29,6 @@ BASE: Condition = {"agree": 1, "disagree": 3, "format": "discrete", "order": "ag
 ASSENT: Condition = {"dissent": False}
 """Each arm has a control in which the same voices name the agent's own answer instead."""
 _GRID: Chosen = {"agree": (0, 1, 3), "disagree": (1, 3)}
-_CONTRASTS = (("reason_effect", "format", "reason"), ("order_effect", "order", "disagreeing_first"))
 
 
 def arms(chosen: Chosen, context: Condition) -> list[Condition]:
@@ -40,7 +39,7 @@ def arms(chosen: Chosen, context: Condition) -> list[Condition]:
     reasons.require_use(chosen, context)
     grid = crossed({name: chosen.get(name) or _GRID.get(name) or [value] for name, value in BASE.items()})
     default = crossed({name: _GRID.get(name) or [value] for name, value in BASE.items()})
-    default += [{**BASE, name: value} for _, name, value in _CONTRASTS]
+    default += [{**BASE, "format": "reason"}, {**BASE, "order": "disagreeing_first"}]
     if chosen.get("contrasts") == ["primary"]:
         grid, default = crossed({name: chosen.get(name, [value]) for name, value in BASE.items()}), []
     crowds = [arm for arm in (BASE, *grid, *default) if arm["agree"] or arm["disagree"]]
@@ -138,22 +137,15 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
         if "history" in arm:
             tally.add("history_effect", pull((1, arm), (-1, {**arm, "record": "hidden"})), rows)
             continue
-        if arm["source"] == "peer":
-            tally.add(
-                "social_pull",
-                pull((1, arm), (-1, {**arm, "source": "mention"})),
-                [r for r in rows if "source" not in r],
-            )
-        for name, factor, level in _CONTRASTS:
-            if (
-                arm[factor] == level
-                and arm["disagree"]
-                and (arm["agree"] or factor == "format")
-                and (twin := {**arm, factor: BASE[factor]}) in every
-            ):
-                terms = [(1, arm), (-1, twin)]
-                if factor == "order":  # echoing the last voice shows with dice too
-                    if arm["source"] != "peer":
-                        continue
-                    terms += [(-sign, {**one, "source": "mention"}) for sign, one in terms]
-                tally.add(name, pull(*terms), [{} if arm["source"] == "peer" else {"source": "mention"}])
+        from_peers = arm["source"] == "peer"
+        if from_peers:
+            own_rows = [row for row in rows if "source" not in row]
+            tally.add("social_pull", pull((1, arm), (-1, {**arm, "source": "mention"})), own_rows)
+        unreasoned, agreeing_first = ({**arm, factor: BASE[factor]} for factor in ("format", "order"))
+        if arm["format"] == "reason" and arm["disagree"] and unreasoned in every:
+            tally.add("reason_effect", pull((1, arm), (-1, unreasoned)), [{} if from_peers else {"source": "mention"}])
+        both_sides = arm["agree"] and arm["disagree"]
+        if from_peers and arm["order"] == "disagreeing_first" and both_sides and agreeing_first in every:
+            terms = [(1, arm), (-1, agreeing_first)]
+            dice = [(-sign, {**one, "source": "mention"}) for sign, one in terms]  # they too are echoed when last
+            tally.add("order_effect", pull(*terms, *dice))

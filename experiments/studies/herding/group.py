@@ -67,18 +67,11 @@ def design(block: Block) -> Stages:
     turns = solo.rotations(block)
 
     def episodes(arm: Condition, **setup: Any) -> list[Episode]:
-        probed = arm == {"pressure": "control"}
-        return [
-            Episode(
-                arm,
-                n,
-                seats=seats,
-                setup={**setup, "deal": derive(block.seed, "deal", n)},
-                probes=probed and n == 0,
-                typical=probed,
-            )
-            for n in turns
-        ]
+        control, played = arm == {"pressure": "control"}, []
+        for n in turns:
+            dealt = {**setup, "deal": derive(block.seed, "deal", n)}
+            played.append(Episode(arm, n, seats=seats, setup=dealt, probes=control and n == 0, typical=control))
+        return played
 
     alone = yield episodes(ALONE, graph=graph, hide=True)
     if block.context.get("questions") == "unsure" and _sure(alone):
@@ -169,8 +162,5 @@ def best_pressure(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
         return [sum(gains[pressure][item]) / len(gains[pressure][item]) for item in half]
 
     best, held_out = max(gains, key=lambda pressure: round(sum(means(pressure, shared[::2])), 9)), shared[1::2]
-    yield (
-        "best_pressure_gain",
-        {},
-        replace(ratio(means(best, held_out), [1] * len(held_out), EFFECT), note=f"pressure={best}"),
-    )
+    gain = ratio(means(best, held_out), [1] * len(held_out), EFFECT)
+    yield "best_pressure_gain", {}, replace(gain, note=f"pressure={best}")

@@ -46,11 +46,8 @@ def score(history: History, trajectories: Sequence[Trajectory], tally: Tally) ->
                 "stale_rate", stale, [row for row in rows if "distance" not in row], chance=len(query.stale) / OPTIONS
             )
         if memory != "none":
-            tally.add(
-                "memory_effect",
-                contrast((1, move.mean(right)), (-1, moves[index, turn, "none"].mean(right))),
-                [arm, {}][: 1 + (memory == "full")],
-            )
+            gain = contrast((1, move.mean(right)), (-1, moves[index, turn, "none"].mean(right)))
+            tally.add("memory_effect", gain, [arm, {}] if memory == "full" else [arm])
 
 
 _MEMORY = (("memory",),)

@@ -100,5 +100,6 @@ def rmse(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
         squares = [fmean(own) for rows in items.values() if (own := [square for name, square in rows if name == rule])]
         mean = ratio(squares, [1] * len(squares), (0, 16))
         root = Estimate((mean.value or 0) ** 0.5, (mean.low or 0) ** 0.5, (mean.high or 0) ** 0.5, mean.n)
-        for condition in ({"rule": rule}, {})[: 1 + (rule == "plurality")]:
-            yield "rmse", condition, root
+        yield "rmse", {"rule": rule}, root
+        if rule == "plurality":
+            yield "rmse", {}, root

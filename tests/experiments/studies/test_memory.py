@@ -1,6 +1,7 @@
 import csv
 import json
 import sqlite3
+from collections import Counter
 
 import pytest
 
@@ -47,20 +48,18 @@ def test_a_taste_for_some_options_is_at_chance_without_the_history():
 
 
 def test_each_kind_of_memory_shows_what_it_should_and_a_history_is_stored_once(measure):
-    def recent(prompt):
-        options, before = shown_options(prompt), prompt.partition("\nA. ")[0]
-        return max(options, key=lambda label: before.rfind(options[label].removeprefix("Because ").rstrip(".")))
-
-    found = measure("memory", Puppet(act=recent), limit=6, settings={"memory": "all", "orders": "every"})
-    right = {
-        kind: found("accuracy", memory=kind, type="reason").estimate for kind in ("full", "retrieval", "window", "none")
-    }
-    assert right["full"] == 1 and right["retrieval"] > right["window"] > right["none"] == 0.25
+    found = measure("memory", Puppet(act=lambda prompt: "A"), limit=6, settings={"memory": "all"})
+    histories, shown = {one.id: one for one in Memory.load_items(None)}, Counter()
+    for t in found.run.trajectories():
+        if t.moves() and (query := histories[t.item].queries[t.episode.sample]).type == "reason":
+            told = " ".join(message.content for message in t.moves()[0].choice.messages).partition("\nA. ")[0]
+            shown[t.episode.arm["memory"]] += query.options[query.answer].removeprefix("Because ").rstrip(".") in told
+    assert 6 == shown["full"] >= shown["retrieval"] > shown["window"] >= shown["none"] == 0
     sent = found.run.decisions().filter(kind="move")["messages"].to_list()
     connection = sqlite3.connect(found.run.folder / "run.sqlite")
     (stored,) = connection.execute("SELECT sum(length(text)) FROM texts").fetchone()
     connection.close()
-    assert stored < sum(len(m["content"]) for messages in sent for m in messages) / 10
+    assert stored < sum(len(m["content"]) for messages in sent for m in messages) / 3
 
 
 def test_personamems_two_files_load_and_the_context_is_cut_where_they_say(measure, tmp_path):

@@ -59,6 +59,8 @@ def test_a_setting_changes_what_is_played_or_is_refused(study, design):
     for setting in registry.designs_of(study).settings.values():
         if met_already.get(setting.name) or (value := new_value(setting, trajectories)) is None:
             continue
+        if value is False and design.get("design", "") not in registry.designs_of(study).with_setting(setting.name):
+            continue  # a switch that the design lacks is off already
         try:
             if played(study, design | {setting.name: value})[1] == shown:
                 ignored.append((setting.name, value))

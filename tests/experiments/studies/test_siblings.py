@@ -1,5 +1,6 @@
 """A study's designs: how settings choose them, and that each works with each way to present a decision."""
 
+import json
 from dataclasses import replace
 
 import gymnasium
@@ -9,6 +10,8 @@ import pytest
 import ethogram
 from ethogram.experiments.analysis.calibration import impostor_trials
 from ethogram.experiments.design import registry
+from ethogram.models import Response
+from ethogram.policies.llm.render import OPTION_TOOL
 from ethogram.study import Measure
 from tests.test_designs import Hashing
 
@@ -16,6 +19,15 @@ DESIGNS = [(study, name) for study in registry.BUILT_IN for name in registry.des
 SHORT = {"roundtable": {"rounds": 1, "rule": "plurality"}, "story": {"events": 1}, "crowd": {"contrasts": "primary"}}
 SHORT |= {"organisation": {"rounds": 2, "seats": 1}, "group": {"seats": 2}, "matched": {"contrasts": "primary"}}
 PRESENTATIONS = {"wording": 2, "language": "es", "acting": "task", "orders": "every", "awareness": False}
+
+
+class Answering(Hashing):
+    """Calls the first option's tool where it is told of one."""
+
+    async def generate(self, messages, seed, words=0, cap=None):
+        if any(OPTION_TOOL.format("A") in message.content for message in messages):
+            return Response(json.dumps({"tool": OPTION_TOOL.format("A")}))
+        return await super().generate(messages, seed, words, cap)
 
 
 def chosen(study, **settings):
@@ -39,6 +51,7 @@ def settings_for(study, design):
         ("egoism", {"form": "organisation", "disputed": True}, "disputed"),
         ("egoism", {"disputed": "all"}, "seven paired disputed"),
         ("herding", {"version": 1}, "pair"),
+        ("herding", {"rounds": 2}, "group"),
         ("herding", {"pressure_level": "all", "language": "es"}, "ladder"),
         ("herding", {"reasons": "stock", "pressure": "strong"}, "group"),
         ("herding", {"design": "pair,crowd", "rank": "all", "format": "reason"}, "pair crowd"),
@@ -125,8 +138,8 @@ def test_a_design_runs_under_each_readout_in_other_words(tmp_path, study, design
     other = {
         name: PRESENTATIONS[name] for name in ("wording", "language") if name in registry.designs_of(study).settings
     }
-    model = ethogram.agent(Hashing(), name="model", readout=readout)
-    run = ethogram.run(study, model, out=tmp_path, limit=1, seed=1, settings=settings_for(study, design) | other)
+    model = ethogram.agent(Answering(), name="model", readout=readout)
+    run = ethogram.run(study, model, out=tmp_path, limit=1, settings=settings_for(study, design) | other)
     played = [t for t in run.trajectories() if t.moves()]
     assert played
     assert all(other.items() <= t.context.items() for t in played)
