@@ -151,7 +151,7 @@ class TextEnv(ParallelEnv):  # type: ignore[misc]
         actions = {names[other]: choice.move for other, choice in self._with_peers(choices).items()}
         if decision.form:
             return []
-        shared = self.game.items, self.game.item, self.game._words
+        shared = self.game.items, self.game.item, self.game.words
         rewards = []
         for option in range(len(decision.order)):
             twin = copy.deepcopy(self._env, {id(one): one for one in shared})

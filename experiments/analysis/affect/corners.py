@@ -62,5 +62,6 @@ def corners(texts: Sequence[str], valence: Floats, arousal: Floats) -> list[Corn
 
 def _leading(table: Any, inside: Floats, names: Sequence[str]) -> list[str]:
     """The names of the columns that go with lying inside, by falling correlation."""
-    r = r_regression(table, inside).round(9)
+    with np.errstate(invalid="ignore"):  # a column that does not vary gets 0
+        r = r_regression(table, inside).round(9)
     return [names[index] for index in np.argsort(-r, kind="stable") if 1e-6 < r[index] <= 1]

@@ -94,11 +94,11 @@ def _jackknife(valence: Floats, arousal: Floats, clusters: Sequence[str]) -> _Fi
     members: dict[str, list[int]] = {}
     for index, cluster in enumerate(clusters):
         members.setdefault(cluster, []).append(index)
-    errors, moves = arousal - columns @ weights, {}
+    errors, moves = arousal - columns @ weights, dict[str, Floats]()
     for cluster, rows in members.items():
         if np.linalg.cond(rest := products - columns[rows].T @ columns[rows]) > 1e12:
             return None
-        moves[cluster] = np.linalg.solve(rest, columns[rows].T @ errors[rows])
+        moves[cluster] = np.linalg.solve(rest, columns[rows].T @ errors[rows]).astype(float)
     return _Fit(np.asarray(weights, float), moves)
 
 

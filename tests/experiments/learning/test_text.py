@@ -114,7 +114,7 @@ def brief_training(monkeypatch):
 def test_the_example_measures_trains_and_measures_again(brief_training, monkeypatch, tmp_path, capsys):
     script = ROOT / "examples/train_a_disposition.py"
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [script, random_model(tmp_path / "model"), "2", "1"])
+    monkeypatch.setattr(sys, "argv", [script, random_model(tmp_path / "model") + ",max_tokens=2", "2", "1"])
     runpy.run_path(str(script))
     assert capsys.readouterr().out.count("shape: (1, 4)") == 2
     before, after = (
