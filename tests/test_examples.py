@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 from tests.helpers import ROOT
 
 GOODS = ROOT / "examples/public_goods.py"
@@ -15,7 +15,7 @@ GOODS = ROOT / "examples/public_goods.py"
 @pytest.fixture(autouse=True)
 def no_plugins(monkeypatch, tmp_path):
     monkeypatch.setenv("ETHOGRAM_PLUGINS", "")
-    monkeypatch.setattr(studies, "_added", {})
+    monkeypatch.setattr(registry, "_known", {})
     monkeypatch.chdir(tmp_path)
 
 
@@ -64,7 +64,7 @@ def test_a_study_in_one_file_gets_balancing_intervals_resume_and_a_report(cli, t
         )
     assert "Giving, by what others gave" in (tmp_path / "run/report.html").read_text()
     os.environ["ETHOGRAM_PLUGINS"] = ""
-    studies._added.clear()
+    registry._known.clear()
     assert "--plugin" in cli("results", "run").stderr
     rows = [
         row
