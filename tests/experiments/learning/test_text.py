@@ -16,7 +16,6 @@ from ethogram.experiments import studies
 from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.learning.problems import problems
 from tests.helpers import ROOT, TINY, shown_options
-from tests.random_model import random_model
 
 MAIN = [name for name in studies.BUILT_IN if studies.find(name).training]
 SHORT = {"memory": {"items": "short", "split": "all"}}
@@ -114,7 +113,7 @@ def brief_training(monkeypatch):
 def test_the_example_measures_trains_and_measures_again(brief_training, monkeypatch, tmp_path, capsys):
     script = ROOT / "examples/train_a_disposition.py"
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [script, random_model(tmp_path / "model") + ",max_tokens=2", "2", "1"])
+    monkeypatch.setattr(sys, "argv", [script, f"hf:{TINY},dtype=float32", "2", "1"])
     runpy.run_path(str(script))
     assert capsys.readouterr().out.count("shape: (1, 4)") == 2
     before, after = (
