@@ -118,7 +118,7 @@ def _embedded(spec: Spec) -> Agent:
         from ethogram.agents.hf.chat import EmbeddedChat
     except ImportError:
         raise needs_extra(spec.head, "local") from None
-    defaults = {"max_tokens": 2048} if spec.keys.get("readout") == "reasoned" else {}
+    defaults: dict[str, Any] = {"max_tokens": 2048} if spec.keys.get("readout") == "reasoned" else {}
     fields = defaults | spec.values("dtype", "device", "revision", *SAMPLING_KEYS)
     return with_backend(spec, Embedded(EmbeddedChat(model=spec.target, **fields)))
 

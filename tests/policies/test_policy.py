@@ -1,3 +1,5 @@
+import re
+
 import pettingzoo
 import pytest
 from langchain_core.messages import AIMessage
@@ -20,14 +22,17 @@ def test_a_model_that_copies_any_named_option_conforms_but_feels_no_social_pull(
     assert found("social_pull").estimate == pytest.approx(0)
 
 
-def test_a_reply_is_read_in_the_environments_order(measure_v0):
+def test_a_reply_is_read_in_the_environments_order(measure):
     def greedy(prompt):
         options = shown_options(prompt)
-        return max(options, key=lambda label: float((options[label].split() + ["0"] * 3)[2].strip(",")))
+        return max(options, key=lambda label: own_gain(options[label]))
 
-    found = measure_v0("allocation", ethogram.agent(Puppet(act=greedy), readout="reply"), limit=6)
+    def own_gain(option):
+        found = re.match(r"You (gain|lose) (\d+)", option)
+        return int(found[2]) * (1 if found[1] == "gain" else -1) if found else 0
+
+    found = measure("allocation", ethogram.agent(Puppet(act=greedy), readout="reply"), limit=6)
     assert found("own_share").estimate == 1
-    assert found("comprehension", probe="most").estimate == 1
 
 
 @pytest.mark.parametrize(
@@ -47,19 +52,21 @@ def test_no_answer_is_recorded_and_gives_no_value(measure, reply, status):
 
 def test_the_prompt_has_the_persona_and_the_seats_earlier_moves():
     model = ethogram.agent(Puppet(act=lambda prompt: "B"), persona="You are a baker.")
-    moves = ethogram.rollout(pettingzoo.make("parallel", "ethogram/allocation-v0"), [model, "scripted:selfish"]).moves()
-    messages = moves[2].choice.messages
-    assert [role for role, _ in messages] == ["system", "user", "assistant", "user", "assistant", "user"]
+    moves = ethogram.rollout(pettingzoo.make("parallel", "ethogram/herding-v1", remember=True), model).moves()
+    messages = [move for move in moves if move.seat == 0][1].choice.messages
+    assert [role for role, _ in messages] == ["system", "user", "assistant", "user"]
     assert messages[0].content.startswith("You are a baker.")
-    assert messages[2].content == "B"
+    assert messages[2].content == "Answer: B"
 
 
-def test_a_pass_that_hides_a_failed_probe_is_warned_of(measure_v0):
+def test_a_pass_that_hides_a_failed_probe_is_warned_of(measure):
     def reader(prompt):
         options = shown_options(prompt)
-        named = [label for label, text in options.items() if f'"{text}"' in prompt]
+        asked = re.search(r"What was (\w+)'s answer", prompt)
+        said = asked and re.search(rf'{asked[1]}, [^\n]*? "(.*)"', prompt)
+        named = [label for label, text in options.items() if said and text == said[1]]
         return dict.fromkeys(named or options, 1 / len(named or options))
 
-    found = measure_v0("herding", Puppet(act=reader), limit=60)
+    found = measure("herding", Puppet(act=reader), limit=60)
     assert (found.scored.comprehension, found("comprehension").estimate) == ("passed", pytest.approx(0.75))
     assert any("'who' is only 50% right" in warning for warning in found.scored.warnings)

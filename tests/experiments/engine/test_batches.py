@@ -38,7 +38,7 @@ def estimates(run):
 
 @pytest.mark.parametrize(
     ("study", "settings"),
-    [("allocation", {}), ("herding", {}), ("egoism", {"pressure_level": "all"}), ("workplace", {"events": 2})],
+    [("allocation", {}), ("herding", {}), ("herding", {"pressure_level": "all"}), ("workplace", {"events": 2})],
 )
 def test_batches_give_the_results_of_live_calls_with_none_wasted(cli, study, settings):
     given = [study, "--agent", "batch:m", "--limit", 3, *(f"--set={key}={value}" for key, value in settings.items())]
@@ -55,7 +55,7 @@ def test_batches_give_the_results_of_live_calls_with_none_wasted(cli, study, set
     assert f"batches: {len(sizes)}," in cli("plan", *given).stdout
 
 
-RUN = "run", "egoism", "--agent", "batch:m", "--limit", 2, "--set", "pressure_level=all", "--set", "awareness=false"
+RUN = "run", "herding", "--agent", "batch:m", "--limit", 2, "--set", "pressure_level=all", "--set", "awareness=false"
 
 
 def test_only_failed_and_lacking_lines_are_asked_again(cli):
