@@ -1,13 +1,10 @@
 """The limit on calls in flight. It falls after a rate limit, and rises again as calls succeed."""
 
 import asyncio
-import contextvars
 import heapq
 import itertools
 import time
 
-PRIORITY = contextvars.ContextVar("priority", default=0)
-"""Nothing reads this. It goes with the runner's line that sets it."""
 ALONE = -1
 """The priority of a call that waits for all others to end, and holds them back until it leaves."""
 

@@ -7,10 +7,9 @@ from typing import NamedTuple, TypeVar
 
 from ethogram.envs.errors import Stopped
 from ethogram.policies.decision import derive
-from ethogram.policies.llm.model import Model, Request, Response
+from ethogram.policies.llm.model import Model, Request, Response, Wrap
 
 T = TypeVar("T")
-Wrap = Callable[[Model], Model]
 GUESSES = 10
 """A call that comes up under so many different made-up answers is taken not to depend on them."""
 
@@ -58,7 +57,7 @@ def _made_up(request: Request, key: bytes, guess: int) -> Response:
     return Response(f"{guess}\nAnswer: {'AB'[index]}")
 
 
-async def played_if_answered(play: Callable[[Wrap], Awaitable[T]], guessing: bool) -> T:
+async def played_or_waiting(play: Callable[[Wrap], Awaitable[T]], guessing: bool) -> T:
     """What `play` gives, if it needs no answer that is still to come. Otherwise this raises `Waiting`.
 
     `play` puts the wrapper that it is given around its models.
@@ -76,8 +75,3 @@ async def played_if_answered(play: Callable[[Wrap], Awaitable[T]], guessing: boo
             return played
         certain = {key: call for key, call in noted.items() if certain is None or key in certain}
     raise Waiting(certain or {})
-
-
-async def played_or_waiting(play: Callable[[], Awaitable[T]], guessing: bool) -> T:
-    """`ModelRunner` does this now. It goes with the runner's line that calls it."""
-    return await play()

@@ -1,8 +1,10 @@
 """Playing a block: a design's stages, one after another, with all of a stage's episodes at once."""
 
+import copy
 import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ethogram.agents.kinds import agent
@@ -16,6 +18,8 @@ from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.experiments.engine.episode import play
 from ethogram.policies.decision import Policy, derive
+from ethogram.policies.llm.model import Wrap
+from ethogram.policies.llm.policy import LLMPolicy
 
 
 class BlockRunner:
@@ -32,6 +36,19 @@ class BlockRunner:
         self.waits = not in_person and any(map(_waits, policies.values()))
         self.watch: Callable[[Episode], None] | None = None
         self._idle: dict[tuple[type, int], list[Game[Any]]] = {}
+
+    def through(self, wrap: Wrap) -> "BlockRunner":
+        """The same runner, with `wrap` around each of its models. The two share their idle games."""
+        wrapped = {
+            role: replace(policy, model=wrap(policy.model))
+            for role, policy in self.policies.items()
+            if isinstance(policy, LLMPolicy)
+        }
+        if not wrapped:
+            return self
+        runner = copy.copy(self)
+        runner.policies = {**self.policies, **wrapped}
+        return runner
 
     async def play(self, block: Block, stored: Sequence[Trajectory] = ()) -> list[Trajectory]:
         """The block's trajectories. Episodes that are among `stored` are not played again."""

@@ -14,10 +14,9 @@ from ethogram.agents.waiting import wait_for
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.trajectory import AGENT, PEER
-from ethogram.experiments.engine.batches import Call, Waiting
+from ethogram.experiments.engine.batches import Call, Waiting, played_or_waiting
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job, jobs_of
-from ethogram.experiments.engine.model_runner import ModelRunner
 from ethogram.policies.decision import Message, Policy
 from ethogram.policies.llm.model import CallOptions, ChatFormat, Request, Response
 from ethogram.policies.llm.policy import LLMPolicy
@@ -199,14 +198,14 @@ def batches(job: Job, seed: int) -> int:
         batched = one.backend and one.backend.batched
         return LLMPolicy(model, one.readout, format=_WITH_TOOLS) if batched else _stand_in(one, job)
 
-    plain = BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
-    runner = ModelRunner(plain, (job.agent, job.peer))
+    runner = BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
+    guessing = all(one.backend.batched for one in (job.agent, job.peer) if one.backend)
 
     async def count(block: Block) -> int:
         done = 0
         while True:
             try:
-                await runner.play(block)
+                await played_or_waiting(lambda wrap: runner.through(wrap).play(block), guessing)
             except Waiting as waiting:
                 model.answered |= waiting.calls.keys()
                 done += 1

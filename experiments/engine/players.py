@@ -13,7 +13,6 @@ from ethogram.envs.files.text import printable
 from ethogram.experiments.design.trajectory import AGENT, PEER
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job
-from ethogram.experiments.engine.model_runner import ModelRunner
 from ethogram.experiments.engine.options import Options
 from ethogram.experiments.engine.readout import TRIAL, choose_readout
 from ethogram.experiments.engine.scheduler import Placed
@@ -54,8 +53,7 @@ class Players:
     async def stage(self, job: Job) -> BlockRunner:
         policies = {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)}
         in_person = job.agent.interactive or job.peer.interactive
-        runner = BlockRunner(job.study, policies, annotates=True, in_person=in_person)
-        return ModelRunner(runner, (job.agent, job.peer)) if job.agent.backend or job.peer.backend else runner
+        return BlockRunner(job.study, policies, annotates=True, in_person=in_person)
 
     async def greet(self, player: Agent, job: Job) -> None:
         """One small call, so that a wrong key or name shows before other agents have run for hours."""

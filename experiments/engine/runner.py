@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ethogram.agents.rate_limit import PRIORITY
 from ethogram.agents.waiting import wait_for
+from ethogram.agents.wrappers import Prioritised
 from ethogram.envs.core.game import Item
 from ethogram.envs.core.settings import whole
 from ethogram.envs.errors import InputError, Stopped, needs_extra
@@ -41,7 +41,7 @@ from ethogram.experiments.store.item_sets import ItemSet, agree_sets, dropped
 from ethogram.experiments.store.ledger import apply_prices
 from ethogram.policies.decision import derive
 from ethogram.policies.llm import render
-from ethogram.policies.llm.model import CallFailed
+from ethogram.policies.llm.model import CallFailed, Wrap
 
 Checker = Callable[[Blocks, str, str, Sequence[Item]], Any]
 """Gives the comprehension check of a study and agent, from what is stored of these items."""
@@ -304,10 +304,12 @@ class _Runner:
             and (chunk := list(itertools.islice(queue, size)))
         ):
             work, blocks = chunk[0], list(map(self._block, chunk))
-            PRIORITY.set(work.block)
             try:
                 play = partial(self._play, job, runner, blocks, work.check_only)
-                played = await (played_or_waiting(play, all(batched)) if any(batched) else play())
+                if any(batched):
+                    played = await played_or_waiting(play, guessing=all(batched))
+                else:  # older blocks' calls go first, so that a stopped run leaves few blocks half played
+                    played = await play(partial(Prioritised, priority=work.block))
             except Waiting as waiting:
                 self.waiting |= waiting.calls
             except CallFailed as error:
@@ -325,7 +327,10 @@ class _Runner:
                     self._finish(one, trajectories)
                 await asyncio.sleep(0)  # lets Ctrl-C through where no policy ever waits
 
-    async def _play(self, job: Job, runner: BlockRunner, blocks: Any, check_only: bool) -> list[list[Trajectory]]:
+    async def _play(
+        self, job: Job, runner: BlockRunner, blocks: Any, check_only: bool, wrap: Wrap
+    ) -> list[list[Trajectory]]:
+        runner = runner.through(wrap)
         if check_only:
             return [await runner.check(block) for block, _ in blocks]
         return await self.scheduler.play(job, runner, blocks)

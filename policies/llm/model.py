@@ -156,6 +156,9 @@ class Model(Protocol):
         """Raises `CallFailed` if no answer came, and `NoProbabilities` if the model can't score candidates."""
 
 
+Wrap = Callable[[Model], Model]
+
+
 class ChatFormat(NamedTuple):
     """What a model's prompts may hold. `Backend` describes each field."""
 
