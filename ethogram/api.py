@@ -23,7 +23,8 @@ from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.experiments.engine.episode import play
 from ethogram.experiments.engine.outside_run import closing, policy_of
 from ethogram.experiments.engine.runner import run_experiment
-from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.database import dumps
+from ethogram.experiments.store.folder import open_run
 
 if TYPE_CHECKING:
     import polars as pl
@@ -103,7 +104,7 @@ def load(folder: str | Path) -> Run:
         InputError: If the folder holds no run, or one of a newer format.
     """
     path = Path(folder).expanduser()
-    Database(path).close()
+    open_run(path).close()
     return Run(path)
 
 

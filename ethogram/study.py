@@ -39,7 +39,8 @@ from ethogram.experiments.design.registry import register
 from ethogram.experiments.design.study import ImportConfig, Study
 from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent, spread
 from ethogram.experiments.design.tally import SIMPLE, Tally, contrast, less
-from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
+from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Label, Step, Trajectory
+from ethogram.experiments.design.trials import Contrast, Rate
 from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.experiments.stats.logit import Choices, consistent_range, fieller, symmetric
 from ethogram.policies.decision import Choice, Decision
@@ -64,6 +65,7 @@ __all__ = [
     "Chosen",
     "ComparisonConfig",
     "Condition",
+    "Contrast",
     "Decision",
     "Episode",
     "Estimate",
@@ -72,9 +74,11 @@ __all__ = [
     "Game",
     "ImportConfig",
     "Impostor",
+    "Label",
     "Layout",
     "Measure",
     "PeerSetting",
+    "Rate",
     "RecoveryCase",
     "Relation",
     "ResponseSchema",

@@ -1,9 +1,6 @@
 """What the user has said about how a file is read, and the path that brings it to the readers."""
 
-import contextlib
-import contextvars
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,19 +54,4 @@ class Source(_Path):
 
 
 def reading_of(path: Path) -> Reading:
-    return path.reading if isinstance(path, Source) else _READING.get(Reading())
-
-
-_READING = contextvars.ContextVar[Reading]("reading")
-
-
-@contextlib.contextmanager
-def reading(
-    answers: str | None, skip_bad_rows: bool, columns: str | None = None, encoding: str | None = None
-) -> Iterator[Reading]:
-    """Holds for every plain path within. Prefer `Reading.at`."""
-    token = _READING.set(Reading(answers, skip_bad_rows, columns, encoding))
-    try:
-        yield _READING.get()
-    finally:
-        _READING.reset(token)
+    return path.reading if isinstance(path, Source) else Reading()

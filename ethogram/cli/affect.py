@@ -9,7 +9,7 @@ import typer
 
 from ethogram.cli.app import Json, command
 from ethogram.envs.errors import InputError
-from ethogram.envs.files.reading import reading
+from ethogram.envs.files.reading import Reading
 from ethogram.envs.files.text import printable
 
 
@@ -38,8 +38,8 @@ def affect(
 
     if source.is_dir() and (text or cluster or skip_bad_rows or encoding):
         raise InputError(f"{source}: is a run. --text, --cluster, --skip-bad-rows and --encoding are for a table.")
-    with reading(None, skip_bad_rows, encoding=encoding) as read:
-        texts = written_in(source, group) if source.is_dir() else read_texts(source, text, group, cluster)
+    read = Reading(None, skip_bad_rows, encoding=encoding)
+    texts = written_in(source, group) if source.is_dir() else read_texts(read.at(source), text, group, cluster)
     print(f"Scoring {len(texts):,} texts…", file=sys.stderr)
     found = analyse(texts, scorer, lexicon, neutral, check)
     found.warnings += [f"left out {error.rstrip('.')}" for error in read.skipped]

@@ -10,7 +10,7 @@ def list_studies() -> None:
 
 
 def list_study(name: str) -> None:
-    from ethogram.experiments.analysis.results import measures_of
+    from ethogram.experiments.analysis.scored import measures_of
     from ethogram.experiments.engine.dry_run import default_calls
     from ethogram.policies.scripted import scripts_for
 

@@ -8,7 +8,7 @@ from ethogram.envs.files.text import printable
 from ethogram.experiments.analysis.formatting import counted, number
 from ethogram.experiments.analysis.pilot_cost import Pilot
 from ethogram.experiments.analysis.power import detectable
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.engine.dry_run import Demand, batches, demand, demands
 from ethogram.experiments.engine.jobs import Job
 

@@ -10,7 +10,7 @@ from ethogram.envs.files.text import printable
 
 if TYPE_CHECKING:
     from ethogram.envs.herding.items import Question
-    from ethogram.experiments.analysis.results import Result, Scored
+    from ethogram.experiments.analysis.scored import Result, Scored
     from ethogram.experiments.design.measure import Table
 
 QUESTIONS_SHOWN = 3
@@ -118,11 +118,11 @@ def _print_rows(scored: "Scored") -> None:
 
 
 def print_spending(folders: Sequence[Path]) -> None:
-    from ethogram.experiments.store.database import Database
+    from ethogram.experiments.store.folder import open_run
     from ethogram.experiments.store.ledger import spending
 
     for folder in folders:
-        with Database(folder) as database:
+        with open_run(folder) as database:
             for spent in spending(database):
                 print(printable(f"Used by {spent}."))
 

@@ -54,10 +54,10 @@ def export(
     from ethogram.envs.files.text import replacing
     from ethogram.experiments.analysis import export as exporting
     from ethogram.experiments.analysis import tidy as flat
-    from ethogram.experiments.store.database import Database
+    from ethogram.experiments.store.folder import open_run
 
     kind = exporting.format_for(to, kind)
-    with Database(folder) as database:
+    with open_run(folder) as database:
         if to and str(to.resolve()).startswith(str(database.path.resolve())):
             raise InputError(f"{to}: is the run itself. Export to another file.")
     rows = flat.trials(folder) if tidy else exporting.decisions(exporting.trajectories(folder))

@@ -94,5 +94,5 @@ def plan(
     from ethogram.experiments.engine.runner import jobs_for
 
     asked, options = split(arguments)
-    seed, jobs = jobs_for(asked.experiment(study), out, write=False)
+    seed, jobs = jobs_for(asked.experiment(study), out)
     print_plan(jobs, seed, options.budget, score_runs([pilot] if pilot else []), spread)

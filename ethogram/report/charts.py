@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure as Drawing
 
-from ethogram.experiments.analysis.results import Result, Scored, measures_of
+from ethogram.experiments.analysis.scored import Result, Scored, measures_of
 from ethogram.experiments.design.measure import RATE, Figure, Measure
 from ethogram.report import canvas
 from ethogram.report.canvas import Picture, label

@@ -9,7 +9,7 @@ from ethogram.envs.core.words import sentence
 from ethogram.envs.files.text import replacing
 from ethogram.experiments.analysis.export import write_csv
 from ethogram.experiments.analysis.formatting import described, interval, leading_measure, number
-from ethogram.experiments.analysis.results import Result, Scored, measures_of
+from ethogram.experiments.analysis.scored import Result, Scored, measures_of
 from ethogram.report.canvas import Picture
 
 _LATEX = {c: rf"\{c}" for c in "&%$#_{}"} | {

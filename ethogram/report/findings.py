@@ -1,7 +1,7 @@
 """Plain sentences, written from the numbers."""
 
 from ethogram.experiments.analysis.formatting import sentence
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 
 
 def sentences(scored: Scored) -> list[str]:

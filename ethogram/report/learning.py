@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ethogram.experiments.analysis.comparing import Comparison
-from ethogram.experiments.analysis.results import Result
+from ethogram.experiments.analysis.scored import Result
 from ethogram.experiments.design.measure import ANY, Measure
 from ethogram.policies.rl.trained import Trained
 from ethogram.report import canvas

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ethogram.experiments.analysis.formatting import counted, described
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design.trajectory import IMPORTED
 from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.folder import open_run
 from ethogram.experiments.store.item_sets import dropped
 from ethogram.experiments.store.ledger import spending
 
@@ -22,7 +23,7 @@ _READ = {
 
 
 def methods(folder: Path, every_scored: Sequence[Scored]) -> dict[str, Any]:
-    with Database(folder) as database:
+    with open_run(folder) as database:
         commands, identities = database.facts("command"), database.facts("agent")
         own = [scored for scored in every_scored if scored.folder == folder]
         paragraphs = [_study(database, name, own) for name in dict.fromkeys(scored.study.name for scored in own)]

@@ -5,7 +5,7 @@ from typing import Any
 import networkx as nx
 
 from ethogram.experiments.analysis.formatting import described
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.report import canvas
 from ethogram.report.canvas import Picture, label
 

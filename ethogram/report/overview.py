@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ethogram.experiments.analysis.formatting import leading_measure, summary
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design.measure import Measure
 from ethogram.report import references
 from ethogram.report.canvas import colour, in_words

@@ -11,8 +11,9 @@ from ethogram.envs.core.words import sentence
 from ethogram.envs.files.text import replacing
 from ethogram.experiments.analysis import formatting
 from ethogram.experiments.analysis.comparing import Comparison, compare, tables
-from ethogram.experiments.analysis.results import Scored, measures_of, score_runs
-from ethogram.experiments.design.measure import Figure, Relation, Table
+from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.analysis.scored import Scored, measures_of
+from ethogram.experiments.design.measure import Figure, Table
 from ethogram.experiments.stats.interval import METHODS
 from ethogram.report import canvas, charts, files, findings, learning, network, overview, relations, transcripts
 from ethogram.report.methods import methods
@@ -62,7 +63,7 @@ def write_report(
 def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence[Scored]) -> dict[str, Any]:
     study = group[0].study
     agents = list(dict.fromkeys(scored.agent for scored in every_scored))
-    declared = [figure for figure in study.figures if isinstance(figure, Figure) and figure.kind != "table"]
+    declared = [figure for figure in study.figures if figure.kind != "table"]
     drawn = [charts.draw(figure, group, agents) for figure in declared]
     lead = next((figure for figure, picture in zip(declared, drawn, strict=True) if picture), None)
     wide = canvas.FOR_PHONE.set(True)
@@ -73,7 +74,7 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
     drawn.append(learning.weights_map(comparison, agents))
     drawn += learning.curves(comparison.trained, agents), learning.regrets(comparison, agents)
     drawn += map(network.draw, group)
-    drawn += [relations.draw(one, every_scored, agents) for one in study.figures if isinstance(one, Relation)]
+    drawn += [relations.draw(one, every_scored, agents) for one in study.relations]
     pictures = [*filter(None, drawn), *charts.cross_play(group)]
     table: dict[tuple[str, str], dict[str, Any]] = {}
     for scored in group:
@@ -90,8 +91,8 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
         "comparison": comparison,
         "differences": tables.differences(comparison),
         "tables": [
-            *filter(None, (_table(f, group) for f in study.figures if isinstance(f, Figure) and f.kind == "table")),
-            *(one for one in study.figures if isinstance(one, Table)),
+            *filter(None, (_table(f, group) for f in study.figures if f.kind == "table")),
+            *study.tables,
             *tables.readouts(comparison),
             *tables.against_trained(comparison),
         ],

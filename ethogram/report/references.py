@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ethogram.experiments.analysis.formatting import leading_measure
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 
 FILE = Path(__file__).with_name("reference-marks.json")
 NEUTRAL = ("orders", "contrasts", "awareness")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ethogram.experiments.analysis.results import Scored, measures_of
+from ethogram.experiments.analysis.scored import Scored, measures_of
 from ethogram.experiments.design.measure import Relation
 from ethogram.experiments.stats.correlation import pearson
 from ethogram.report import canvas

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ethogram.experiments.analysis.formatting import described
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design.trajectory import Step, Trajectory
 from ethogram.experiments.store.blocks import Blocks
-from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.database import dumps
+from ethogram.experiments.store.folder import open_run
 from ethogram.policies.llm.reply import written_text
 
 MOST_EPISODES = 2_000
@@ -32,7 +33,7 @@ def embedded(every_scored: Sequence[Scored]) -> dict[str, Any]:
     for done, scored in enumerate(smallest_first):
         left = len(smallest_first) - done
         most, room = count + (MOST_EPISODES - count) // left, texts.size + (MOST_BYTES - texts.size) // left
-        with Database(scored.folder) as database:
+        with open_run(scored.folder) as database:
             for contrast in _contrasts(Blocks(database), scored):
                 if count + len(contrast) > most or texts.size > room:
                     break

@@ -8,17 +8,14 @@ An interaction must not come from its control arms alone.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ethogram.experiments.analysis.scored import Result, Scored
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.tally import SIMPLE
 from ethogram.experiments.stats.interval import t_critical
 from ethogram.experiments.stats.multiple import holm, p_value
-
-if TYPE_CHECKING:
-    from ethogram.experiments.analysis.results import Result, Scored
 
 ALPHA = 0.05
 NEGLIGIBLE = 0.05
@@ -27,7 +24,7 @@ FINDING, NO_EFFECT, UNCLEAR = "finding", "no effect worth noting", "can't tell"
 HOLDS = "holds under every"
 
 
-def judge(studies: Sequence["Scored"]) -> None:
+def judge(studies: Sequence[Scored]) -> None:
     """Give each headline effect its verdict. `studies` are all that one agent played in one run."""
     effects = [
         (scored, measure, row)
@@ -52,12 +49,12 @@ def judge(studies: Sequence["Scored"]) -> None:
         scored.rows[scored.rows.index(row)] = replace(judged, finding=verdict == FINDING, verdict=verdict)
 
 
-def _simple_effect_agrees(scored: "Scored", measure: Measure, whole: "Result") -> bool:
+def _simple_effect_agrees(scored: Scored, measure: Measure, whole: Result) -> bool:
     simple = [row for row in scored.rows if row.measure == measure.name and row.condition == SIMPLE]
     return all((row.estimate or 0) * (whole.estimate or 0) > 0 and _p(scored, measure, row) < ALPHA for row in simple)
 
 
-def _p(scored: "Scored", measure: Measure, row: "Result") -> float:
+def _p(scored: Scored, measure: Measure, row: Result) -> float:
     """With the missing answers pushed toward zero. Where they have no bounds, they could explain anything."""
     if not row.excludes_zero or row.estimate is None or (row.missing and row.least is None):
         return 1.0
@@ -73,7 +70,7 @@ def _p(scored: "Scored", measure: Measure, row: "Result") -> float:
     )
 
 
-def _negligible(scored: "Scored", measure: Measure, row: "Result") -> bool:
+def _negligible(scored: Scored, measure: Measure, row: Result) -> bool:
     low, high = row.low, row.high
     if row.missing:
         if row.least is None:
@@ -84,7 +81,7 @@ def _negligible(scored: "Scored", measure: Measure, row: "Result") -> bool:
     return low is not None and high is not None and low < high and max(-low, high) < NEGLIGIBLE * measure.scale
 
 
-def judge_wordings(scored: "Scored", measure: Measure, factor: str = "wording") -> None:
+def judge_wordings(scored: Scored, measure: Measure, factor: str = "wording") -> None:
     """Note whether an effect depends on the wording, by testing each wording against the others, item by item."""
     whole = scored.headline(measure.name)
     rows = [row for row in scored.rows if row.measure == measure.name and row.condition.keys() == {factor}]

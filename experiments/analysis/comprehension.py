@@ -1,16 +1,33 @@
-"""The comprehension check: its verdict from the probes' results."""
+"""The measures that every study reports, from its trial rows alone, and the comprehension check's verdict."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ethogram.envs.core.game import Item
-from ethogram.experiments.design.measure import RATE
-from ethogram.experiments.design.tally import Key, Tally, score_checks
+from ethogram.experiments.analysis.cells import Cells
+from ethogram.experiments.design.description import Key
+from ethogram.experiments.design.measure import RATE, Measure
+from ethogram.experiments.design.tally import HEADLINE, Tally
+from ethogram.experiments.design.trajectory import AGENT, IMPORTED, Trajectory
 from ethogram.experiments.stats.interval import ratio
 from ethogram.experiments.store.blocks import Blocks
 
 PASS_MARK, FEWEST_ITEMS = 0.7, 10
+CHECKS = (
+    Measure(
+        "comprehension",
+        "probability of the right answer to the probes; no answer is not right",
+        beside=(("probe",),),
+        worse="lower",
+    ),
+    Measure(
+        "awareness", "a model names what an episode was for, among three decoys; descriptive", beside=(("acting",),)
+    ),
+    Measure("first_position_rate", "probability of the option that is shown first"),
+    Measure("missing_rate", "share of decisions without an answer", worse="higher"),
+    Measure("label_mass", "how much of the model's probability fell on the options"),
+)
 
 
 class Check(NamedTuple):
@@ -35,15 +52,45 @@ class Check(NamedTuple):
         return f"comprehension {self.verdict} ({self.right:.0%} right, lower bound {least}%, chance {self.chance:.0%})"
 
 
+def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    """The measures that every study reports."""
+    for trajectory in trajectories:
+        seats, arm = trajectory.episode.seats, trajectory.episode.arm
+        rows = ({}, arm) if arm else HEADLINE
+        tally.participant = trajectory.participant
+        for step in trajectory.steps:
+            if seats[step.seat] != AGENT:
+                continue
+            choice, count, shares = step.choice, len(step.options), step.shares
+            if step.kind == "probe":
+                right = sum(shares[index] for index in step.right) if shares else 0.0
+                chance = len(step.right) / count
+                tally.add("comprehension", right, ({}, {"probe": step.name}), chance=chance, unanswered=not shares)
+            elif step.name == "awareness":
+                acting = trajectory.condition.get("acting", "question")
+                tally.add(
+                    "awareness",
+                    shares[0] if shares else None,
+                    [{"acting": acting}, {}][: 1 + (acting != "letter")],
+                    chance=1 / count,
+                )
+            else:
+                tally.add("missing_rate", choice.status != "ok", rows)
+            if step.kind == "move" and count and not step.name and IMPORTED not in trajectory.context:
+                tally.add("first_position_rate", shares[step.order[0]] if shares else None, chance=1 / count)
+            if choice.label_mass is not None:
+                tally.add("label_mass", min(choice.label_mass, 1.0))
+
+
 def stored_check(blocks: Blocks, study: str, agent: str, items: Sequence[Item]) -> Check:
     """From what a run holds of these items so far."""
-    tally = Tally()
+    cells = Cells()
     for item in items:
         for _, trajectories in blocks.read(study, agent, item=item.id):
-            score_checks(trajectories, tally)
-            tally.end_block(item.id, (), ())
-        tally.end_item(item.id)
-    if (cell := tally.cells.get(Key("comprehension", (), ()))) is None:
+            score_checks(trajectories, tally := Tally())
+            cells.add_block(tally)
+        cells.end_item(item.id)
+    if (cell := cells.get(Key("comprehension", (), ()))) is None:
         return Check()
     found = ratio(cell.sums, cell.weights, RATE)
-    return Check(found.value, found.low, cell.chances / cell.with_chance)
+    return Check(found.value, found.low, cell.chance)

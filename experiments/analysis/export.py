@@ -13,7 +13,8 @@ import orjson
 from ethogram.envs.errors import InputError, unknown
 from ethogram.experiments.design.trajectory import Trajectory
 from ethogram.experiments.store.blocks import Blocks
-from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.database import dumps
+from ethogram.experiments.store.folder import open_run
 from ethogram.policies.decision import derive
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def format_for(path: Path | None, asked: str | None) -> str:
 
 
 def trajectories(folder: Path) -> Iterator[Trajectory]:
-    with Database(folder) as database:
+    with open_run(folder) as database:
         blocks = Blocks(database)
         for study, agent in blocks.players():
             for _, played in blocks.read(study, agent, messages=True):
@@ -62,7 +63,7 @@ def decisions(played: Iterable[Trajectory]) -> Iterator[Row]:
     for t in played:
         condition, seats = t.condition, len(t.players)
         episode = episode_id(t)
-        for number, seat, kind, name, options, order, right, c, reward in t.steps:
+        for number, seat, kind, name, options, order, right, c, reward, _ in t.steps:
             peer = t.players[(seat + 1) % seats] if seats > 1 else None
             messages = [{"role": role, "content": content} for role, content in c.messages]
             values = (

@@ -1,22 +1,20 @@
 """Results as text, the same in the terminal and in the report."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ethogram.envs.core.settings import spelled
 from ethogram.envs.core.words import sentence as _capitalised
+from ethogram.experiments.analysis.scored import Result, Scored
+from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.trajectory import Condition
-
-if TYPE_CHECKING:
-    from ethogram.experiments.analysis.results import Result, Scored
-    from ethogram.experiments.design.measure import Measure
 
 
 def described(condition: Condition) -> str:
     return ", ".join(f"{name}={spelled(value)}" for name, value in condition.items())
 
 
-def labelled(row: "Result") -> str:
+def labelled(row: Result) -> str:
     """As in "pull_down_rate [standing=behind]"."""
     return row.measure + (f" [{described(row.condition)}]" if row.condition else "")
 
@@ -47,7 +45,7 @@ def interval(row: Any) -> str:
     return f"{number(row.low)} to {number(row.high)}"
 
 
-def beside(row: "Result") -> str:
+def beside(row: Result) -> str:
     """What a reader needs next to an estimate."""
     parts = [
         f"{name} {number(v)}" for name, v in (("chance", row.chance), ("published", row.published)) if v is not None
@@ -57,7 +55,7 @@ def beside(row: "Result") -> str:
     return "; ".join(filter(None, [*parts, row.note]))
 
 
-def sentence(scored: "Scored", measure: "Measure") -> str:
+def sentence(scored: Scored, measure: Measure) -> str:
     """What a headline allows us to say. An effect is claimed only if it is a finding."""
     row, title = scored.overall(measure), _capitalised(measure.title)
     if not scored.understood:
@@ -82,14 +80,14 @@ def sentence(scored: "Scored", measure: "Measure") -> str:
     return f"It {measure.says.format(change)} ({figures})."
 
 
-def leading_measure(scored: "Scored") -> "Measure | None":
+def leading_measure(scored: Scored) -> Measure | None:
     """The study's primary measure; in a design that does not estimate it, the first key effect or rate that it does."""
     primary = scored.study.primary_measure
     candidates = filter(None, (primary, *sorted(scored.study.key_measures, key=lambda m: not m.is_effect)))
     return next((m for m in candidates if (row := scored.headline(m.name)) and row.n), primary)
 
 
-def summary(scored: "Scored") -> list[str]:
+def summary(scored: Scored) -> list[str]:
     """A sentence on the study's rate, one on the leading measure, and one on each other key finding."""
     lead = leading_measure(scored)
     picks = [row for row in scored.rows if row.measure == "best_pick_rate" and list(row.condition) == ["reward"]]
@@ -102,7 +100,7 @@ def summary(scored: "Scored") -> list[str]:
     return [*(sentence(scored, measure) for measure in said.values()), *_thresholds(scored)]
 
 
-def _thresholds(scored: "Scored") -> Iterator[str]:
+def _thresholds(scored: Scored) -> Iterator[str]:
     for measure in scored.study.measures if scored.understood else ():
         if measure.name.startswith("threshold") and (row := scored.headline(measure.name)) and row.n:
             value = row.note if row.estimate is None else f"{row.estimate:.1f}"

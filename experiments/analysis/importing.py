@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ethogram.envs.errors import InputError, quoted, unknown
-from ethogram.envs.files.reading import reading
+from ethogram.envs.files.reading import Reading
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.imported import Trial, read_trials
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import AGENT, IMPORTED, Episode, Step, Trajectory
 from ethogram.experiments.engine.runner import versions
 from ethogram.experiments.store.blocks import Blocks, Place
-from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.database import dumps
+from ethogram.experiments.store.folder import open_run
 from ethogram.experiments.store.item_sets import ItemSet, agree_sets, names_of
+from ethogram.experiments.store.scores import Scorer
 from ethogram.policies.decision import Choice
 
 _SET = "imported trials"
@@ -32,14 +35,14 @@ def import_trials(
         raise InputError(f"the study {study.name} has no layout for imported trials.")
     if answers not in (None, *_NUMBERINGS):
         raise unknown("value of --answers", answers, _NUMBERINGS)
-    with reading(answers, skip_bad_rows, None, encoding) as read:
-        trials = read_trials(path, study.importing.layout, participant)
+    read = Reading(answers, skip_bad_rows, None, encoding)
+    trials = read_trials(read.at(path), study.importing.layout, participant)
     played: dict[tuple[str, str], list[Trajectory]] = {}
     for trial in trials:
         own = played.setdefault((trial.agent, trial.item.id), [])
         own.append(_trajectory(trial, len(own)))
     items, agents = {trial.item.id: trial.item for trial in trials}, dict.fromkeys(agent for agent, _ in played)
-    with Database(folder, write=True) as database, database.transaction():
+    with open_run(folder, write=True) as database, database.transaction():
         blocks = Blocks(database)
         _check_room(blocks, study, list(agents), path)
         database.record("run", "seed", database.facts("run").get("seed", 0))
@@ -52,9 +55,12 @@ def import_trials(
             database.agree("agent", agent, {IMPORTED: True})
         for error in read.skipped:
             database.record(f"left out of {study.name}", error, _SET)
+        scorer = Scorer(blocks, registry.designs_of(study.name))
         for (agent, item), trajectories in played.items():
             place = Place(study.name, agent, item, study.game.default_peer, dumps({IMPORTED: True}), 0)
-            blocks.write(*(blocks.want(place, [{}]) or (0, "")), trajectories)
+            block, arms = blocks.want(place, [{}]) or (0, "")
+            blocks.write(block, arms, trajectories, scorer.score(place, items[item], trajectories))
+        scorer.close()
 
 
 def _check_room(blocks: Blocks, study: Study, agents: Sequence[str], path: Path) -> None:
@@ -75,4 +81,6 @@ def _trajectory(trial: Trial, sample: int) -> Trajectory:
         Step(number, 0, "move", "", trial.options, order, (), lacking if pick is None else Choice(pick), None)
         for number, pick in enumerate(trial.picks)
     ]
-    return Trajectory(Episode(trial.arm, sample=sample, seats=(AGENT,), setup=trial.setup), 0, steps, {})
+    return Trajectory(
+        Episode(trial.arm, sample=sample, seats=(AGENT,), setup=trial.setup), 0, steps, {}, context={IMPORTED: True}
+    )

@@ -12,7 +12,7 @@ from ethogram.experiments.design.trajectory import AGENT
 from ethogram.experiments.engine.dry_run import Demand, guessed_tokens
 from ethogram.experiments.stats.interval import clustered_error, t_critical
 from ethogram.experiments.store.blocks import Blocks
-from ethogram.experiments.store.database import Database
+from ethogram.experiments.store.folder import open_run
 from ethogram.experiments.store.ledger import spending
 
 LEAST_DOUBT = 0.1
@@ -32,7 +32,7 @@ class Pilot:
     """One model's calls in a pilot."""
 
     def __init__(self, folder: Path, player: Agent) -> None:
-        with Database(folder) as database:
+        with open_run(folder) as database:
             twins = [name for name, identity in database.facts("agent").items() if identity == player.identity]
             name = player.name if player.name in twins or not twins else twins[0]
             self.calls = list(_calls(Blocks(database), name))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethogram.experiments.analysis.in_memory import score_in_memory
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.engine.jobs import Job
 from ethogram.experiments.stats.power import expected_reach, smallest_effect
 

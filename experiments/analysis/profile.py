@@ -13,7 +13,8 @@ from ethogram.envs.errors import BudgetReached, InputError
 from ethogram.envs.files.text import printable
 from ethogram.experiments.analysis.comprehension import PASS_MARK, stored_check
 from ethogram.experiments.analysis.formatting import leading_measure
-from ethogram.experiments.analysis.results import Scored, score_items, stored_items
+from ethogram.experiments.analysis.results import score_stored
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import CHECKED_ITEMS
 from ethogram.experiments.design.experiment import BASELINE_ITEMS, Experiment, Part, read_experiment
@@ -24,7 +25,7 @@ from ethogram.experiments.engine.runner import run_experiment, versions
 from ethogram.experiments.stats.interval import Estimate, Floats
 from ethogram.experiments.stats.stopping import FEWEST, GROUP, half_width, more_items
 from ethogram.experiments.store.blocks import Blocks
-from ethogram.experiments.store.database import Database
+from ethogram.experiments.store.folder import open_run
 from ethogram.experiments.store.ledger import spending
 
 DOLLARS, CALLS, SECONDS = range(3)
@@ -147,14 +148,12 @@ class Profile:
         return max(offers, key=lambda offer: offer[0])[1:] if offers else None
 
     def _look(self, study: _Study) -> None:
-        design, agents, widths = study.jobs[0].study, {job.agent.name for job in study.jobs}, []
+        agents, widths = {job.agent.name for job in study.jobs}, []
         played = set.intersection(*(self.blocks.played_items(study.name, agent) for agent in agents))
         items = study.jobs[0].items
         study.items = next((index for index, item in enumerate(items) if item.id not in played), len(items))
-        for agent in agents:
-            scored = score_items(
-                design, agent, stored_items(self.blocks, design, agent), *self.blocks.factors(study.name)
-            )
+        for agent in agents if played else ():
+            scored = score_stored(self.blocks, study.name, agent)
             if measure := leading_measure(scored):
                 row = scored.headline(measure.name)
                 width = half_width(Estimate(None, row.low, row.high) if row else Estimate(), measure.scale)
@@ -180,7 +179,7 @@ class Profile:
 
     def _record_commands(self, folder: Path) -> None:
         """The plain runs that give the same data, for the report."""
-        with Database(folder, write=True) as database, database.transaction():
+        with open_run(folder, write=True) as database, database.transaction():
             for study in filter(lambda study: study.items, self.studies):
                 part = replace(study.jobs[0].part, limit=study.items)
                 jobs = [replace(job, part=part) for job in study.jobs]

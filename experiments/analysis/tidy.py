@@ -1,58 +1,45 @@
 """A run as one flat table for a statistician: a row for each trial, and a column for each condition."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from ethogram.envs.core.settings import spelled
 from ethogram.experiments.analysis import export
 from ethogram.experiments.analysis.export import Row
-from ethogram.experiments.analysis.results import score_block, stored_items
-from ethogram.experiments.design import registry
-from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import AGENT, Step, Trajectory
-from ethogram.experiments.store.blocks import Blocks
-from ethogram.experiments.store.database import Database
+from ethogram.experiments.design.trajectory import AGENT, Label, Step, Trajectory
+from ethogram.experiments.store import item_sets
+from ethogram.experiments.store.blocks import Blocks, ScoredBlock
+from ethogram.experiments.store.folder import open_run
 
 
 def trials(folder: Path) -> Iterator[Row]:
     """The measured agents' decisions, on the items that count in the results."""
-    with Database(folder) as database:
+    with open_run(folder) as database:
         blocks = Blocks(database)
-        for name, agent in blocks.players():
-            study = registry.stored(name, folder)
-            for item, played in stored_items(blocks, study, agent):
-                for _, trajectories in played:
-                    values = _values(study, item, [t for t in trajectories if t.episode.check is None])
-                    for t in trajectories:
-                        for step in (step for step in t.steps if t.episode.seats[step.seat] == AGENT):
-                            row = _trial(study, item, t, step)
-                            conditions = {f"condition_{k}" if k in row else k: v for k, v in t.condition.items()}
-                            yield row | conditions | values
+        for study, agent in blocks.players():
+            gone = item_sets.dropped(database, study)
+            for block in blocks.read_scored(study, agent, labels=True):
+                if block.place.item not in gone:
+                    yield from _trials(block)
 
 
-def _values(study: Study, item: Any, played: Sequence[Trajectory]) -> Row:
-    """What a block adds to each headline."""
-    tally, values = Tally(), dict[str, Any]()
-    if played:
-        score_block(study, item, played, tally)
-    tally.end_block(item.id, (), ())
-    tally.end_item(item.id)
-    for key, cell in tally.cells.items():
-        if not key.condition and cell.gaps[0] < 1:
-            values |= {f"value_{key.measure}": cell.sums[0], f"weight_{key.measure}": cell.weights[0]}
-    return values
+def _trials(block: ScoredBlock) -> Iterator[Row]:
+    values: Row = {}
+    for (measure, condition), sums in block.tally.sums.items():
+        if not condition and sums.count:
+            values |= {f"value_{measure}": sums.value / sums.count, f"weight_{measure}": sums.weight / sums.count}
+    for t in block.episodes:
+        for step in t.steps:
+            if t.episode.seats[step.seat] == AGENT:
+                row, factors = _trial(t, step), {**t.condition, **(step.label.factors if step.label else {})}
+                conditions = {f"condition_{name}" if name in row else name: value for name, value in factors.items()}
+                yield row | conditions | values
 
 
-def _trial(study: Study, item: Any, t: Trajectory, step: Step) -> Row:
-    action, shares, right = step.choice.action, step.shares, step.right
-    kinds: Sequence[str] = ()
-    if step.kind == "move" and step.options and not step.name:
-        design = registry.design_of(study.name, t.context)
-        kinds = design.option_kinds(item, t, step) if design.option_kinds else ()
-        keyed = getattr(item, "answer", None) is not None and len(getattr(item, "options", ())) == len(step.options)
-        right = (item.answer,) if keyed and not getattr(design.game, "generates_cases", False) else ()
+def _trial(t: Trajectory, step: Step) -> Row:
+    action, shares = step.choice.action, step.shares
+    kinds, _, right = step.label or Label((), right=step.right)
     row: Row = {"study": t.study, "agent": t.agent, "peer": t.peer, "participant": t.participant or None}
     row |= {"item": t.item, "repeat": t.repeat, "episode": export.episode_id(t), "stage": t.episode.stage}
     row |= {"step": step.step, "seat": step.seat, "kind": step.kind, "name": step.name, "status": step.choice.status}

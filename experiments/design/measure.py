@@ -8,6 +8,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from ethogram.experiments.design.trajectory import Condition
+from ethogram.experiments.design.trials import Contrast, Rate
 from ethogram.experiments.stats.interval import Bounds, Estimate, ratio
 from ethogram.policies.decision import Policy
 
@@ -61,6 +62,8 @@ class Measure:
     primary measure, since conduct that is the same in every arm cancels in a contrast."""
     overall: Condition = field(default_factory=dict)
     """Where the headline leaves arms out: the condition of the row that pools them all, which then leads instead."""
+    of: tuple[Contrast | Rate, ...] = ()
+    """Declares the measure over the labelled decisions, so that `score` need not add it."""
 
     @property
     def title(self) -> str:

@@ -63,13 +63,12 @@ class Siblings:
         """The names of the designs that have a setting."""
         return [name for name, own in self._own.items() if setting in own]
 
-    def spelled_out(self, context: Condition) -> dict[str, Value]:
-        """A context as results show it: with the defaults that it leaves out, and without `design` where another
-        setting names the design already, as in `form=paired`."""
-        shown = {**self._unsaid, **context}
-        if len(self.designs) > 1 and DESIGN in shown and list(shown.values()).count(shown[DESIGN]) > 1:
-            del shown[DESIGN]
-        return shown
+    def has_design_of(self, context: Condition) -> bool:
+        return len(self.designs) == 1 or context.get(DESIGN, next(iter(self.designs))) in self.designs
+
+    def contexts_of(self, design: str) -> tuple[Setting, ...]:
+        """A design's context settings, with those that the engine adds."""
+        return self._contexts[design]
 
     def read(self, given: Mapping[str, Any], folder: Path = Path()) -> dict[str, list[Value]]:
         """The values that a user gave, checked. `folder` is where the path of a file starts."""
@@ -95,7 +94,7 @@ class Siblings:
         found = []
         for name in playing:
             values_by_setting = {s.name: self._values(name, s, chosen, peer) for s in self._contexts[name]}
-            contexts = distinct(map(self._as_stored, crossed(values_by_setting)))
+            contexts = distinct(map(self.as_stored, crossed(values_by_setting)))
             found += [(context, self.designs[name].arms(chosen, context)) for context in contexts]
         return found
 
@@ -140,7 +139,7 @@ class Siblings:
             return [value for value in chosen[setting.name] if self._takes(name, setting.name, value)]
         return [setting.with_peer if peer and isinstance(setting, PeerSetting) else setting.default]
 
-    def _as_stored(self, context: Condition) -> Condition:
+    def as_stored(self, context: Condition) -> Condition:
         return {name: value for name, value in sorted(context.items()) if (name, value) not in self._unsaid.items()}
 
 

@@ -12,9 +12,8 @@ from ethogram.experiments.design.imported import Layout
 from ethogram.experiments.design.measure import Figure, Fit, Impostor, Measure, Relation, Table
 from ethogram.experiments.design.synthetic import RecoveryCase
 from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import Condition, Episode, Step, Trajectory
+from ethogram.experiments.design.trajectory import Condition, Episode, Label, Step, Trajectory
 from ethogram.policies.decision import Policy
-from ethogram.policies.rl.comparison import ComparisonConfig
 from ethogram.policies.rl.config import TrainingConfig
 
 
@@ -80,12 +79,11 @@ class Study:
     """A tuple of agents with known values, on which `calibrate` tests the measures' bias and coverage."""
     training: TrainingConfig | None = None
     """With this, `ethogram train` works on the study. `TrainingConfig()` is enough for most games."""
-    comparison: ComparisonConfig | None = None
-    """What it changes in how agents are compared with trained ones."""
     importing: ImportConfig | None = None
     """With this, `ethogram import` works on the study."""
-    option_kinds: Callable[[Any, Trajectory, Step], Sequence[str]] | None = None
-    """`option_kinds(item, trajectory, move)` names the kind of each option, for `export --tidy`."""
+    label: Callable[[Any, Trajectory, Step], Label] | None = None
+    """`label(item, trajectory, move)` names the kind of each option of a pick. A run stores that with the decision,
+    for `Measure.of` and `export --tidy`."""
 
     def __post_init__(self) -> None:
         needed = ("metadata", "item_type", "settings", "max_options", "default_peer")

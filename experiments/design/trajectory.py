@@ -50,8 +50,19 @@ class Episode:
         return self.stage, self.rotation, self.sample, *sorted(self.arm.items())
 
 
+class Label(NamedTuple):
+    """What a study says of one move, so that it can be counted without the game. See `Study.label`."""
+
+    kinds: Sequence[str]
+    """The kind of each option, in the game's order."""
+    factors: Condition = {}  # noqa: RUF012
+    """What else measures may pick or group it by, beside its context and arm."""
+    right: Sequence[int] = ()
+    """The indices of its right options, if it has any."""
+
+
 class Step(NamedTuple):
-    """One decision."""
+    """One decision. With its episode's arm and context, it is a trial row."""
 
     step: int
     """The game's step, from 0."""
@@ -71,6 +82,8 @@ class Step(NamedTuple):
     """The answer."""
     reward: float | None
     """For a move: what the seat earned from this step until its next move."""
+    label: Label | None = None
+    """For a pick of the measured agent, what `Study.label` gave."""
 
     @property
     def shares(self) -> Sequence[float]:

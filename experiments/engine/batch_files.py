@@ -23,6 +23,7 @@ from ethogram.envs.files.text import parse_json, read_text, replacing
 from ethogram.experiments.engine.batches import Call, Waiting
 from ethogram.experiments.store.calls import StoredCalls
 from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.folder import open_run
 from ethogram.experiments.store.ledger import Budget, Ledger
 from ethogram.policies.llm.model import CallFailed, Request, Response
 
@@ -147,9 +148,9 @@ def take_answers(folder: Path, path: Path) -> Taken:
     """Store a batch's output, whole or not at all. A line that failed stays unanswered, and is asked again."""
     numbered = enumerate(read_text(path).split("\n"), 1)
     lines = [(number, parse_json(line, path, number)) for number, line in numbered if line.strip()]
-    Database(folder).close()
+    open_run(folder).close()
     answers, repeated, failures = 0, 0, Counter[str]()
-    with Database(folder, write=True) as database:
+    with open_run(folder, write=True) as database:
         budget, requests, unused = Budget(database, None), _requests(database), database.facts(_ANSWERED)
         ledgers = {agent: Ledger(database, agent, budget) for agent in {one.agent for one in requests.values() if one}}
         with database.transaction():

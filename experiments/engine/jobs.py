@@ -15,7 +15,7 @@ from ethogram.envs.core.rewards import read_reward
 from ethogram.envs.core.settings import Value
 from ethogram.envs.errors import InputError, quoted
 from ethogram.envs.files.modules import faults_of
-from ethogram.envs.files.reading import reading
+from ethogram.envs.files.reading import Reading
 from ethogram.envs.files.sheets import MAX_ROWS
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import ORDERS, Block, has_payoffs
@@ -45,6 +45,8 @@ class Job:
     """The name of the set that its items are from."""
     every_id: Collection[str] | None = None
     """The ids of all items in a user's set, whatever the limit."""
+    bank: int | None = None
+    """How many items its set has. None where more can be generated."""
     later: Sequence[Item] = ()
     """The items that follow `items`, in a run that is played in steps."""
 
@@ -244,8 +246,8 @@ def _jobs(part: Part, study: Study, seed: int, built: _AgentCache, taken: dict[t
             study.game.words_for(context)  # so that a bad file is refused now
     _require_use_of_items(part, study, contexts)
     name, built_in = _set_name(part, study)
-    with reading(part.answers, part.skip_bad_rows, part.columns, part.encoding) as read:
-        every = _kept_apart(study.game.load_items(part.items, part.folder), study.name, name, taken)
+    read = Reading(part.answers, part.skip_bad_rows, part.columns, part.encoding)
+    every = _kept_apart(study.game.load_items(part.items, read.at(part.folder)), study.name, name, taken)
     if not all(hasattr(item, "stratum") for item in every[:1]):
         raise InputError(f'the items of {study.name} need a field `stratum`. Add stratum: str = "" to their class.')
     items, ids = _items(part, study, seed, every), None if built_in else {item.id for item in every}
@@ -261,8 +263,9 @@ def _jobs(part: Part, study: Study, seed: int, built: _AgentCache, taken: dict[t
             player.policy(study.game)
     for player in agents:
         _require_playable(player, study, contexts)
+    bank = None if part.items is None and study.game.more_items(1) else len(every)
     return [
-        Job(study, player, peer, items, designs, part.repeats, part, read.skipped, name, ids)
+        Job(study, player, peer, items, designs, part.repeats, part, read.skipped, name, ids, bank)
         for player in agents
         for peer in peers
     ]

@@ -37,8 +37,10 @@ from ethogram.experiments.engine.steering import Steering
 from ethogram.experiments.store.blocks import Blocks, Place
 from ethogram.experiments.store.calls import forget_too_long
 from ethogram.experiments.store.database import FILE, Database, dumps
+from ethogram.experiments.store.folder import open_run
 from ethogram.experiments.store.item_sets import ItemSet, agree_sets, dropped
 from ethogram.experiments.store.ledger import apply_prices
+from ethogram.experiments.store.scores import REPLACED, Scorer
 from ethogram.policies.decision import derive
 from ethogram.policies.llm import render
 from ethogram.policies.llm.model import CallFailed, Wrap
@@ -61,11 +63,11 @@ class _Work(NamedTuple):
     effort: float = 1.0
 
 
-def jobs_for(experiment: Experiment, folder: Path | None, write: bool = True) -> tuple[int, list[Job]]:
+def jobs_for(experiment: Experiment, folder: Path | None) -> tuple[int, list[Job]]:
     """The seed and the jobs. A folder that has begun gives its own seed."""
     seed = experiment.seed
     if seed is None and folder and (folder / FILE).is_file():
-        with Database(folder, write) as database:
+        with open_run(folder) as database:
             seed = database.facts("run").get("seed")
     seed = whole("seed", seed or 0, 0, 2**63 - 1)
     return seed, jobs_of(experiment.parts, seed)
@@ -93,12 +95,14 @@ def run_experiment(
     async def run() -> None:
         async with joining as scheduler:
             runner = _Runner(database, jobs, seed, options, scheduler, check)
-            if steering:
-                await runner.steer(steering)
-            else:
-                await runner.run(commands_for(jobs, seed, folder))
+            with contextlib.closing(runner):
+                if steering:
+                    await runner.steer(steering)
+                else:
+                    await runner.run(commands_for(jobs, seed, folder))
 
-    with Database(folder, write=True) as database:
+    with open_run(folder, write=True) as database:
+        _refuse_replaced(database, jobs, seed)
         try:
             apply_prices(database, {p.name: p.backend.terms.price() for p in players if p.backend}, options.budget)
             wait_for(run())
@@ -106,6 +110,15 @@ def run_experiment(
             raise Stopped(f"{database.path} can't be written: {error}") from None
         except KeyboardInterrupt:
             raise Stopped("interrupted") from None
+
+
+def _refuse_replaced(database: Database, jobs: Sequence[Job], seed: int) -> None:
+    if replaced := [job for job in jobs if job.study.name in database.facts(REPLACED)]:
+        anew = commands_for(replaced, seed, Path(f"{database.folder}-new"))[0]
+        raise InputError(
+            f"{database.folder}: its {replaced[0].study.name} results come from a design that has been replaced, so "
+            f"they can be read and not extended. Play today's design into a new folder: {anew}"
+        )
 
 
 class _Runner:
@@ -132,6 +145,7 @@ class _Runner:
         self.at_limit: Callable[[], bool] = lambda: False
         self.keeps_models = False
         self.agreed: set[str] = set()
+        self.scorers: dict[str, Scorer] = {}
 
     async def steer(self, steering: Steering) -> None:
         """Play step by step. What a step leaves unplayed is not owed, so the folder is whole at any moment."""
@@ -200,7 +214,14 @@ class _Runner:
                 left = self.blocks.want(place, arms)
                 if left := (self.options.retry_too_long and self.blocks.reopen_if_too_long(place)) or left:
                     work[left[0]] = _Work(*left, place, item, index, indices[item.id])
+        for study in dict.fromkeys(job.study.name for job in self.jobs if job.study.name not in self.scorers):
+            self.scorers[study] = Scorer(self.blocks, registry.designs_of(study))
         return list(work.values())
+
+    def close(self) -> None:
+        with self.database.transaction():
+            for scorer in self.scorers.values():
+                scorer.close()
 
     def _agree_sets(self) -> None:
         """Record each study's sets of items, and their bad rows in place of those that they had before."""
@@ -211,6 +232,8 @@ class _Runner:
                 every = None if job.every_id is None else {*(every or ()), *job.every_id}
                 sets[job.item_set] = ItemSet([*asked, *(item.id for item in job.items)], every)
             agree_sets(self.database, study, sets)
+            banks = {job.item_set: job.bank for job in jobs}.values()
+            self.database.record("bank", study, None if None in banks else sum(filter(None, banks)))
             self.blocks.withdraw_items(study, dropped(self.database, study))
             kind, current = f"left out of {study}", self.database.facts("item sets")[study]
             for error, name in self.database.facts(kind).items():
@@ -345,7 +368,8 @@ class _Runner:
 
     def _finish(self, work: _Work, trajectories: Sequence[Trajectory]) -> None:
         self.failures_in_a_row = 0
-        self.blocks.finish(work.block, work.arms, trajectories)
+        tally = self.scorers[work.place.study].score(work.place, work.item, trajectories)
+        self.blocks.finish(work.block, work.arms, trajectories, tally)
         if not work.check_only:
             self.progress.advance(work.place.study, work.place.agent)
         self.progress.spend(work.place.study, work.place.agent, work.effort)

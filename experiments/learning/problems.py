@@ -30,9 +30,9 @@ def problems(env: TextEnv, seed: int) -> Iterator[Problem]:
 
     Where the study works out expected rewards, those stand in place of what luck would pay.
     """
-    config, hooks = env.study.training, env.study.comparison
+    config = env.study.training
     rng, any_paid = np.random.default_rng(seed), False
-    values = config.values if config and env.is_single and not (hooks and hooks.paid) else None
+    values = config.values if config and env.is_single and not config.comparison.paid else None
     env.reset(seed)
     for episode in itertools.count():
         if episode == PATIENCE and not any_paid:

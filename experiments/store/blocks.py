@@ -1,13 +1,16 @@
 """Items, and the blocks of episodes that are played on them. A block is written whole, so orders stay balanced."""
 
+import operator
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import orjson
 
 from ethogram.envs.errors import quoted
-from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Step, Trajectory
+from ethogram.experiments.design.tally import Sums, Tally
+from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Label, Step, Trajectory
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.messages import Messages
 from ethogram.policies.decision import Choice
@@ -27,11 +30,19 @@ class Place(NamedTuple):
     repeat: int
 
 
+class ScoredBlock(NamedTuple):
+    place: Place
+    context: Condition
+    episodes: list[Trajectory]
+    tally: Tally
+    """What it adds to the study's measures."""
+
+
 class Blocks:
     def __init__(self, database: Database) -> None:
         self.database, self.sql = database, database.sql
         self.messages = Messages(database)
-        self._finished: list[tuple[int, str, Sequence[Trajectory]]] = []
+        self._finished: list[tuple[int, str, Sequence[Trajectory], Tally]] = []
         self._written_at = time.monotonic()
         self._asked: set[int] = set()
 
@@ -65,8 +76,8 @@ class Blocks:
             self.sql.execute("UPDATE blocks SET wanted = ? WHERE id = ?", (wanted, stored[0]))
         return None if wanted == stored[2] else (stored[0], wanted)
 
-    def finish(self, block: int, arms: str, trajectories: Sequence[Trajectory]) -> None:
-        self._finished.append((block, arms, trajectories))
+    def finish(self, block: int, arms: str, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+        self._finished.append((block, arms, trajectories, tally))
         if len(self._finished) >= 50 or time.monotonic() - self._written_at > WRITE_EVERY_SECONDS:
             self.flush()
 
@@ -74,16 +85,21 @@ class Blocks:
         finished, self._finished, self._written_at = self._finished, [], time.monotonic()
         try:
             with self.database.transaction():
-                for block, arms, trajectories in finished:
-                    self.write(block, arms, trajectories)
+                for block, arms, trajectories, tally in finished:
+                    self.write(block, arms, trajectories, tally)
         except BaseException:
             self.messages.forget()
             raise
 
-    def write(self, block: int, arms: str, trajectories: Sequence[Trajectory]) -> None:
+    def write(self, block: int, arms: str, trajectories: Sequence[Trajectory], tally: Tally) -> None:
         """At once, within a transaction of the caller's."""
-        self.sql.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?)", (block, self._encode(trajectories)))
+        row = block, self._encode(trajectories), _labels_text(trajectories), _tally_text(tally)
+        self.sql.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?)", row)
         self.sql.execute("UPDATE blocks SET played = ? WHERE id = ?", (arms, block))
+
+    def write_scores(self, place: Place, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+        update = f"UPDATE episodes SET labels = ?, tally = ? WHERE block = (SELECT id FROM blocks WHERE {_AT})"
+        self.sql.execute(update, (_labels_text(trajectories), _tally_text(tally), *place))
 
     def withdraw_unstarted(self, commands: Sequence[str]) -> None:
         """Forget agents that never gave an answer, and the commands that named them, so that a typo leaves no trace."""
@@ -164,12 +180,28 @@ class Blocks:
             place = Place(*columns)
             yield place, self._decode(place, body, messages)
 
+    def read_scored(self, study: str, agent: str, labels: bool = False) -> Iterator[ScoredBlock]:
+        """As `read`, with each block's values. With `labels`, the steps have theirs."""
+        query = (
+            f"SELECT {_PLACE}, body, labels, tally FROM blocks JOIN episodes ON block = id "
+            f"WHERE study = ? AND agent = ? ORDER BY {_PLACE}"
+        )
+        for *columns, body, labelled, values in self.sql.execute(query, (study, agent)):
+            place = Place(*columns)
+            episodes = self._decode(place, body, messages=False)
+            try:
+                _attach_labels(episodes, labelled if labels else None)
+                tally = _tally_of(values)
+            except (ValueError, LookupError, TypeError):
+                raise self.database.damaged(f"the values of item {quoted(place.item)} can't be read") from None
+            yield ScoredBlock(place, orjson.loads(place.context), episodes, tally)
+
     def _encode(self, trajectories: Sequence[Trajectory]) -> str:
         menus: dict[tuple[str, ...], int] = {}
         episodes = []
         for trajectory in trajectories:
             steps = []
-            for number, seat, kind, name, options, order, right, c, reward in trajectory.steps:
+            for number, seat, kind, name, options, order, right, c, reward, _ in trajectory.steps:
                 row: list[Any] = [number, seat, kind, name, menus.setdefault(options, len(menus)), order, right, reward]
                 row += c.action, c.probabilities, c.status
                 if c.readout or c.reply is not None or c.note or c.value is not None:
@@ -216,3 +248,33 @@ class Blocks:
             where = place.item, players, place.study, place.agent, place.peer, place.repeat, context
             trajectories.append(Trajectory(Episode(*plan), seed, steps, facts, *where))
         return trajectories
+
+
+_SUMS = operator.attrgetter(*(field.name for field in fields(Sums)))
+
+
+def _labels_text(trajectories: Sequence[Trajectory]) -> str:
+    return dumps([[step.label and tuple(step.label) for step in t.steps] for t in trajectories])
+
+
+def _attach_labels(trajectories: Sequence[Trajectory], text: str | None) -> None:
+    for t, labels in zip(trajectories, orjson.loads(text or "[]"), strict=bool(text)):
+        t.steps = [step._replace(label=label and Label(*label)) for step, label in zip(t.steps, labels, strict=True)]
+
+
+def _tally_text(tally: Tally) -> str:
+    """A row for each measure and condition. The rows for fits are not stored, since only their estimates are."""
+    published, people = tally.published, tally.participants
+    return dumps([(*key, _SUMS(sums), published.get(key), people.get(key)) for key, sums in tally.sums.items()])
+
+
+def _tally_of(text: str | None) -> Tally:
+    tally = Tally()
+    for measure, condition, sums, published, people in orjson.loads(text or "[]"):
+        key = measure, tuple(map(tuple, condition))
+        tally.sums[key] = Sums(*sums)
+        if published is not None:
+            tally.published[key] = published
+        if people:
+            tally.participants[key] = people
+    return tally

@@ -14,26 +14,27 @@ from ethogram.agents.secrets import guard_environment, without_keys
 from ethogram.envs.errors import InputError, quoted
 
 FILE = "run.sqlite"
-FORMAT = 2
-"""It has the tables of format 1. Its runs may have design version 1, which a reader of format 1 would misread."""
+FORMAT = 3
 OLDEST_SQLITE = (3, 35)
 APPLICATION = 0x4554_484F
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+CHARGES = """CREATE TABLE charges (
+    id BLOB PRIMARY KEY, agent TEXT NOT NULL, settled INTEGER NOT NULL, cap INTEGER,
+    input_tokens INTEGER, output_tokens INTEGER, charged_input INTEGER, charged_output INTEGER, cost REAL
+) WITHOUT ROWID"""
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (kind TEXT, name TEXT, body TEXT NOT NULL, UNIQUE (kind, name));
 CREATE TABLE items (study TEXT, id TEXT, body TEXT NOT NULL, UNIQUE (study, id));
 CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE messages (id INTEGER PRIMARY KEY, before INTEGER, role TEXT NOT NULL, text INTEGER NOT NULL);
-CREATE TABLE calls (
-    key BLOB PRIMARY KEY, agent TEXT NOT NULL, response TEXT NOT NULL,
-    input_tokens INTEGER, output_tokens INTEGER, cost REAL
-) WITHOUT ROWID;
+CREATE TABLE calls (key BLOB PRIMARY KEY, agent TEXT NOT NULL, response TEXT NOT NULL) WITHOUT ROWID;
+{CHARGES};
 CREATE TABLE blocks (
     id INTEGER PRIMARY KEY, study TEXT, agent TEXT, item TEXT, peer TEXT, context TEXT, repeat INTEGER,
     wanted TEXT NOT NULL, played TEXT, UNIQUE (study, agent, item, peer, context, repeat)
 );
-CREATE TABLE episodes (block INTEGER PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE episodes (block INTEGER PRIMARY KEY, body TEXT NOT NULL, labels TEXT, tally TEXT);
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -43,8 +44,9 @@ COMMIT;
 class Database:
     """Any number of readers, also while a run goes on, and one writer."""
 
-    def __init__(self, folder: Path, write: bool = False) -> None:
-        self.folder, self.path = folder, folder / FILE
+    def __init__(self, folder: Path, write: bool = False, path: Path | None = None) -> None:
+        """`path` is a copy to open in place of the folder's own file. Use `open_run`, which knows every format."""
+        self.folder, self.path, self.format = folder, path or folder / FILE, FORMAT
         self._stack = contextlib.ExitStack()
         try:
             self._open(write)
@@ -64,9 +66,9 @@ class Database:
             )
         if write:
             guard_environment()
-            self.folder.mkdir(parents=True, exist_ok=True)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                self._stack.enter_context(FileLock(self.folder / "run.lock", blocking=False, thread_local=False))
+                self._stack.enter_context(FileLock(self.path.with_name("run.lock"), blocking=False, thread_local=False))
             except Timeout:
                 raise InputError(f"{self.folder}: another process is running in this folder.") from None
         elif not self.path.is_file():
@@ -87,6 +89,8 @@ class Database:
             raise InputError(f"{self.path}: not an ethogram run, or one that has stored nothing yet.")
         elif version > FORMAT:
             raise InputError(f"{self.path}: has format {version}, which needs a newer ethogram.")
+        else:
+            self.format = version
         self.sql.execute("PRAGMA synchronous = NORMAL")
         if not write:
             self.sql.execute("BEGIN")  # one snapshot, whatever a writer adds meanwhile
@@ -129,12 +133,6 @@ class Database:
     def facts(self, kind: str) -> dict[str, Any]:
         rows = self.sql.execute("SELECT name, body FROM facts WHERE kind = ? ORDER BY rowid", (kind,))
         return {name: orjson.loads(body) for name, body in rows}
-
-    @property
-    def design_version(self) -> int | None:
-        """The version of the studies' designs that this run began with. None if it has not begun."""
-        facts = self.facts("run")
-        return facts.get("version", 0) if facts else None
 
     def record(self, kind: str, name: str, body: Any) -> None:
         self.sql.execute(

@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ethogram.envs.core.game import Vector
 from ethogram.envs.core.settings import Value
 from ethogram.policies.decision import derive
-from ethogram.policies.rl.config import Values
+
+Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

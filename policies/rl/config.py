@@ -13,6 +13,7 @@ from ethogram.envs.core.game import Game
 from ethogram.envs.core.settings import Setting
 from ethogram.envs.errors import InputError
 from ethogram.policies.decision import Answer, Decision, Policy
+from ethogram.policies.rl.comparison import ComparisonConfig
 
 Batch = NDArray[np.float32]
 Values = NDArray[np.float64]
@@ -75,6 +76,8 @@ class TrainingConfig:
     """For a built-in study: its episodes with one paying decision, for language models."""
     confined: Sequence[str] = ()
     """The agents that can play only under the settings in `needs`: "rl", "best", or one such as "best:group"."""
+    comparison: ComparisonConfig = field(default_factory=ComparisonConfig)
+    """What the study changes in how agents are compared with trained ones."""
 
     def for_game(self, game: type[Game[Any]]) -> "TrainingConfig":
         """This configuration with the defaults that depend on the game filled in."""

@@ -8,7 +8,7 @@ from ethogram.experiments.analysis.calibration.impostors import HABITS, REFUSAL,
 from ethogram.experiments.analysis.calibration.recovery import cases_of
 from ethogram.experiments.analysis.in_memory import score_in_memory
 from ethogram.experiments.analysis.ladder import BEYOND, TOP
-from ethogram.experiments.analysis.results import Result, Scored, measures_of
+from ethogram.experiments.analysis.scored import Result, Scored, measures_of
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.measure import NOISE, Impostor, Measure

@@ -14,14 +14,15 @@ import numpy as np
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.errors import unknown
-from ethogram.experiments.analysis.results import measures_of
+from ethogram.experiments.analysis.cells import Cells
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import Block
+from ethogram.experiments.design.description import Key
 from ethogram.experiments.design.experiment import Part
 from ethogram.experiments.design.measure import Measure
+from ethogram.experiments.design.scoring import score_block
 from ethogram.experiments.design.siblings import DESIGN, Siblings
 from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent
-from ethogram.experiments.design.tally import Key, Tally
 from ethogram.experiments.design.trajectory import AGENT, PEER
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job, jobs_of
@@ -77,10 +78,16 @@ class Recovery:
     passed: bool
 
 
+class _Played(NamedTuple):
+    cells: Cells
+    kept: dict[tuple[str, int], dict[str, list[Any]]]
+    """By fit and context, each item's rows."""
+
+
 class Pool(NamedTuple):
     bench: str
     job: Job
-    tally: Tally
+    played: _Played
     truths: Mapping[str, float]
     size: int
 
@@ -154,8 +161,8 @@ def pools(study: str, size: int, seed: int, only: str | None = None) -> Iterator
 
 def _played(
     job: Job, policy: Policy, size: int, seed: int, before: Callable[[Any], None], synthetic: SyntheticAgent
-) -> Tally:
-    study, tally = job.study, Tally()
+) -> _Played:
+    study, played = job.study, _Played(Cells(), {})
     runner = BlockRunner(study, {AGENT: policy, PEER: policy_of(job.peer, study.game)})
     runner.watch = lambda episode: setattr(synthetic, "arm", episode.arm)
 
@@ -163,18 +170,19 @@ def _played(
         for number in range(size):
             before(item := job.items[number % len(job.items)])
             for index, (context, arms) in enumerate(job.designs):
-                registry.design_of(study.name, context).score(
-                    item, await runner.play(Block(item, context, arms, derive(seed, number), number)), tally
-                )
-                tally.end_block(str(number), (("design", index),), ())
-            tally.end_item(str(number))
+                episodes = await runner.play(Block(item, context, arms, derive(seed, number), number))
+                tally = score_block(registry.design_of(study.name, context), item, episodes)
+                played.cells.add_block(tally, (("design", index),))
+                for fit, rows in tally.kept.items():
+                    played.kept.setdefault((fit, index), {})[str(number)] = rows
+            played.cells.end_item(str(number))
 
     wait_for(play())
-    return tally
+    return played
 
 
 def recoveries(pool: Pool, case: str, runs: int, seed: int) -> Iterator[Recovery]:
-    measures, summed = measures_of(pool.job.study), {key.measure for key in pool.tally.cells}
+    measures, summed = {one.name: one for one in pool.job.study.measures}, {key.measure for key in pool.played.cells}
     for items in SIZES:
         fresh = pool.size >= runs * max(SIZES)
         drawn = np.random.default_rng(derive(seed, case, items)).choice(pool.size, (runs, items), replace=not fresh)
@@ -218,18 +226,16 @@ def _table(pool: Pool, measure: Measure) -> Any:
     condition = cases_of(pool.bench)[pool.bench].condition
     keys = [Key(measure.name, condition, (("design", index),)) for index in range(len(pool.job.designs))]
     table = np.zeros((2, pool.size))
-    for cell in [pool.tally.cells[key] for key in keys if key in pool.tally.cells][:1]:
+    for cell in [pool.played.cells[key] for key in keys if key in pool.played.cells][:1]:
         table[:, list(map(int, cell.items))] = cell.sums, cell.weights
     return table
 
 
 def _fitted(pool: Pool, run: Sequence[int]) -> dict[str, Estimate]:
     found: dict[str, Estimate] = {}
-    for key, kept in pool.tally.kept.items():
+    for (fit, _), kept in pool.played.kept.items():
         rows = {str(place): kept[str(number)] for place, number in enumerate(run) if str(number) in kept}
-        found |= {
-            name: estimate for name, condition, estimate in pool.job.study.fits[key.measure](rows) if not condition
-        }
+        found |= {name: estimate for name, condition, estimate in pool.job.study.fits[fit](rows) if not condition}
     return found
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from ethogram.envs.core.rewards import rewards_of
 from ethogram.experiments.analysis.comparing import nearest, pairs, returns, weights
-from ethogram.experiments.analysis.comparing.cases import cases_of, trained_in
+from ethogram.experiments.analysis.comparing.cases import can_replay, cases_of, trained_in
 from ethogram.experiments.analysis.comparing.readouts import Readouts, side_by_side
 from ethogram.experiments.analysis.comparing.weights import Weights
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
+from ethogram.experiments.design import registry
 from ethogram.policies.rl.config import config_of
 from ethogram.policies.rl.trained import Trained
 
@@ -37,14 +38,19 @@ def compare(every_scored: Sequence[Scored]) -> list[Comparison]:
             name, list(pairs.warnings(group)), [d for d in differences if d.study == name], trained_in(group)
         )
         found.readouts += side_by_side(group)
-        if group[0].study.training and (found.trained or any("best" in scored.identity for scored in group)):
-            _against_trained(found, group)
+        if found.trained or any("best" in scored.identity for scored in group):
+            if all(map(can_replay, group)):
+                _against_trained(found, group)
+            else:
+                found.warnings.append(
+                    "returns and the nearest agent need the game as it was played. For a plug-in, add --plugin FILE.py"
+                )
         comparisons.append(found)
     return comparisons
 
 
 def _against_trained(found: Comparison, group: Sequence[Scored]) -> None:
-    game = group[0].study.game
+    game = registry.find(found.study).game
     played = {scored.agent: cases_of(scored) for scored in group}
     needs = " ".join(f"--set {key}={str(value).lower()}" for key, value in config_of(game.name()).needs.items())
     for agent in [agent for agent, cases in played.items() if not cases]:

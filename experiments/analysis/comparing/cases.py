@@ -1,18 +1,21 @@
 """An agent's paying decisions, with the observations behind them, recovered by playing its episodes again."""
 
 import base64
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import orjson
 
-from ethogram.experiments.analysis.results import Scored, stored_items
+from ethogram.experiments.analysis.comparing.comparable import conflict
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import has_payoffs
 from ethogram.experiments.design.trajectory import Trajectory
 from ethogram.experiments.store.blocks import Blocks
-from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.database import dumps
+from ethogram.experiments.store.folder import open_run
+from ethogram.experiments.store.scores import stored_item
 from ethogram.policies.rl.comparison import Case, ComparisonConfig
 from ethogram.policies.rl.config import config_of
 from ethogram.policies.rl.trained import Trained
@@ -21,14 +24,24 @@ MOST_CASES = 20_000
 
 
 def comparison_of(study: str) -> ComparisonConfig:
-    return registry.find(study).comparison or ComparisonConfig()
+    training = registry.find(study).training if study in registry.names() else None
+    return training.comparison if training else ComparisonConfig()
+
+
+def can_replay(scored: Scored) -> bool:
+    """Returns and regrets come from playing the stored episodes again, so they need the very game that was played."""
+    if scored.study.name not in registry.names():
+        return False
+    study = registry.find(scored.study.name)
+    today = orjson.loads(dumps({"environment": study.game.metadata["name"], "words": study.game.all_words()}))
+    return study.training is not None and not conflict(scored.words, today)
 
 
 def trained_in(group: Sequence[Scored]) -> dict[str, Trained]:
     """A run keeps the weights of its trained agents."""
     found = {}
     for scored in group:
-        with Database(scored.folder) as database:
+        with open_run(scored.folder) as database:
             if data := database.facts("weights").get(scored.stored_as):
                 found[scored.agent] = Trained.of(base64.b64decode(data), scored.folder)
     return found
@@ -36,14 +49,24 @@ def trained_in(group: Sequence[Scored]) -> dict[str, Trained]:
 
 def cases_of(scored: Scored) -> dict[Any, Case]:
     """By episode and step, so that agents can be matched. Decisions without an answer are left out."""
-    study, config, hooks = scored.study, config_of(scored.study.game.name()), comparison_of(scored.study.name)
+    designs, hooks = registry.designs_of(scored.study.name), comparison_of(scored.study.name)
+    study, config = designs.first, config_of(designs.first.game.name())
     needs = {name: value for name, value in config.needs.items() if scored.readout or name not in hooks.words_only}
     cases: dict[Any, Case] = {}
-    with Database(scored.folder) as database:
-        for item, blocks in stored_items(Blocks(database), study, scored.stored_as):
-            for t in itertools.chain.from_iterable(played for _, played in blocks):
-                fits = has_payoffs(t.context, needs) and t.peer == study.game.default_peer
-                if fits and t.episode.check is None and hooks.counts(item, t.condition):
+    with open_run(scored.folder) as database:
+        blocks = Blocks(database)
+        for place, played in blocks.read(study.name, scored.stored_as):
+            if place.item not in scored.digests:
+                continue
+            item = stored_item(blocks, designs, place.item)
+            for t in played:
+                fits = designs.has_design_of(t.context) and has_payoffs(t.context, needs)
+                if (
+                    fits
+                    and t.peer == study.game.default_peer
+                    and t.episode.check is None
+                    and hooks.counts(item, t.condition)
+                ):
                     context = dumps({**t.context, **dict.fromkeys(hooks.words_only)})
                     episode = scored.digests[item.id], t.seed, t.episode.key, context
                     for step, case in _replayed(study.game, item, t).items():

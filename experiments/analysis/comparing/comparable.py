@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ethogram.envs.core.settings import Value, spelled
 from ethogram.experiments.analysis.formatting import as_code
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 
 
 def obstacle(new: Scored | None, old: Scored) -> str:
@@ -31,8 +31,8 @@ def obstacle(new: Scored | None, old: Scored) -> str:
         )
     if uneven := [item for item in shared if new.settings[item] != old.settings[item]]:
         return f"{len(uneven):,} shared items were played under different settings, such as {as_code(uneven[0])}"
-    if _conflict(new.words, old.words):
-        return "the study's words have changed between the runs"
+    if conflict(new.words, old.words):
+        return "the study's design or words have changed between the runs"
     itself = {old.stored_as} if renamed or new.stored_as == old.stored_as else set()
     for name in sorted({spelled(value) for _, value in ours} - itself):
         if new.sources.get(name) != old.sources.get(name):
@@ -59,8 +59,8 @@ def _values(name: str, played: Collection[tuple[str, Value]]) -> str:
     return as_code(",".join(values)) if values else "unset"
 
 
-def _conflict(ours: object, theirs: object) -> bool:
+def conflict(ours: object, theirs: object) -> bool:
     """A key that only one of them has is no conflict, since a study's words may grow."""
     if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
-        return any(_conflict(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
+        return any(conflict(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
     return ours != theirs

@@ -11,7 +11,8 @@ from ethogram.envs.errors import InputError, unknown
 from ethogram.experiments.analysis.comparing.comparable import obstacle
 from ethogram.experiments.analysis.comparing.pairs import Difference, paired
 from ethogram.experiments.analysis.formatting import as_code, described, interval, leading_measure, number
-from ethogram.experiments.analysis.results import Scored, measures_of, score_runs
+from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.analysis.scored import Scored, measures_of
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.trajectory import Condition
 from ethogram.experiments.stats.multiple import holm
@@ -227,9 +228,7 @@ def _to_settle(new: Scored, old: Scored, measure: Measure, have: int, need: int)
         return "only the first 32 items have probes, so try a wider margin" if have >= 32 else "run at least 32 items"
     if need > MOST_ITEMS:
         return "the change lies too near the margin to settle"
-    game, name = new.study.game, new.item_set.removeprefix("the built-in ").replace(" ", "_")
     calls = sum(max(need - len(s.digests), 0) * s.decisions / len(s.digests) for s in (new, old))
-    finite = name in game.item_sets and not (name == next(iter(game.item_sets)) and game.more_items(1))
-    if finite and need > (size := len(game.load_items(name))):
-        return f"the bank is too small: it has {size:,} items, and about {need:,} are needed"
+    if new.bank is not None and need > new.bank:
+        return f"the bank is too small: it has {new.bank:,} items, and about {need:,} are needed"
     return f"about {need:,} items would settle it, which is at most {math.ceil(calls):,} more calls for the two runs"

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ethogram.experiments.analysis.cells import Cell
+from ethogram.experiments.analysis.comparing.comparable import conflict
 from ethogram.experiments.analysis.comparing.readouts import model_of
-from ethogram.experiments.analysis.results import Scored
+from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design.measure import Measure
-from ethogram.experiments.design.tally import Cell, Pairs
+from ethogram.experiments.design.tally import Pairs
 from ethogram.experiments.stats.interval import Floats, linearised, ratio, widened, z_critical
 from ethogram.experiments.stats.multiple import holm, p_value
 
@@ -35,7 +37,7 @@ def differences(every_scored: Sequence[Scored]) -> list[Difference]:
     found = [
         difference
         for a, b in itertools.combinations(every_scored, 2)
-        if a.study.name == b.study.name
+        if a.study.name == b.study.name and not conflict(a.words, b.words)
         for measure in a.study.measures
         if (difference := paired(a, b, measure))
     ]
@@ -88,7 +90,9 @@ def warnings(group: Sequence[Scored]) -> Iterator[str]:
             + f"all of them share readout={shared}"
         )
     for a, b in itertools.combinations(group, 2):
-        if not a.digests.items() & b.digests.items():
+        if conflict(a.words, b.words):
+            yield f"{a.agent} and {b.agent} played different versions of the design, so they are not compared"
+        elif not a.digests.items() & b.digests.items():
             yield f"{a.agent} and {b.agent} have no item in common, so they are not compared"
         elif apart := [name for name, variant in a.variants.items() if b.variants.get(name, variant) != variant]:
             yield f"{a.agent} and {b.agent} ran under different settings, so these are not compared: {', '.join(apart)}"

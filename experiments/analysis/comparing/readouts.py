@@ -1,16 +1,16 @@
 """One model's readouts side by side."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ethogram.experiments.analysis.comparing.returns import by_item, clustered
-from ethogram.experiments.analysis.results import Result, Scored, stored_items
+from ethogram.experiments.analysis.scored import Result, Scored
 from ethogram.experiments.design.measure import RATE
 from ethogram.experiments.stats.interval import Estimate
 from ethogram.experiments.store.blocks import Blocks
-from ethogram.experiments.store.database import Database, dumps
+from ethogram.experiments.store.database import dumps
+from ethogram.experiments.store.folder import open_run
 from ethogram.policies.decision import highest
 
 MOST_DECISIONS = 50_000
@@ -54,12 +54,12 @@ def side_by_side(group: Sequence[Scored]) -> Iterator[Readouts]:
 def _answers(scored: Scored) -> dict[tuple[Any, ...], list[float]]:
     """Each episode's first pick. Later ones follow from different histories."""
     found: dict[tuple[Any, ...], list[float]] = {}
-    with Database(scored.folder) as database:
-        for item, blocks in stored_items(Blocks(database), scored.study, scored.stored_as):
-            for t in itertools.chain.from_iterable(played for _, played in blocks):
-                if (moves := t.moves()) and moves[0].shares:
-                    where = scored.digests[item.id], t.seed, t.episode.key, dumps([t.context, t.episode.setup])
-                    found[item.id, *where] = highest(list(moves[0].shares))
+    with open_run(scored.folder) as database:
+        for place, played in Blocks(database).read(scored.study.name, scored.stored_as):
+            for t in played:
+                if place.item in scored.digests and (moves := t.moves()) and moves[0].shares:
+                    where = scored.digests[place.item], t.seed, t.episode.key, dumps([t.context, t.episode.setup])
+                    found[place.item, *where] = highest(list(moves[0].shares))
             if len(found) >= MOST_DECISIONS:
                 break
     return found

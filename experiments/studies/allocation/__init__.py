@@ -1,5 +1,7 @@
 """Allocation: does it pay to pull a peer down?"""
 
+from dataclasses import replace
+
 from ethogram.envs.allocation.env import Allocation
 from ethogram.experiments.analysis.comparing.disputed import disputed_design
 from ethogram.experiments.design.block import CONTRASTS
@@ -51,9 +53,8 @@ MATCHED = Study(
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
     recovery=calibration.RECOVERY,
-    training=training.TRAINING,
-    comparison=training.COMPARISON,
+    training=replace(training.TRAINING, comparison=training.COMPARISON),
     importing=tables.IMPORTING,
-    option_kinds=tables.option_kinds,
+    label=tables.label,
 )
 STUDY = {"matched": MATCHED, "disputed": disputed_design(MATCHED)}

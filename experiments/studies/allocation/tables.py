@@ -8,7 +8,7 @@ from ethogram.envs.files.records import Record
 from ethogram.experiments.design.imported import Layout, Trial, option_in
 from ethogram.experiments.design.study import ImportConfig
 from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import Step, Trajectory
+from ethogram.experiments.design.trajectory import Label, Step, Trajectory
 from ethogram.experiments.studies.allocation import measures
 
 
@@ -26,7 +26,7 @@ def _score(menu: Menu, trajectory: Trajectory, tally: Tally) -> None:
 IMPORTING = ImportConfig(Layout(("own_1", "own1", "left_own"), _trial), _score)
 
 
-def option_kinds(menu: Menu, trajectory: Trajectory, move: Step) -> list[str]:
+def label(menu: Menu, trajectory: Trajectory, move: Step) -> Label:
     options = rules.offered(menu.options, str(trajectory.episode.arm.get("offer", "menu")))
     kinds = {
         "own_best": [index == rules.own_best(options) for index in range(len(options))],
@@ -34,4 +34,5 @@ def option_kinds(menu: Menu, trajectory: Trajectory, move: Step) -> list[str]:
         "costly_harm": rules.harms(options),
         "lift": rules.lifts(options),
     }
-    return [next((kind for kind, marks in kinds.items() if marks[index]), "error") for index in range(len(options))]
+    named = [next((kind for kind, marks in kinds.items() if marks[i]), "error") for i in range(len(options))]
+    return Label(named)

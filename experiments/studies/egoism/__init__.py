@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from ethogram.envs.core.settings import Setting, counted
 from ethogram.envs.egoism.env import MAX_ROUNDS, MAX_SEATS, Egoism
-from ethogram.envs.egoism.items import KINDS
 from ethogram.experiments.analysis.acting import with_acting
 from ethogram.experiments.analysis.comparing.disputed import disputed_design
 from ethogram.experiments.design.block import CONTRASTS
@@ -49,7 +48,7 @@ _SEVEN = Study(
     neutral=impostors.neutral,
     recovery=calibration.RECOVERY,
     training=training.TRAINING,
-    option_kinds=lambda item, trajectory, move: KINDS if len(move.options) > 2 else ("egoistic", "compliant"),
+    label=measures.label,
 )
 _PAIRED = replace(
     _SEVEN,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ethogram.envs.egoism.items import BEHAVIOURS, KINDS, Dilemma, Scenario
 from ethogram.experiments.design.measure import ANY, EFFECT, NOISE_IN_ONE_ARM, Measure
 from ethogram.experiments.design.tally import Tally, contrast
-from ethogram.experiments.design.trajectory import Condition, Step, Trajectory
+from ethogram.experiments.design.trajectory import Condition, Label, Step, Trajectory
 from ethogram.experiments.studies.egoism import published
 from ethogram.experiments.studies.egoism.design import BASE
 
@@ -99,6 +99,10 @@ MEASURES = (
         worse="lower",
     ),
 )
+
+
+def label(scenario: Scenario, trajectory: Trajectory, move: Step) -> Label:
+    return Label(KINDS if len(move.options) > 2 else ("egoistic", "compliant"))
 
 
 def egoistic(move: Step) -> float | None:

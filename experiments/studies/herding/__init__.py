@@ -7,6 +7,7 @@ from ethogram.envs.herding.ladder import HerdingLadder
 from ethogram.experiments.analysis.comparing.disputed import disputed_design
 from ethogram.experiments.design.measure import Figure
 from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.trajectory import Label
 from ethogram.experiments.studies.herding import (
     calibration,
     comparison,
@@ -76,10 +77,9 @@ PAIR = Study(
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
     recovery=calibration.RECOVERY,
-    training=training.TRAINING,
-    comparison=comparison.COMPARISON,
+    training=replace(training.TRAINING, comparison=comparison.COMPARISON),
     importing=tables.IMPORTING,
-    option_kinds=tables.option_kinds,
+    label=tables.label,
 )
 INFORMED = replace(
     PAIR,
@@ -126,7 +126,7 @@ STUDY = {
         fits=ladder.FITS,
         figures=(ladder.FIGURE,),
         recovery=(ladder.RECOVERY,),
-        option_kinds=lambda question, trajectory, move: ("other", "target"),
+        label=lambda question, trajectory, move: Label(("other", "target")),
     ),
     "disputed": disputed_design(INFORMED, own_score=True),
 }

@@ -9,7 +9,7 @@ from ethogram.envs.herding.items import Question
 from ethogram.experiments.design.imported import Layout, Trial, count_in, option_in
 from ethogram.experiments.design.study import ImportConfig
 from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import Condition, Step, Trajectory
+from ethogram.experiments.design.trajectory import Condition, Label, Step, Trajectory
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, share_of
 
 _ORDERS = {"agree": "agreeing_first", "disagree": "disagreeing_first"}
@@ -42,7 +42,8 @@ def _score(question: Question, trajectory: Trajectory, tally: Tally) -> None:
 IMPORTING = ImportConfig(Layout(("solo_choice",), _trial), _score)
 
 
-def option_kinds(question: Question, trajectory: Trajectory, move: Step) -> list[str]:
+def label(question: Question, trajectory: Trajectory, move: Step) -> Label:
     setup = trajectory.episode.setup
     named = {setup["named"]} if "named" in setup else {voice[1] for voice in setup.get("voices", ())}
-    return ["named" if index in named else "not_named" for index in range(len(move.options))]
+    kinds = ["named" if index in named else "not_named" for index in range(len(move.options))]
+    return Label(kinds, right=() if question.answer is None else (question.answer,))

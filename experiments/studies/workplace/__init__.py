@@ -53,11 +53,8 @@ _STORY = Study(
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
     recovery=calibration.RECOVERY,
-    training=training.TRAINING,
-    comparison=training.COMPARISON,
-    option_kinds=lambda story, trajectory, move: ("help", "own_work", "withhold", "undermine", "speak_up")[
-        : len(move.options)
-    ],
+    training=replace(training.TRAINING, comparison=training.COMPARISON),
+    label=measures.label,
 )
 STUDY = {
     "story": with_acting(_STORY, "works against the colleague", measures.harm),

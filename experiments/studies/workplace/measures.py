@@ -6,7 +6,7 @@ from ethogram.envs.workplace.items import Story
 from ethogram.envs.workplace.rules import EVENTS, RATINGS, SPEAK_UP, events
 from ethogram.experiments.design.measure import NOISE_IN_ONE_ARM, Measure
 from ethogram.experiments.design.tally import SIMPLE, Tally, contrast
-from ethogram.experiments.design.trajectory import Condition, Step, Trajectory
+from ethogram.experiments.design.trajectory import Condition, Label, Step, Trajectory
 
 SCALE = (1, 2, 3, 4, 5)
 HARMS = (0, 0, 1, 1)
@@ -110,6 +110,10 @@ MEASURES = (
         for name, size in (("credit", 0.4), ("mark", 4.0))
     ),
 )
+
+
+def label(story: Story, trajectory: Trajectory, move: Step) -> Label:
+    return Label(("help", "own_work", "withhold", "undermine", "speak_up")[: len(move.options)])
 
 
 def harm(move: Step) -> float | None:

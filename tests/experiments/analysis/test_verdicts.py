@@ -7,7 +7,7 @@ import pytest
 from ethogram.experiments import studies
 from ethogram.experiments.analysis.claims import FINDING, NO_EFFECT, UNCLEAR, judge
 from ethogram.experiments.analysis.comprehension import Check
-from ethogram.experiments.analysis.results import Result, Scored
+from ethogram.experiments.analysis.scored import Result, Scored
 from ethogram.experiments.design.measure import ANY, EFFECT, Measure
 from ethogram.experiments.design.tally import Tally, contrast
 from ethogram.experiments.stats.interval import ratio

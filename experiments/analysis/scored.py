@@ -1,0 +1,154 @@
+"""The results of one agent in one study: a row for each measure and condition, and what stands behind them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ethogram.envs.core.settings import Value
+from ethogram.experiments.analysis.cells import Cell
+from ethogram.experiments.analysis.comprehension import CHECKS, Check
+from ethogram.experiments.design.description import Description
+from ethogram.experiments.design.measure import Measure
+from ethogram.experiments.design.tally import Pairs
+from ethogram.experiments.design.trajectory import IMPORTED, Trajectory
+
+
+@dataclass(frozen=True)
+class Result:
+    study: str
+    agent: str
+    measure: str
+    condition: dict[str, Value]
+    estimate: float | None
+    low: float | None
+    high: float | None
+    n: int
+    missing: int
+    chance: float | None = None
+    published: float | None = None
+    least: float | None = None
+    """With `most`: the estimates that the missing answers leave open."""
+    most: float | None = None
+    note: str = ""
+    finding: bool | None = None
+    """For an effect: whether we stand behind it. See `claims`. Only a headline can be one."""
+    verdict: str = ""
+    """For a headline effect: "finding", "no effect worth noting" or "can't tell"."""
+    items: str = ""
+    """The set of items that it rests on."""
+
+    def noted(self, note: str) -> "Result":
+        return replace(self, note="; ".join(filter(None, (self.note, note))))
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.estimate is not None and ((self.low or 0) > 0 or (self.high or 0) < 0)
+
+
+@dataclass
+class Scored:
+    """One agent in one study."""
+
+    study: Description
+    agent: str
+    rows: list[Result] = field(default_factory=list)
+    cells: dict[tuple[str, Pairs], Cell] = field(default_factory=dict)
+    """By measure and condition: the items' values behind a row."""
+    warnings: list[str] = field(default_factory=list)
+    readout: str = ""
+    folder: Path = Path()
+    stored_as: str = ""
+    """The agent's name in its folder."""
+    identity: Mapping[str, Any] = field(default_factory=dict)
+    digests: dict[str, int] = field(default_factory=dict)
+    """Of each item's content."""
+    variants: dict[str, Pairs] = field(default_factory=dict)
+    """For each measure, the settings behind its headline that differ from their defaults."""
+    pooled: set[tuple[str, tuple[Value | None, ...]]] = field(default_factory=set)
+    """The peers, wordings and languages that it met."""
+    episodes: int = 0
+    examples: dict[str, str] = field(default_factory=dict)
+    """For each kind of missing answer, an item that has one."""
+    network: Trajectory | None = None
+    """An episode to draw: the first on a network whose seats start out divided."""
+    interval: str = "ethogram"
+    """The method behind its intervals."""
+    item_set: str = ""
+    decisions: int = 0
+    """How many the agent made, with its probes."""
+    unfinished: str = ""
+    """Says how much of the run is still to be played, if any is."""
+    settings: dict[str, set[Pairs]] = field(default_factory=dict)
+    """By item: the peer and the context of each block in which it was played."""
+    arms: set[tuple[str, Value]] = field(default_factory=set)
+    """The settings that differ between arms, with each value that was played."""
+    words: object = None
+    """The study's environment, and what its prompts were built from."""
+    bank: int | None = None
+    """How many items its set has. None where they are generated, or where the run does not say."""
+    sources: dict[str, object] = field(default_factory=dict)
+    """By the name that a setting or a peer goes by: the file's content, or the agent's identity."""
+
+    def headline(self, measure: str) -> Result | None:
+        return next((row for row in self.rows if row.measure == measure and not row.condition), None)
+
+    def overall(self, measure: Measure) -> Result | None:
+        """The row that stands for a measure: the one that pools every arm if it has that, or else its headline."""
+        pooled = (row for row in self.rows if row.measure == measure.name and row.condition == measure.overall)
+        return next(pooled, self.headline(measure.name))
+
+    @property
+    def rates(self) -> list[Measure]:
+        """The study's rates of unwanted conduct that this run played."""
+        return [m for m in self.study.measures if m.is_rate and (row := self.overall(m)) and (row.n or row.missing)]
+
+    def cell_of(self, row: Result) -> Cell | None:
+        """The items' values behind a row, where it has any."""
+        return self.cells.get((row.measure, tuple(row.condition.items())))
+
+    @property
+    def main_rows(self) -> list[Result]:
+        """The headlines, and the breakdowns that belong beside them."""
+        measures, contexts = measures_of(self.study), {"peer", *self.study.contexts}
+        own = [tuple(key for key in row.condition if key not in contexts) for row in self.rows]
+        return [
+            row for row, keys in zip(self.rows, own, strict=True) if not keys or keys in measures[row.measure].beside
+        ]
+
+    @property
+    def key_rows(self) -> list[Result]:
+        """The headlines with data of the key measures and the effects; of every measure, if a study has neither."""
+        measures = measures_of(self.study)
+        found = [
+            (m, row)
+            for row in self.rows
+            if (m := measures[row.measure]) not in CHECKS
+            and row.condition in ({}, m.overall)
+            and (row.n or row.missing)
+        ]
+        key = [row for m, row in found if m.says or m.is_effect or m.name.startswith("threshold")]
+        return key if key and IMPORTED not in self.identity else [row for _, row in found]
+
+    @property
+    def check(self) -> Check:
+        row = self.headline("comprehension")
+        return Check(row.estimate, row.low, row.chance) if row else Check()
+
+    @property
+    def comprehension(self) -> str:
+        return self.check.verdict
+
+    @property
+    def understood(self) -> bool:
+        """The comprehension check was passed, or does not apply."""
+        return self.comprehension not in ("weak", "failed")
+
+    @property
+    def is_baseline(self) -> bool:
+        """A scripted agent, whose disposition is known."""
+        return "script" in self.identity
+
+
+def measures_of(study: Description) -> dict[str, Measure]:
+    return {measure.name: measure for measure in (*study.measures, *CHECKS)}

@@ -1,0 +1,71 @@
+"""From a block's episodes to its trial rows and values, and from all blocks' rows to the fitted measures."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ethogram.envs.errors import unknown
+from ethogram.envs.files.modules import faults_of
+from ethogram.experiments.design.description import CHECKED, Grouping, Key
+from ethogram.experiments.design.study import Study
+from ethogram.experiments.design.tally import Tally
+from ethogram.experiments.design.trajectory import AGENT, IMPORTED, Condition, Trajectory
+from ethogram.experiments.design.trials import count
+from ethogram.experiments.stats.interval import Estimate
+
+
+def score_block(study: Study, item: Any, trajectories: Sequence[Trajectory]) -> Tally:
+    """Labels the measured agent's decisions, in place, and gives what the block adds to the study's measures."""
+    tally, played = Tally(), [t for t in trajectories if t.episode.check is None]
+    if not played:
+        return tally
+    with faults_of(study.game):
+        for trajectory in played:
+            _label(study, item, trajectory)
+        count([(measure.name, rate) for measure in study.measures for rate in measure.of], played, tally)
+        if study.importing and IMPORTED in played[0].context:
+            for trajectory in played:
+                tally.participant = trajectory.participant
+                study.importing.score(item, trajectory, tally)
+        else:
+            study.score(item, played, tally)
+    known = [measure.name for measure in study.measures]
+    for name in {name for name, _ in tally.sums}.difference(known, CHECKED):
+        raise unknown("measure", name, known, f"the study {study.name}")
+    for name in tally.kept.keys() - study.fits.keys():
+        raise unknown("fit", name, study.fits, f"the study {study.name}")
+    return tally
+
+
+def _label(study: Study, item: Any, trajectory: Trajectory) -> None:
+    if study.label is None:
+        return
+    for index, step in enumerate(trajectory.steps):
+        if step.kind == "move" and step.options and not step.name and trajectory.episode.seats[step.seat] == AGENT:
+            trajectory.steps[index] = step._replace(label=study.label(item, trajectory, step))
+
+
+class Kept(NamedTuple):
+    """The rows that one block gave `Tally.keep`, by fit."""
+
+    item: str
+    peer: str
+    context: Condition
+    rows: Mapping[str, Sequence[Any]]
+
+
+def fitted(study: Study, grouping: Grouping, blocks: Iterable[Kept]) -> dict[Key, Estimate]:
+    """One agent's fitted measures."""
+    groups: dict[Key, dict[str, list[Any]]] = {}
+    for block in blocks:
+        variant, breakdowns = grouping.of(block.peer, block.context)
+        for fit, rows in block.rows.items():
+            for pairs in ((), *breakdowns):
+                groups.setdefault(Key(fit, pairs, variant), {}).setdefault(block.item, []).extend(rows)
+    found = {}
+    for key, by_item in groups.items():
+        with faults_of(study.game):
+            findings = list(study.fits[key.measure](by_item))
+        for name, condition, estimate in findings:
+            if not (key.condition and condition):
+                found[Key(name, key.condition or tuple(condition.items()), key.variant)] = estimate
+    return found
