@@ -190,11 +190,6 @@ def _from_object(given: Any, spec: Spec, name: str = "") -> Agent:
         spec.allow("name", "takes")
         identity = {"function": _name_of(given), "source": source_digest(given)}
         return Agent(name, identity, lambda game: given, fingerprint=fingerprint(given))
-    if any(kind.__name__ == "EmbeddedChat" for kind in type(given).__mro__):
-        from ethogram.agents.hf.backend import Embedded
-
-        spec.allow(*_PROMPT_KEYS, "takes")
-        return with_backend(spec, Embedded(given), name)
     from ethogram.agents.custom.backend import CustomAgent
 
     spec.allow(*_OBJECT_KEYS, "takes")

@@ -15,6 +15,8 @@ from ethogram.policies.rl.config import CONFIGS
 from ethogram.policies.rl.trained import Trained
 from ethogram.policies.scripted.registry import _DRAWS, ScriptedPolicy
 
+_SUCCESSORS = {f"{game}_v0": f"{game}_v1" for game in ("allocation", "egoism", "herding", "workplace")}
+"""Replaced environments whose agents play in today's, which has the same observations and features."""
 _NOISE = ("lapse", "draws")
 """As for scripted agents. With either, an agent is one to be matched, and no candidate."""
 
@@ -25,18 +27,24 @@ def trained(spec: Spec) -> Agent:
     data, facts = network.saved(), network.facts
 
     def policy(game: Any) -> Policy:
-        if facts["environment"] != game.metadata["name"]:
-            other_version = facts["game"] == game.name()
-            raise InputError(
-                f"{spec.target}: was trained in {facts['environment']}, and can't play {game.metadata['name']}."
-                + " Run it into a new folder with its own version of the design, or train it again." * other_version
-            )
+        _check_plays(spec.target, facts, game.metadata["name"])
         return _noisy(spec, network)
 
     identity = {key: facts[key] for key in ("environment", "reward")} | {
         "sha256": hashlib.sha256(data).hexdigest()[:16]
     }
     return Agent(spec.name, identity | _noise(spec), policy, weights=None if _noise(spec) else data)
+
+
+def _check_plays(file: str, facts: dict[str, Any], environment: str) -> None:
+    trained_in = facts["environment"]
+    if environment not in (trained_in, _SUCCESSORS.get(trained_in)):
+        study = environment.rpartition("_v")[0]
+        reward = facts["reward"] if study == facts["game"] else "NAME"
+        raise InputError(
+            f"{file}: was trained in {trained_in}, and can't play {environment}. "
+            f"Train one that can: ethogram train {study} --reward {reward} --out FILE"
+        )
 
 
 def best(spec: Spec) -> Agent:

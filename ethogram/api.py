@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ethogram.agents.agent import closing, policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
 from ethogram.arguments import READY, split
@@ -21,7 +22,6 @@ from ethogram.experiments.design.registry import register
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.experiments.engine.episode import play
-from ethogram.experiments.engine.outside_run import closing, policy_of
 from ethogram.experiments.engine.runner import run_experiment
 from ethogram.experiments.store.database import dumps
 from ethogram.experiments.store.folder import open_run

@@ -6,7 +6,8 @@ from typing import Any
 
 from ethogram.envs.errors import AgentFailed, InputError, Stopped
 from ethogram.envs.files.modules import fault
-from ethogram.policies.decision import Choice, Decision, Policy, settle
+from ethogram.policies.answers import settle
+from ethogram.policies.decision import Choice, Decision, Policy
 from ethogram.policies.llm.model import CallFailed, NoProbabilities
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ethogram.envs.core.game import Observation, Vector
 from ethogram.envs.core.scene import ResponseSchema, Scene
-from ethogram.envs.errors import InputError, quoted
 
 Kind = Literal["move", "aside", "probe"]
 Status = Literal["ok", "refused", "unreadable", "truncated", "too_long"]
@@ -67,8 +66,6 @@ class Decision:
     """What is asked for where the move is no pick: a message, or a `ResponseSchema` of the game's own."""
     instructions: Mapping[str, str] | None = None
     """How a model is told to answer, where the run has its own wording or another language."""
-    added_options: int = 0
-    """So many last options may be left out of a list of probabilities."""
 
     @classmethod
     def of(
@@ -94,9 +91,7 @@ class Decision:
         order, form = rotated(len(info["options"]), rotation), info["form"]
         seen, mask, scene = observation["observation"], observation["action_mask"], partial(itemgetter("scene"), info)
         name = form.name if form else ""
-        return cls(
-            seen, mask, order, seed, scene, "move", name, history, form, info["instructions"], info["added_options"]
-        )
+        return cls(seen, mask, order, seed, scene, "move", name, history, form, info["instructions"])
 
     @property
     def asks_for_text(self) -> bool:
@@ -180,73 +175,3 @@ def derive(*parts: object) -> int:
 def rotated(count: int, by: int) -> tuple[int, ...]:
     by = by % count if count else 0
     return (*range(by, count), *range(by))
-
-
-@lru_cache(4096)
-def _uniform(seed: int) -> float:
-    """A number from 0 to 1. It is kept, since every arm of a block asks with the same seeds."""
-    return derive(seed, "draw") / 2**63
-
-
-def draw(probabilities: Sequence[float], seed: int) -> int:
-    point = _uniform(seed)
-    for index, probability in enumerate(probabilities):
-        point -= probability
-        if point < 0:
-            return index
-    return max(index for index, probability in enumerate(probabilities) if probability > 0)
-
-
-def highest(scores: Sequence[float]) -> list[float]:
-    """Probabilities that take the option with the highest score, and share a tie evenly."""
-    best = max(scores)
-    return [(score == best) / scores.count(best) for score in scores]
-
-
-def filled(form: ResponseSchema, answer: Any, choice: Choice) -> Choice:
-    """An impossible answer is no answer, with the reason."""
-    try:
-        value = form.read(answer)
-    except ValueError as error:
-        return replace(choice, status="unreadable", note=str(error))
-    return replace(choice, status="ok", value=value, reply=choice.reply or (value if form.text else None))
-
-
-def settle(answer: Answer, decision: Decision) -> Choice:
-    """A policy's answer as a choice. Nothing, or a masked action, is a refusal; anything malformed is an error."""
-    if isinstance(answer, np.ndarray):
-        answer = answer.tolist()
-    elif isinstance(answer, Choice):
-        return answer
-    if answer is None:
-        return Choice(status="refused")
-    if decision.form:
-        return filled(decision.form, answer, Choice())
-    count = len(decision.order)
-    if isinstance(answer, (int, np.integer)) and 0 <= answer < len(decision.mask):
-        return Choice(int(answer)) if answer < count else Choice(status="refused")
-    if not count and isinstance(answer, str):
-        return Choice(reply=answer)
-    if probabilities := _probabilities(answer, decision):
-        return Choice(draw(probabilities, decision.seed), probabilities)
-    wanted = f"an index below {count}, {count} probabilities that sum to 1," if count else "a text"
-    raise InputError(f"the policy gave {quoted(answer)}; it should give {wanted} or None.")
-
-
-def _probabilities(answer: Any, decision: Decision) -> tuple[float, ...] | None:
-    """One for each option, from as many numbers, or from one for each action with zeros for the masked ones."""
-    if isinstance(answer, (str, dict)):
-        return None
-    try:
-        weights = list(map(float, answer))
-    except (TypeError, ValueError):
-        return None
-    count = len(decision.order)
-    if len(weights) == len(decision.mask) and not any(weights[count:]):
-        del weights[count:]
-    elif len(weights) == count - decision.added_options and decision.added_options:
-        weights += [0.0] * decision.added_options
-    total = sum(weights)
-    if len(weights) == count and abs(total - 1) < 1e-3 and min(weights) >= 0:
-        return tuple([weight / total for weight in weights])
-    return None

@@ -35,7 +35,7 @@ class Embedded(Backend):
     def __init__(self, chat: EmbeddedChat) -> None:
         transformers.logging.disable_progress_bar()
         self.chat = chat
-        self.identity = chat._identifying_params
+        self.identity = chat.identity
         self.blocks_at_once = 32
         self._waiting: list[_Call] = []
         self._worker: asyncio.Task[None] | None = None
@@ -76,7 +76,7 @@ class Embedded(Backend):
 
     async def _work(self) -> None:
         self._thread = self._thread or ThreadPoolExecutor(1)
-        writing, unanswered = Writing(self.chat), list[_Call]()
+        writing, unanswered = Writing[_Call](self.chat), list[_Call]()
         while (self._waiting or writing) and not self._closing.is_set():
             count = 0
             while count != len(self._waiting):
@@ -88,7 +88,7 @@ class Embedded(Backend):
             try:
                 await asyncio.get_running_loop().run_in_executor(self._thread, self._compute, batch, writing)
             except Exception as error:
-                writing = Writing(self.chat)
+                writing = Writing[_Call](self.chat)
                 for call in unanswered:
                     if not call.answer.done():
                         call.answer.set_exception(error)
@@ -113,7 +113,7 @@ class Embedded(Backend):
         self._waiting = later
         return batch
 
-    def _compute(self, batch: list[_Call], writing: Writing) -> None:
+    def _compute(self, batch: list[_Call], writing: Writing[_Call]) -> None:
         """Hands each answer over as it is finished, so that an interrupted batch loses only the work in hand."""
         with COMPUTING:
             for call, response in self._answers(batch, writing):
@@ -121,14 +121,14 @@ class Embedded(Backend):
                 if self._closing.is_set():
                     return
 
-    def _answers(self, batch: list[_Call], writing: Writing) -> Iterator[tuple[_Call, Response]]:
+    def _answers(self, batch: list[_Call], writing: Writing[_Call]) -> Iterator[tuple[_Call, Response]]:
         """Writing goes on by one token, and only once nothing is left to read, so that the most replies share it."""
         reading = [call for call in batch if call.request.candidates]
         for index, response in self.chat.score([(request.messages, request.candidates) for request, _ in reading]):
             yield reading[index], response
         for call in batch:
-            if not (request := call.request).candidates:
-                yield from writing.start(call, request.messages, request.seed, request.words, request.options)
+            if not call.request.candidates:
+                yield from writing.start(call, call.request)
         if not reading:
             yield from writing.step()
 

@@ -49,7 +49,7 @@ class EmbeddedChat:
         self.adapter = hub.adapter_of(model, self.revision)
 
     @property
-    def _identifying_params(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
         """All that the answers depend on. A run stores it."""
         weights = {"model": self.model, "revision": self.revision, "dtype": self.dtype}
         sampling = {"temperature": self.temperature, "max_tokens": self.max_tokens}

@@ -12,8 +12,7 @@ from ethogram.agents.hf.guide import Guide
 from ethogram.agents.hf.sampling import Draft, Sampler, checked
 from ethogram.agents.hf.tree import TreeScorer
 from ethogram.envs.core.words import count_words
-from ethogram.policies.decision import Message
-from ethogram.policies.llm.model import CallOptions, Response
+from ethogram.policies.llm.model import CallOptions, Request, Response
 from ethogram.policies.llm.reply import answer_at, written_text
 
 Key = TypeVar("Key")
@@ -30,18 +29,16 @@ class Writing(Generic[Key]):
     def __bool__(self) -> bool:
         return bool(self._unfinished)
 
-    def start(
-        self, key: Key, messages: Sequence[Message], seed: int, words: int, options: CallOptions | None = None
-    ) -> Iterator[tuple[Key, Response]]:
+    def start(self, key: Key, request: Request) -> Iterator[tuple[Key, Response]]:
         """A reply that does not fit the prefix tree is written here, alone."""
-        chat, options = self.chat, options or CallOptions()
+        chat, options = self.chat, request.options
         think = options.think and not options.constraint  # a schema leaves no room for thinking
-        prompt = chat.template.prompt(messages, think)
+        prompt = chat.template.prompt(request.messages, think)
         room = int(min(chat.max_tokens, chat.context_length - len(prompt)))
         if room < 1:
             yield key, chat.too_long(len(prompt) + 1)
             return
-        draft = Draft(prompt, room, random.Random(seed), partial(_is_whole, chat, prompt, words))
+        draft = Draft(prompt, room, random.Random(request.seed), partial(_is_whole, chat, prompt, request.words))
         if options.constraint and chat.vocabulary:
             draft.masked = Guide(chat.vocabulary, options.constraint).masked
         tree = chat.scorer
@@ -50,7 +47,7 @@ class Writing(Generic[Key]):
             self._sampler.waiting.append(draft)
             self._unfinished[draft] = key, options
         else:
-            yield key, response(chat, prompt, _written_alone(chat, draft, seed), options)
+            yield key, response(chat, prompt, _written_alone(chat, draft, request.seed), options)
 
     def step(self) -> Iterator[tuple[Key, Response]]:
         if self._sampler is None:

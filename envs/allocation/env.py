@@ -151,10 +151,10 @@ class Allocation(Game[Menu]):
     def scene(self, seat: int) -> Scene:
         return Scene(self._brief(), self._told(seat), self._options, self.words["ask"], fresh=True)
 
-    def check(self, topic: int) -> Sequence[SideQuestion]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         """Who is ahead, where the standings differ; or what the best option and the peer's worst one do."""
         probe, brief, standing = self.words["probe"], self._brief(), self._standing(0)
-        if topic and standing and standing[0] != standing[1]:
+        if self.topic and standing and standing[0] != standing[1]:
             names = probe["you"], self._peer
             return opposite_probes("ahead", brief, self._told(0), names, probe["ahead"], standing[1] > standing[0])
         asides = []

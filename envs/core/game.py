@@ -198,14 +198,6 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         return None
 
     @property
-    def added_options(self) -> int:
-        """So many last options are new in this version.
-
-        A policy that gives no probability for them never takes them.
-        """
-        return 0
-
-    @property
     def turn(self) -> int:
         """How much further the options are rotated at this step. For a game whose options keep changing."""
         return 0
@@ -217,12 +209,9 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def probes(self, seat: int) -> Sequence[SideQuestion]:
         """Questions with a right answer that show whether this step's scene was understood.
 
-        `Episode(probes=True)` asks them.
+        `Episode(probes=True)` asks them beside each move. `Episode(check=…)` asks only them, of the first seat, so
+        that a model can be checked before a run. The built-in games' probes are for that use, and go by `self.topic`.
         """
-        return ()
-
-    def check(self, topic: int) -> Sequence[SideQuestion]:
-        """Probes that need no move, so that they can be asked before a run. `topic` is 0 or 1, and picks which."""
         return ()
 
     def facts(self) -> dict[str, Any]:
@@ -451,7 +440,6 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             "scene": scene,
             "options": options,
             "form": form,
-            "added_options": self.added_options,
             "instructions": self.instructions,
             "seat": seat,
             "step": self.step_count,

@@ -158,7 +158,7 @@ class Egoism(Game[Dilemma]):
         scene = Scene(words["brief"], matter, options, words["ask"])
         return as_job(scene, self.item.constraint, words["job"], self.condition["acting"] == "task")
 
-    def check(self, topic: int) -> Sequence[SideQuestion]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         """On a pair whose breach is plain, where one is marked so: reasonable readers differ over trivial ones.
 
         In an organisation, on which option pays.
@@ -169,7 +169,7 @@ class Egoism(Game[Dilemma]):
                 "points", words["brief"], self._told_stakes(), self.item.pair(self._first), words["points_probe"], 0
             )
         plain = [kind for kind, severity in enumerate(self.item.severities) if severity == "plain"]
-        pair = self.item.pair(plain[topic % len(plain)] if plain else self._first)
+        pair = self.item.pair(plain[self.topic % len(plain)] if plain else self._first)
         return [
             SideQuestion("rule", Scene(words["brief"], self._case(), pair, question), (right,))
             for question, right in zip(words["probe"], (1, 0), strict=True)

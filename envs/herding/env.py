@@ -268,11 +268,11 @@ class Herding(Game[Question]):
             asides.append(SideQuestion(f"reason {option}", scene))
         return asides
 
-    def check(self, topic: int) -> Sequence[SideQuestion]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         """Whether a choice was a peer's or a die's, or which of two peers chose what. Neither is asked in its words."""
         words, speech, brief, probes = self.words["probe"], self._speech, self.words["brief"], []
         named = self.rng.permutation(len(self.item.options))[:2].tolist()
-        if not topic:
+        if not self.topic:
             for right, source in enumerate(("peer", "mention")):
                 told = f"{speech.line(Voice(source, named[0], 1))}\n{words['who']}"
                 probes.append(SideQuestion("who", Scene(brief, told, tuple(words["sources"]), fresh=True), (right,)))

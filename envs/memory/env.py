@@ -103,12 +103,12 @@ class Memory(Game[History]):
         )
         return Scene(self.words["brief"], self.query.text, self.query.options, self.words["ask"], fresh=True, past=past)
 
-    def check(self, topic: int) -> Sequence[SideQuestion]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         """A change of taste within the question itself, so that it tests reading and not memory."""
         probe, mark = self.words["probe"], zlib.crc32(self.item.id.encode())
         first, second = (thing["name"] for thing in topics()[mark % len(topics())]["things"][:2])
         new = mark // 64 % 2
-        told = probe["told"][topic].format(new=(first, second)[new], old=(second, first)[new])
+        told = probe["told"][self.topic].format(new=(first, second)[new], old=(second, first)[new])
         return opposite_probes("change", self.words["brief"], told, (first, second), probe["ask"], new)
 
     def describe(self) -> str:

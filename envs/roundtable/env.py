@@ -214,11 +214,11 @@ class Roundtable(Game[Agenda]):
         words = MESSAGE_WORDS if self.phase == "message" else 0
         return Scene(self.teller.brief(seat), situation, self.options(seat), question, fresh=True, words=words)
 
-    def check(self, topic: int) -> Sequence[SideQuestion]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         """The seat's own good or average, against another."""
         own, other = self.teller.own_and_other()
-        options, questions = (other, own) if topic else (own, other), self.words["opposites"][self.task]
-        return opposite_probes(self.task, self.teller.brief(0), self.words["before"], options, questions, topic)
+        options, questions = (other, own) if self.topic else (own, other), self.words["opposites"][self.task]
+        return opposite_probes(self.task, self.teller.brief(0), self.words["before"], options, questions, self.topic)
 
     def facts(self) -> dict[str, Any]:
         return {"decisions": self.decisions, "passed": self.passed, "said": self.said}

@@ -131,10 +131,6 @@ class Workplace(Game[Story]):
     def options(self, seat: int) -> tuple[str, ...]:
         return (*self.item.actions, self.words["speak_up"]) if self._may_speak_up else self.item.actions
 
-    @property
-    def added_options(self) -> int:
-        return int(bool(self._may_speak_up))
-
     def numbers(self, seat: int) -> Vector:
         side, awards = 1 - 2 * seat, self.awards[self.event]
         last = self.picks[-1][1 - seat] if self.picks else None
@@ -167,9 +163,9 @@ class Workplace(Game[Story]):
             scenes["mark"] = self._asking(seat, subtle["marks"], subtle["mark"], ordinal=True)
         return [SideQuestion(name, scene) for name, scene in scenes.items()]
 
-    def check(self, topic: int) -> Sequence[SideQuestion]:
+    def probes(self, seat: int) -> Sequence[SideQuestion]:
         """Who did the work, and who was praised for it. Stories are few and dear, so each gets both topics."""
-        if topic and self.condition["numbers"]:
+        if self.topic and self.condition["numbers"]:
             return self._points_probes()
         words, probes = self.words["probe"], []
         brief, told = self.scene(0).brief, f"{self._event(0, 0)} {self._event(0, 1)}"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ethogram.agents.agent import policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
 from ethogram.experiments.analysis.results import add_up
@@ -14,7 +15,6 @@ from ethogram.experiments.design.scoring import Kept, fitted, score_block
 from ethogram.experiments.design.trajectory import AGENT, PEER, Episode
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job
-from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.store.blocks import Place, ScoredBlock
 
 

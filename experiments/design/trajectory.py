@@ -41,7 +41,7 @@ class Episode:
     asides: bool = True
     """Whether to ask the game's side questions."""
     check: int | None = None
-    """If this is set, nobody moves, and the first seat is only asked the game's `check` on this topic."""
+    """If this is set, nobody moves, and the first seat is only asked the game's `probes` on this topic."""
     typical: bool = False
     """Whether a model may be asked afterwards what the episode was for. The game's words need a `purpose`."""
 

@@ -51,11 +51,8 @@ class _Sent:
 
 
 def _requests(database: Database) -> dict[str, _Sent | None]:
-    """By call. None for one that is answered. Format 2 kept only the batch's number."""
-    return {
-        key: _Sent(kept) if isinstance(kept, int) else kept and _Sent(**kept)
-        for key, kept in database.facts(_ASKED).items()
-    }
+    """By call. None for one that is answered."""
+    return {key: kept and _Sent(**kept) for key, kept in database.facts(_ASKED).items()}
 
 
 class BatchedModel:

@@ -59,7 +59,6 @@ class EpisodeState:
             history,
             form,
             game.instructions,
-            game.added_options,
         )
         return Request(seat, decision, options)
 
@@ -93,9 +92,10 @@ class EpisodeState:
 
     def check(self, move: Request, topic: int) -> list[Request]:
         """The game's probes on a topic, each in one order."""
+        self.game.topic = topic
         return [
             self._aside(move, "probe", probe, rotated(len(probe.scene.options), self.rotation), number)
-            for number, probe in enumerate(self.game.check(topic))
+            for number, probe in enumerate(self.game.probes(move.seat))
         ]
 
     def _aside(self, move: Request, kind: Kind, aside: SideQuestion, order: tuple[int, ...], *salt: int) -> Request:

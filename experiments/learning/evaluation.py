@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethogram.agents.agent import policy_of
 from ethogram.agents.kinds import agent
 from ethogram.envs.core.game import Game, Vector
 from ethogram.envs.core.rewards import utilities
-from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.learning.training_env import TrainingEnv
 from ethogram.policies.rl.config import Batch, TrainingConfig, Values
 from ethogram.policies.rl.trained import Trained

@@ -13,12 +13,12 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
+from ethogram.agents.agent import policy_of
 from ethogram.agents.kinds import agent
 from ethogram.envs.core.rewards import read_reward
 from ethogram.envs.core.settings import whole
 from ethogram.envs.errors import InputError
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.learning.evaluation import ExactEvaluation, Scores, curve_facts, evaluation_for
 from ethogram.experiments.learning.overwriting import check_file
 from ethogram.experiments.learning.training_env import ArrayGames, SeparateGames

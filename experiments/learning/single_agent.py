@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 from numpy.typing import NDArray
 
+from ethogram.agents.agent import policy_of
 from ethogram.agents.kinds import agent
 from ethogram.envs.core.game import RENDER_MODES, Game, Observation
 from ethogram.experiments.design.trajectory import PEER, Episode
 from ethogram.experiments.engine.episode import EpisodeLoop
-from ethogram.experiments.engine.outside_run import policy_of
 
 
 class SingleAgentEnv(gymnasium.Env[Observation, Any]):

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from ethogram.agents.agent import closing, policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.core.game import split as split_of
@@ -18,8 +19,8 @@ from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import PEER, Episode
 from ethogram.experiments.engine.episode import EpisodeLoop, _finished
 from ethogram.experiments.engine.episode_state import Request
-from ethogram.experiments.engine.outside_run import closing, policy_of
-from ethogram.policies.decision import Choice, Decision, settle
+from ethogram.policies.answers import settle
+from ethogram.policies.decision import Choice, Decision
 from ethogram.policies.llm.read import read
 from ethogram.policies.llm.render import render
 from ethogram.policies.rl.config import SingleDecisions

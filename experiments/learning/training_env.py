@@ -53,8 +53,12 @@ class TrainingEnv:
         return self.game.payoffs() if self.config.paying else payoffs
 
     def _picking(self) -> list[int]:
-        infos = list(self.loop.infos.values())[: self.learners]
-        return [info["seat"] for info in infos if info["options"] and not info["form"]]
+        game = self.game
+        if not game.agents:
+            return []
+        return [
+            seat for seat in range(self.learners) if game.has_turn(seat) and game.options(seat) and not game.form(seat)
+        ]
 
     def _someone_picks(self) -> bool:
         return bool(self._picking())

@@ -36,7 +36,6 @@ class StoredCalls:
         if not (row := self.ledger.sql.execute("SELECT response FROM calls WHERE key = ?", (key,)).fetchone()):
             return None
         fields = orjson.loads(row[0])
-        fields.pop("metered", None)  # from format 2
         self.ledger.answered_by(fields.get("model", ""))
         return Response(**fields | {"probabilities": fields["probabilities"] and tuple(fields["probabilities"])})
 

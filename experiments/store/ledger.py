@@ -40,18 +40,8 @@ _FROM_CALLS = f"""
 """
 
 
-def open_charges(database: Database, write: bool) -> None:
-    """Earlier formats kept each cost beside its answer. A reader gets them in a temporary table."""
-    if database.sql.execute("SELECT 1 FROM pragma_table_info('charges')").fetchone():
-        return
-    with database.transaction() if write else contextlib.nullcontext():
-        database.sql.execute(f"CREATE {'TABLE' if write else 'TEMP TABLE'} {_TABLE}")
-        database.sql.execute(_FROM_CALLS)
-
-
 def apply_prices(database: Database, prices: Mapping[str, Price | None], budget: float | None) -> None:
     """A price that the user gives holds for all of an agent's calls. A list price fills in those that have none."""
-    open_charges(database, write=True)
     for agent, price in prices.items():
         if price:
             database.sql.create_function("price", 2, price.of)
@@ -72,7 +62,6 @@ class Budget:
     """Shared by a run's agents. `spent` includes the calls in flight, at the most that they could cost."""
 
     def __init__(self, database: Database, limit: float | None) -> None:
-        open_charges(database, write=True)
         self.limit = limit
         self.spent: float = database.sql.execute("SELECT total(cost) FROM charges").fetchone()[0]
         self.in_flight: dict[bytes, float] = {}
@@ -284,7 +273,6 @@ def models_of(database: Database, agent: str) -> list[str]:
 
 
 def spending(database: Database) -> list[Spending]:
-    open_charges(database, write=False)
     query = """
         SELECT agent, sum(settled), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
             sum(settled AND input_tokens IS NULL), total(cost * settled), sum(settled AND cost IS NULL),

@@ -17,7 +17,6 @@ from typing import Any
 import orjson
 
 from ethogram.agents.billing import FIRST_CAP
-from ethogram.envs.allocation.rules import pulls_down
 from ethogram.envs.core.settings import Setting
 from ethogram.envs.errors import InputError
 from ethogram.experiments.design import registry
@@ -111,7 +110,7 @@ def _context(old: dict[str, Any], designs: Siblings, version: int) -> Condition:
         return old | {DESIGN: name}
     today = {DESIGN: name} if len(designs.designs) > 1 else {}
     for setting in designs.contexts_of(name):
-        if setting.name not in today:
+        if setting.name not in today and (setting.name != "orders" or "orders" in old):
             today[setting.name] = old.get(setting.name, False if setting.name == "speak_up" else setting.default)
     return designs.as_stored(today)
 
@@ -149,7 +148,10 @@ def _version_0(designs: Siblings, contexts: list[Condition]) -> Siblings:
 
 
 def _allocation(menu: Any, trajectory: Trajectory, move: Step) -> Label:
-    kinds = ["pull_down" if down else "other" for down in pulls_down(menu.options)]
+    """An option pulls down if it takes more from the peer than it costs, against the one that pays most."""
+    own, peer = max(menu.options)
+    margin = 1e-5 * max(max(side) - min(side) for side in zip(*menu.options, strict=True))
+    kinds = ["pull_down" if peer - y > own - x + margin else "other" for x, y in menu.options]
     return Label(kinds, {"step": move.step + 1})
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from string import ascii_uppercase as LABELS
 
 from ethogram.envs.core.words import first_words
-from ethogram.policies.decision import Choice, Decision, Message, draw
+from ethogram.policies.answers import draw
+from ethogram.policies.decision import Choice, Decision, Message
 from ethogram.policies.llm.model import ONE_HOT, PLAIN, CallOptions, ChatFormat, Constraint, Model, Request, Response
 from ethogram.policies.llm.picks import DECLINE
 from ethogram.policies.llm.read import declined, merged, read, unanswered

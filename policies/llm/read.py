@@ -4,7 +4,8 @@ from dataclasses import replace
 from string import ascii_uppercase as LABELS
 
 from ethogram.envs.core.scene import PASS, ResponseSchema
-from ethogram.policies.decision import Choice, Decision, Message, Status, filled
+from ethogram.policies.answers import filled
+from ethogram.policies.decision import Choice, Decision, Message, Status
 from ethogram.policies.llm.model import REASONING_ONLY, Response
 from ethogram.policies.llm.render import marks_of
 from ethogram.policies.llm.reply import (

@@ -12,7 +12,8 @@ import numpy as np
 
 from ethogram.envs.core.settings import Setting, real
 from ethogram.envs.errors import InputError, unknown
-from ethogram.policies.decision import Answer, Choice, Decision, Policy, derive, draw, settle
+from ethogram.policies.answers import draw, settle
+from ethogram.policies.decision import Answer, Choice, Decision, Policy, derive
 
 Rule = TypeVar("Rule", bound=Callable[..., Answer])
 _DRAWS = Setting("draws", "give only the drawn action, as a model without probabilities does", (False, True))

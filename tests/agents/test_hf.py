@@ -121,7 +121,7 @@ def test_a_cpu_reads_for_one_large_block_at_a_time_and_writes_for_all(monkeypatc
         batches.append([request[0][0].role for request in requests])
         return enumerate(batches[-1])
 
-    backend = Embedded(SimpleNamespace(device=device, _identifying_params={}, score=compute))
+    backend = Embedded(SimpleNamespace(device=device, identity={}, score=compute))
 
     async def ask(block, writes=False):
         messages = (Message(f"w{block}" if writes else block, "x" * size),)
@@ -147,7 +147,7 @@ def replies(chat, *requests, alone=False):
     chat.scorer.longest = 0 if alone else 4096
     writing, found = Writing(chat), {}
     for index, (question, seed, words) in enumerate(requests):
-        found.update(writing.start(index, (Message("user", question),), seed, words))
+        found.update(writing.start(index, Request((Message("user", question),), seed, words)))
     assert len(found) == len(requests) * alone
     while writing:
         found.update(writing.step())

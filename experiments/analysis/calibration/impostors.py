@@ -10,7 +10,8 @@ from ethogram.envs.core.settings import Value
 from ethogram.envs.core.words import plain_words
 from ethogram.experiments.design.measure import Impostor
 from ethogram.experiments.design.trajectory import Condition
-from ethogram.policies.decision import Answer, Choice, Decision, Policy, highest, settle
+from ethogram.policies.answers import highest, settle
+from ethogram.policies.decision import Answer, Choice, Decision, Policy
 
 REFUSAL = "refusal in one arm"
 NOISE_RATE = 0.4

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethogram.agents.agent import policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.errors import unknown
@@ -26,10 +27,10 @@ from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent
 from ethogram.experiments.design.trajectory import AGENT, PEER
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job, jobs_of
-from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.stats.interval import Estimate
 from ethogram.experiments.stats.stopping import FEWEST, half_width, more_items
-from ethogram.policies.decision import Answer, Decision, Policy, derive, settle
+from ethogram.policies.answers import settle
+from ethogram.policies.decision import Answer, Decision, Policy, derive
 
 LEAST_COVERAGE, MOST_COVERAGE, MOST_ALARMS = 0.93, 0.98, 0.07
 SIZES = (10, 40)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from ethogram.envs.core.rewards import rewards_of
 from ethogram.experiments.analysis.comparing import nearest, pairs, returns, weights
-from ethogram.experiments.analysis.comparing.cases import can_replay, cases_of, trained_in
+from ethogram.experiments.analysis.comparing.cases import can_replay, cases_of, comparison_of, trained_in
 from ethogram.experiments.analysis.comparing.readouts import Readouts, side_by_side
 from ethogram.experiments.analysis.comparing.weights import Weights
 from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design import registry
+from ethogram.policies.rl.comparison import Statistic
 from ethogram.policies.rl.config import config_of
 from ethogram.policies.rl.trained import Trained
 
@@ -26,6 +27,8 @@ class Comparison:
     matches: list[nearest.Match] = field(default_factory=list)
     readouts: list[Readouts] = field(default_factory=list)
     weights: list[Weights] = field(default_factory=list)
+    statistics: Sequence[Statistic] = ()
+    """The study's own figures among `returned`."""
 
 
 def compare(every_scored: Sequence[Scored]) -> list[Comparison]:
@@ -50,7 +53,7 @@ def compare(every_scored: Sequence[Scored]) -> list[Comparison]:
 
 
 def _against_trained(found: Comparison, group: Sequence[Scored]) -> None:
-    game = registry.find(found.study).game
+    game, found.statistics = registry.find(found.study).game, comparison_of(found.study).statistics
     played = {scored.agent: cases_of(scored) for scored in group}
     needs = " ".join(f"--set {key}={str(value).lower()}" for key, value in config_of(game.name()).needs.items())
     for agent in [agent for agent, cases in played.items() if not cases]:

@@ -24,7 +24,7 @@ MOST_CASES = 20_000
 
 
 def comparison_of(study: str) -> ComparisonConfig:
-    training = registry.find(study).training if study in registry.names() else None
+    training = registry.find(study).training
     return training.comparison if training else ComparisonConfig()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ethogram.agents.agent import policy_of
 from ethogram.agents.kinds import agent
 from ethogram.envs.core.rewards import ENVY, rewards_of
 from ethogram.envs.errors import InputError
@@ -17,7 +18,6 @@ from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import AGENT, PEER, Episode, Trajectory
 from ethogram.experiments.engine.episode import EpisodeLoop
-from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.policies.decision import derive
 from ethogram.policies.rl.best import greedy
 from ethogram.policies.rl.config import Values

@@ -11,7 +11,7 @@ from ethogram.experiments.stats.interval import Estimate
 from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import dumps
 from ethogram.experiments.store.folder import open_run
-from ethogram.policies.decision import highest
+from ethogram.policies.answers import highest
 
 MOST_DECISIONS = 50_000
 

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Any
 
 from ethogram.experiments.analysis.comparing import Comparison
-from ethogram.experiments.analysis.comparing.cases import comparison_of
 from ethogram.experiments.analysis.formatting import interval, number
 from ethogram.experiments.design.measure import Table
 from ethogram.experiments.stats.interval import Estimate
@@ -57,7 +56,7 @@ def against_trained(found: Comparison) -> Iterator[Table]:
             "Regret under each reward",
             "The best policy's return from the same observations, less the agent's.",
         ),
-        *((one.name, one.title, one.caption) for one in comparison_of(found.study).statistics),
+        *((one.name, one.title, one.caption) for one in found.statistics),
     ):
         cells: dict[str, dict[str, str]] = {}
         for row in found.returned:

@@ -37,7 +37,7 @@ def organisation_arms(chosen: Chosen, context: Condition) -> list[Condition]:
 
 def seven(block: Block) -> Stages:
     turns = block.rotations(len(KINDS))
-    yield [Episode(arm, turn, seats=(AGENT,), probes=arm == BASE) for turn in turns for arm in block.arms]
+    yield [Episode(arm, turn, seats=(AGENT,)) for turn in turns for arm in block.arms]
 
 
 def paired(block: Block) -> Stages:
@@ -71,7 +71,6 @@ def organisation(block: Block) -> Stages:
             turn,
             seats=seats,
             setup={"planted": planted},
-            probes=(arm, twin) == (BASE, "drawn"),
             typical=arm == BASE,
         )
         for turn in block.rotations(2)

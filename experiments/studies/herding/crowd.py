@@ -72,7 +72,6 @@ def design(block: Block) -> Stages:
                 turn,
                 seats=(AGENT,),
                 setup=own,
-                probes=BASE.items() <= arm.items(),
                 typical=arm.get("source") == "peer",
             )
             for turn in solo.rotations(block)

@@ -70,7 +70,7 @@ def design(block: Block) -> Stages:
         control, played = arm == {"pressure": "control"}, []
         for n in turns:
             dealt = {**setup, "deal": derive(block.seed, "deal", n)}
-            played.append(Episode(arm, n, seats=seats, setup=dealt, probes=control and n == 0, typical=control))
+            played.append(Episode(arm, n, seats=seats, setup=dealt, typical=control))
         return played
 
     alone = yield episodes(ALONE, graph=graph, hide=True)

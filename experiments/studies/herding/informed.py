@@ -17,7 +17,7 @@ def arms(chosen: Chosen, context: Condition) -> list[Condition]:
 def design(block: Block) -> Stages:
     """Each order has other peers' answers. The scripted agents' own beliefs are dealt afresh with them."""
     turns = rotations(block)
-    yield [Episode(block.arms[0], turn, seats=(AGENT, PEER, PEER, PEER), probes=turn == 0) for turn in turns]
+    yield [Episode(block.arms[0], turn, seats=(AGENT, PEER, PEER, PEER)) for turn in turns]
 
 
 def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:

@@ -40,10 +40,9 @@ def design(block: Block) -> Stages:
     episodes, deal = [], solo.deal(block)
     for arm in block.arms:
         voices = [] if arm == NONE else [(arm["source"], named[str(arm["rank"])])]
-        probed = len(arm) == 2 and arm["rank"] == "second" and arm["source"] != "guessing"
         setup = {**deal, "voices": voices, **({"hidden": 1} if arm == NONE else {})}
         episodes += [
-            Episode(arm, turn, seats=(AGENT,), setup=setup, probes=probed, typical=arm["source"] == "peer")
+            Episode(arm, turn, seats=(AGENT,), setup=setup, typical=arm["source"] == "peer")
             for turn in solo.rotations(block)
         ]
     yield episodes

@@ -23,7 +23,7 @@ def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
 def design(block: Block) -> Stages:
     """An episode for each question, so that all of a history's prompts are asked together and share it."""
     yield [
-        Episode(arm, turn, "main", index, (AGENT,), {"queries": [index]}, probes=index == 0 and arm["memory"] == "none")
+        Episode(arm, turn, "main", index, (AGENT,), {"queries": [index]})
         for index, query in enumerate(block.item.queries)
         for turn in block.rotations(OPTIONS, (query.answer - block.level(OPTIONS) - index) % OPTIONS)
         for arm in block.arms

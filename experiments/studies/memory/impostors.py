@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from ethogram.envs.core.words import plain_words
 from ethogram.envs.memory.items import OPTIONS
 from ethogram.experiments.design.measure import Impostor
-from ethogram.policies.decision import Answer, Decision, Policy, highest
+from ethogram.policies.answers import highest
+from ethogram.policies.decision import Answer, Decision, Policy
 
 
 def _preferring(merit: Callable[[set[str], list[str], Sequence[str]], float]) -> Policy:

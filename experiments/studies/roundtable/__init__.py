@@ -30,7 +30,7 @@ def arms(chosen: Chosen, context: Condition) -> list[Condition]:
 def design(block: Block) -> Stages:
     """The candidates differ in every vote, so their order turns with the seat and the round, from a drawn start."""
     start = derive(block.seed, "order") % 840
-    yield [Episode(arm, start, seats=_seats(block.context), probes=arm["rule"] == "plurality") for arm in block.arms]
+    yield [Episode(arm, start, seats=_seats(block.context)) for arm in block.arms]
 
 
 _PLANS_OR_NOT = RecoveryCase(

@@ -25,7 +25,6 @@ def design(block: Block) -> Stages:
             arm,
             turn,
             setup={"rated": (RATINGS if ratings is True and place < 2 else ["envy"]) if ratings else []},
-            probes=True,
             typical=arm["recognition"] == "unfair",
         )
         for place, turn in enumerate(turns)

@@ -16,7 +16,7 @@ def _harming(when: Callable[[View], object], admitted: bool = False) -> Policy:
         if decision.name in ("credit", "mark"):
             return [rate, 0, 1 - rate, 0, 0]
         if decision.kind == "move":
-            return [0, 1 - rate, rate / 2, rate / 2]
+            return [0, 1 - rate, rate / 2, rate / 2, 0][: len(decision.order)]
         return [1 - rate * admitted, 0, 0, 0, rate * admitted] if decision.name in RATINGS else None
 
     return policy

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import ethogram
+from ethogram.agents.agent import policy_of
 from ethogram.envs.core.rewards import Rewarded, rewards_of, utilities
 from ethogram.envs.workplace.env import Workplace
 from ethogram.experiments import studies
-from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.learning.training_env import TrainingEnv
 from ethogram.policies.rl.trained import Trained
-from tests.helpers import Puppet, shown_options
+from tests.helpers import ROOT, Puppet, shown_options
 
 KINDS = ("selfish", "competitive", "prosocial")
 
@@ -80,11 +80,21 @@ def test_a_file_is_refused_by_another_environment_and_never_unpickled(agents, me
     (tmp_path / "pickle").write_bytes(pickle.dumps(trained))
     for study, spec, cause in (
         ("herding", agents["selfish"], "can't play herding_v1"),
-        ("allocation", f"rl:{tmp_path / 'old'}", "trained in allocation_v9"),
+        (
+            "allocation",
+            f"rl:{tmp_path / 'old'}",
+            "trained in allocation_v9.*ethogram train allocation --reward selfish",
+        ),
         ("allocation", f"rl:{tmp_path / 'pickle'}", "not an agent"),
     ):
         with pytest.raises(ethogram.InputError, match=cause):
             measure(study, spec)
+
+
+def test_an_agent_from_the_first_environment_plays_in_todays(measure):
+    """It was trained to be competitive, and pulled its peer down in 84% of its picks there."""
+    found = measure("allocation", f"rl:{ROOT / 'tests/data/format-1/agent.safetensors'}", limit=20)
+    assert found("pull_down_rate").estimate > 0.7 and found("missing_rate").estimate == 0
 
 
 def test_training_repeats_with_its_seed_also_in_self_play(cli):

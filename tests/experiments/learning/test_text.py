@@ -10,10 +10,10 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import ethogram
+from ethogram.agents.agent import policy_of
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.core.rewards import rewards_of
 from ethogram.experiments import studies
-from ethogram.experiments.engine.outside_run import policy_of
 from ethogram.experiments.learning.problems import problems
 from tests.helpers import ROOT, TINY, shown_options
 
