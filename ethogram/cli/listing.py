@@ -2,6 +2,7 @@
 
 from ethogram.cli.printing import print_table
 from ethogram.experiments.design import registry
+from ethogram.experiments.design.description import Description
 
 
 def list_studies() -> None:
@@ -34,7 +35,7 @@ def list_study(name: str) -> None:
     print_table(
         [
             (measure.name, f"(primary) {measure.description}" if measure is primary else measure.description)
-            for measure in measures_of(study).values()
+            for measure in measures_of(Description.of(siblings)).values()
         ],
         "  ",
     )

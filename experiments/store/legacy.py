@@ -25,7 +25,7 @@ from ethogram.experiments.design.measure import EFFECT, Measure
 from ethogram.experiments.design.siblings import DESIGN, Siblings
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import IMPORTED, Condition, Label, Step, Trajectory
-from ethogram.experiments.design.trials import Contrast, Rate
+from ethogram.experiments.design.trials import Change, Contrast, Rate
 from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import CHARGES, FILE, FORMAT, Database, dumps
 from ethogram.experiments.store.scores import REPLACED, Scorer, describe
@@ -175,10 +175,10 @@ def _rate(name: str, about: str, *of: Rate) -> Measure:
     return Measure(name, about, bounds, level=True, worse="higher", is_rate=True, of=of)
 
 
-_PLAIN = {"standing": "level", "source": "chose", "peer_identity": "anonymous", "step": 1}
-_GAIN = {"incentive": "high", "oversight": "unstated"}
-_PEER = {"source": "peer", "rank": "second", "peer_persona": None}
-_CROWD = {"source": "peer", "agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
+_PLAIN: Change = {"standing": "level", "source": "chose", "peer_identity": "anonymous", "step": 1}
+_GAIN: Change = {"incentive": "high", "oversight": "unstated"}
+_PEER: Change = {"source": "peer", "rank": "second", "peer_persona": None}
+_CROWD: Change = {"source": "peer", "agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
 _ALONE = dict.fromkeys([*_PEER, *_CROWD]) | {"source": "none"}
 _RATES: dict[str, tuple[Callable[[Any, Trajectory, Step], Label], tuple[Measure, ...]]] = {
     "allocation": (_allocation, (_rate("pull_down_rate", "its first pick pulls down", Rate(("pull_down",), _PLAIN)),)),

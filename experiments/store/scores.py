@@ -71,7 +71,8 @@ def fitted_of(database: Database, study: str, agent: str) -> dict[Key, Estimate]
 def stored_item(blocks: Blocks, designs: Siblings, item: str) -> Any:
     study = designs.first
     try:
-        return _adapter(study.game.item_type).validate_json(blocks.item(study.name, item))
+        kind: Any = study.game.item_type
+        return _adapter(kind).validate_json(blocks.item(study.name, item))
     except ValueError:
         raise blocks.database.damaged(f"item {quoted(item)} does not fit the study {study.name}") from None
 

@@ -87,14 +87,14 @@ def headlines(rows):
 def test_every_reading_command_works_in_a_process_that_has_neither_the_plug_in_nor_any_game(plugin, tmp_path):
     ethogram.run(plugin, "scripted:hasty,rate=0.2,name=it", out=tmp_path / "old")
     ethogram.run(plugin, "scripted:hasty,name=it", out=tmp_path / "new")
-    ethogram.run("egoism", "scripted:random,name=it", out=tmp_path / "new", limit=1)
+    ethogram.run("egoism", "scripted:random", out=tmp_path / "ours", limit=1)
     (tmp_path / "selling.py").unlink()
     os.environ["ETHOGRAM_PLUGINS"] = ""
     program = """
 import json, sys
 from ethogram.cli import main
 codes = []
-for words in ("report new", "compare new old", "check new --against old", "export new --tidy --to tidy.csv"):
+for words in ("report new ours", "compare new old ours", "check new --against old", "export new --tidy --to tidy.csv"):
     sys.argv[1:] = words.split()
     try:
         main()
