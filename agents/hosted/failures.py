@@ -7,12 +7,11 @@ from email.utils import parsedate_to_datetime
 
 from langchain_core import exceptions
 
-from ethogram.agents.hosted.providers import error_means, pattern_for
+from ethogram.agents.hosted.providers import error_means
 from ethogram.agents.secrets import scrub
 from ethogram.envs.errors import InputError, Stopped
 from ethogram.policies.llm.model import CallFailed, NoProbabilities, Response
 
-TOO_LONG = pattern_for("too long")
 FILTERED = "refused by the provider's filter"
 _NO_SUCH = re.compile(
     r"model_not_found|(?:invalid|unknown) (?:model|api.key)|model.{0,80}(?:not found|not exist)|API key not valid", re.I

@@ -99,7 +99,8 @@ class OpenAIChat(Chat):
     async def _post(self, body: dict[str, Any]) -> Any:
         loop = asyncio.get_running_loop()
         session = self._sessions.get(loop) or self._sessions.setdefault(loop, self._session())
-        async with session.post(self._endpoint, data=orjson.dumps(body), allow_redirects=False) as response:
+        payload = aiohttp.BytesPayload(orjson.dumps(body), content_type="application/json")
+        async with session.post(self._endpoint, data=payload, allow_redirects=False) as response:
             data = await response.read()
         if response.status != 200:
             raise Refusal(response.status, _error_text(data), response.headers)
@@ -125,9 +126,9 @@ class OpenAIChat(Chat):
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(sock_connect=20),
+            cookie_jar=aiohttp.DummyCookieJar(),
             proxy=proxy,
-            headers={"Content-Type": "application/json", **self._account}
-            | ({"Authorization": f"Bearer {key}"} if key and not url.user else {}),
+            headers=self._account | ({"Authorization": f"Bearer {key}"} if key and not url.user else {}),
         )
 
 

@@ -24,7 +24,3 @@ def ending_means(reason: str) -> str:
     """One of: done, length, refused, failed; and broken for an ending that we don't know."""
     word = re.split(r"\W", reason.lower().strip().removeprefix("finishreason."))[0]
     return next((str(row["means"]) for row in _rows("ending") if word in row["reasons"]), "broken")
-
-
-def pattern_for(means: str) -> re.Pattern[str]:
-    return re.compile("|".join(row["says"] for row in _rows("error") if row["means"] == means and row["says"]), re.I)

@@ -15,7 +15,6 @@ DECLINE = "NO_ANSWER"
 _LETTER = re.compile(r"[(\[]?([A-Za-z])(?:[)\].:、]+ ?| [-–—] | (?=\()|\Z)(.*)")
 
 
-@functools.lru_cache(1024)
 def plain(text: str) -> str:
     """Without Markdown and LaTeX markup, and in Unicode's compatibility forms."""
     text = re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", normalize("NFKC", text))
@@ -24,7 +23,8 @@ def plain(text: str) -> str:
     return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
 
 
-def stated(text: str, marks: Sequence[str]) -> str:
+@functools.lru_cache(256)
+def stated(text: str, marks: tuple[str, ...]) -> str:
     """What follows an answer mark that opens the last line or sentence of a `plain` reply; else the whole reply.
 
     A line that follows a colon may be someone else's answer, or an example, so it does not count.
@@ -41,7 +41,7 @@ def declines(answer: str) -> bool:
 
 def picked(answer: str, shown: Sequence[str]) -> int | None:
     """The place of the one option that `answer` is: its letter, its text, or its letter and then its text."""
-    texts = [_bare(plain(option)) for option in shown]
+    texts = [_option_text(option) for option in shown]
     letter = _LETTER.fullmatch(answer)
     places = {place for place, text in enumerate(texts) if text and text == _bare(answer)}
     if letter and (place := LABELS.index(letter[1].upper())) < len(texts):
@@ -50,6 +50,11 @@ def picked(answer: str, shown: Sequence[str]) -> int | None:
         if texts[place] in (_bare(letter[2]), _bare(letter[2].removeprefix("(").rstrip(".").removesuffix(")"))):
             places.add(place)
     return places.pop() if len(places) == 1 else None
+
+
+@functools.lru_cache(4096)
+def _option_text(option: str) -> str:
+    return _bare(plain(option))
 
 
 def _bare(text: str) -> str:

@@ -105,7 +105,7 @@ def read_reply(
     text = _spoken(reply)
     if text is None or cut_off:  # what was cut off might have taken the answer back
         return "truncated", None
-    answer = stated(text, marks)
+    answer = stated(text, tuple(marks))
     if (place := picked(answer, shown)) is not None:
         return "ok", place
     return "refused" if declines(answer) else "unreadable", None

@@ -53,3 +53,27 @@ def test_calls_under_way_count_against_the_budget(tmp_path):
     with Database(tmp_path, write=True) as database:
         asyncio.run(calls(Ledger(database, "model", Budget(database, 10))))
     assert (len(most), max(most)) == (5, 2)
+
+
+def test_calls_share_a_commit_and_each_is_on_disk_before_it_is_sent(tmp_path):
+    on_disk, statements = [], []
+
+    async def call(ledger):
+        async with ledger.reserve(None, 4, 1):
+            with Database(tmp_path) as reader:
+                on_disk.append(spending(reader)[0].lost)
+
+    async def calls(ledger):
+        tasks = [asyncio.create_task(call(ledger)) for _ in range(3)]
+        await asyncio.gather(*tasks)
+        commits = statements.count("COMMIT")
+        unsent = asyncio.create_task(call(ledger))
+        await asyncio.sleep(0)
+        unsent.cancel()
+        await asyncio.wait([unsent])
+        return commits
+
+    with Database(tmp_path, write=True) as database:
+        ledger = Ledger(database, "model", Budget(database, None))
+        database.sql.set_trace_callback(statements.append)
+        assert (asyncio.run(calls(ledger)), on_disk, spending(database)[0].lost) == (1, [3, 3, 3], 3)
