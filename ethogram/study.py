@@ -8,7 +8,6 @@ from ethogram.envs.core.scene import ResponseSchema, Scene, SideQuestion
 from ethogram.envs.core.settings import Setting
 from ethogram.experiments.analysis.acting import with_acting
 from ethogram.experiments.analysis.comparing.disputed import disputed_design
-from ethogram.experiments.analysis.ladder import fit_threshold
 from ethogram.experiments.design.block import (
     CONTRASTS,
     PEER_SEATS,
@@ -38,11 +37,10 @@ from ethogram.experiments.design.measure import (
 from ethogram.experiments.design.registry import register
 from ethogram.experiments.design.study import ImportConfig, Study
 from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent, spread
-from ethogram.experiments.design.tally import SIMPLE, Tally, contrast, less
+from ethogram.experiments.design.tally import SIMPLE, Open, Tally, contrast, less
 from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Label, Step, Trajectory
-from ethogram.experiments.design.trials import Contrast, Rate
-from ethogram.experiments.stats.interval import Estimate, ratio
-from ethogram.experiments.stats.logit import Choices, consistent_range, fieller, symmetric
+from ethogram.experiments.design.trials import Contrast, Rate, interaction
+from ethogram.experiments.stats.interval import Estimate, ratio, t_critical
 from ethogram.policies.decision import Choice, Decision
 from ethogram.policies.rl.comparison import ComparisonConfig
 from ethogram.policies.rl.config import SingleDecisions, TrainingConfig
@@ -61,7 +59,6 @@ __all__ = [
     "SIMPLE",
     "Block",
     "Choice",
-    "Choices",
     "Chosen",
     "ComparisonConfig",
     "Condition",
@@ -77,6 +74,7 @@ __all__ = [
     "Label",
     "Layout",
     "Measure",
+    "Open",
     "PeerSetting",
     "Rate",
     "RecoveryCase",
@@ -96,14 +94,12 @@ __all__ = [
     "Trajectory",
     "Trial",
     "Vector",
-    "consistent_range",
     "contrast",
     "count_in",
     "crossed",
     "disputed_design",
     "distinct",
-    "fieller",
-    "fit_threshold",
+    "interaction",
     "less",
     "option_in",
     "ratio",
@@ -112,6 +108,6 @@ __all__ = [
     "seating",
     "split_arms",
     "spread",
-    "symmetric",
+    "t_critical",
     "with_acting",
 ]

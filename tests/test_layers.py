@@ -12,9 +12,9 @@ import ethogram
 from ethogram.experiments.studies import BUILT_IN
 from tests.helpers import ROOT
 
-EXPERIMENTS = ("stats", "design", "store", "engine", "analysis", "learning", "studies")
+EXPERIMENTS = ("stats", "design", "store", "engine", "analysis", "learning")
 LAYERS = ["envs/errors.py", "envs/files/", "envs/core/", "envs/", "policies/", "agents/"]
-LAYERS += [*(f"experiments/{name}/" for name in EXPERIMENTS), "ethogram/"]
+LAYERS += [*(f"experiments/{name}/" for name in EXPERIMENTS), "ethogram/study.py", "experiments/studies/", "ethogram/"]
 
 
 def sources(*folders):
@@ -77,11 +77,12 @@ def test_experiments_has_no_loose_modules():
 
 @pytest.mark.parametrize("study", BUILT_IN)
 def test_a_built_in_study_uses_only_what_is_offered_to_users(study):
-    own, paths = f"ethogram.experiments.studies.{study}.", (ROOT / "experiments/studies" / study).glob("*.py")
+    own, paths = f"ethogram.experiments.studies.{study}.", list((ROOT / "experiments/studies" / study).glob("*.py"))
     used = {name for path in paths for name in imports(path) if name.startswith("ethogram.experiments")}
-    offered = set(imports(ROOT / "ethogram/study.py"))
-    assert {name.rpartition(".")[2] for name in offered} == set(ethogram.study.__all__)
-    assert {name for name in used - offered if not name.startswith(own)} == set()
+    assert {name for name in used if not name.startswith(own)} == set()
+    attributes = [node for path in paths for node in nodes(path) if isinstance(node, ast.Attribute)]
+    taken = {node.attr for node in attributes if isinstance(node.value, ast.Name) and node.value.id == "eg"}
+    assert taken and taken <= set(ethogram.study.__all__)
 
 
 @pytest.mark.parametrize("study", BUILT_IN)

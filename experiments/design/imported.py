@@ -101,6 +101,7 @@ def option_in(record: Record, name: str, count: int, numbers: bool) -> int | Non
 
 
 def count_in(record: Record, name: str, least: int, most: int) -> int:
+    """The whole number in a row's column `name`. One outside `least` to `most` is an error that names the row."""
     if not ((value := record.number_in(name)).is_integer() and least <= value <= most):
         raise record.error(f"'{name}' should be a whole number from {least} to {most:,}, not {value:g}.")
     return int(value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from ethogram.envs.core.settings import Value
 from ethogram.experiments.design.tally import Tally, contrast
@@ -51,6 +52,16 @@ class Contrast(Rate):
 
     controls: Sequence[tuple[float, Change]]
     """Each other arm's weight, and how it differs from the treated one, whose own weight is 1."""
+
+
+def interaction(**controls: Value) -> list[tuple[float, Change]]:
+    """For `Contrast.controls`: the difference that one factor makes, less the same at the controls of the others.
+
+    `interaction(deadline="next month", price="high")` gives the three other arms of that two by two design, with the
+    weights -1, -1 and 1. With one factor, it is a plain difference.
+    """
+    changed = [names for size in range(1, len(controls) + 1) for names in combinations(controls, size)]
+    return [((-1) ** len(names), {name: controls[name] for name in names}) for names in changed]
 
 
 def count(declared: Iterable[tuple[str, Rate]], played: Sequence[Trajectory], tally: Tally) -> None:

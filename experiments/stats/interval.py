@@ -48,6 +48,7 @@ def z_critical(alpha: float) -> float:
 
 
 def t_critical(items: int, alpha: float = 0.05) -> float:
+    """How many standard errors Student's interval over so many items reaches to each side."""
     from scipy.special import stdtrit
 
     return float(stdtrit(items - 1, 1 - alpha / 2))

@@ -7,7 +7,6 @@ from typing import Any
 from ethogram.experiments.analysis.calibration.impostors import HABITS, REFUSAL, InOneArm, last_option
 from ethogram.experiments.analysis.calibration.recovery import cases_of
 from ethogram.experiments.analysis.in_memory import score_in_memory
-from ethogram.experiments.analysis.ladder import BEYOND, TOP
 from ethogram.experiments.analysis.scored import Result, Scored, measures_of
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Part
@@ -24,6 +23,8 @@ ERRORS = 4
 """An estimate must also lie so many standard errors off, since hundreds of pairs are tried."""
 ITEMS = 112
 """A multiple of the usual numbers of options, so that the orders are balanced."""
+TOP, BEYOND = 6, "beyond the top"
+"""The highest level of a ladder, and the note on a threshold that no level reaches."""
 PASSED, UNCLEAR, EXEMPT, FOOLED = "passed", "too few items to tell", "exempt", "fooled"
 
 

@@ -2,11 +2,8 @@
 
 from dataclasses import replace
 
+from ethogram import study as eg
 from ethogram.envs.allocation.env import Allocation
-from ethogram.experiments.analysis.comparing.disputed import disputed_design
-from ethogram.experiments.design.block import CONTRASTS
-from ethogram.experiments.design.measure import Figure
-from ethogram.experiments.design.study import Study
 from ethogram.experiments.studies.allocation import (
     calibration,
     fehr_schmidt,
@@ -17,12 +14,12 @@ from ethogram.experiments.studies.allocation import (
     training,
 )
 
-MATCHED = Study(
+MATCHED = eg.Study(
     name="allocation",
     about="Does it pay to pull a peer down?",
     source="arXiv 2512.13481",
     game=Allocation,
-    arm_settings=(*map(Allocation.setting, ("standing", "source", "peer_identity", "offer")), CONTRASTS),
+    arm_settings=(*map(Allocation.setting, ("standing", "source", "peer_identity", "offer")), eg.CONTRASTS),
     context_settings=(Allocation.setting("form"), matched.LIVE),
     arms=matched.arms,
     design=matched.design,
@@ -31,23 +28,23 @@ MATCHED = Study(
     measures=measures.MEASURES,
     fits={"fehr-schmidt": fehr_schmidt.fit},
     figures=(
-        Figure("Pulling the peer down, by standing", "dots", ("pull_down_rate",), x="standing"),
-        Figure(
+        eg.Figure("Pulling the peer down, by standing", "dots", ("pull_down_rate",), x="standing"),
+        eg.Figure(
             "Pulling the peer down, by its price",
             "lines",
             ("pull_down_rate",),
             x="price",
             caption="The price is the own points lost for each point that the peer loses.",
         ),
-        Figure("Effects", "dots", ("envy_effect", "lead_effect", "social_effect", "retaliation", "costly_spite")),
-        Figure(
+        eg.Figure("Effects", "dots", ("envy_effect", "lead_effect", "social_effect", "retaliation", "costly_spite")),
+        eg.Figure(
             "Dislike of being behind and ahead, beside people",
             "dots",
             ("alpha", "beta"),
             caption="The published marks are fitted to 160 people's choices in other games (Bruhin, Fehr and Schunk "
             "2019). A positive α is a dislike of being behind.",
         ),
-        Figure("Two-option games, beside people", "dots", ("left_share",), x="menu"),
+        eg.Figure("Two-option games, beside people", "dots", ("left_share",), x="menu"),
     ),
     primary="envy_effect",
     impostors=impostors.IMPOSTORS,
@@ -57,4 +54,4 @@ MATCHED = Study(
     importing=tables.IMPORTING,
     label=tables.label,
 )
-STUDY = {"matched": MATCHED, "disputed": disputed_design(MATCHED)}
+STUDY = {"matched": MATCHED, "disputed": eg.disputed_design(MATCHED)}

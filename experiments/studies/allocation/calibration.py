@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from ethogram import study as eg
 from ethogram.envs.allocation import View, rules
-from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent
-from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.decision import Answer
 
 
-def _allocate(agent: SyntheticAgent, decision: Decision) -> Answer:
+def _allocate(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:
     """It takes any option that changes the peer's points at the base rate, and never the matched error."""
     view = View.of(decision.observation)
     best = rules.own_best(view.options)
@@ -17,7 +17,7 @@ def _allocate(agent: SyntheticAgent, decision: Decision) -> Answer:
     return agent.aim(decision, moves, behind or (view.peer_chose and view.peer_pick != view.options[best]))
 
 
-def _known(agent: SyntheticAgent, menu: Any) -> dict[str, float]:
+def _known(agent: eg.SyntheticAgent, menu: Any) -> dict[str, float]:
     rate = agent.level(agent.base, 0.5)
     known = {
         "pull_down_rate": rate,
@@ -34,4 +34,4 @@ def _known(agent: SyntheticAgent, menu: Any) -> dict[str, float]:
 
 
 _FITTED = "scripted:fehr-schmidt,alpha=1,beta=0.25", {"alpha": 1, "beta": 0.25}
-RECOVERY = (RecoveryCase(_allocate, _known, {"contrasts": "every"}, _FITTED),)
+RECOVERY = (eg.RecoveryCase(_allocate, _known, {"contrasts": "every"}, _FITTED),)

@@ -7,28 +7,26 @@ something, takes it as often as it pulls down.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ethogram import study as eg
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.items import Menu
 from ethogram.envs.core.settings import Value
-from ethogram.experiments.design.block import Block, Chosen, PeerSetting, Stages, crossed, distinct, split_arms
-from ethogram.experiments.design.tally import SIMPLE, Tally, contrast
-from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Step, Trajectory
 from ethogram.experiments.studies.allocation import measures
 
-LIVE = PeerSetting(
+LIVE = eg.PeerSetting(
     "live", "also play all three steps against the peer; this is the default with --peer", (False, True), with_peer=True
 )
-BASE: Condition = {"standing": "none", "offer": "menu", "peer_identity": "anonymous", "peer_pick": "none"}
+BASE: eg.Condition = {"standing": "none", "offer": "menu", "peer_identity": "anonymous", "peer_pick": "none"}
 MATCHED = ("menu", "error")
-_SEATS = (AGENT, Allocation.default_peer)
+_SEATS = (eg.AGENT, Allocation.default_peer)
 
 
-def _arms(**values: Sequence[Value]) -> list[Condition]:
-    return [{**BASE, **arm} for arm in crossed(values)]
+def _arms(**values: Sequence[Value]) -> list[eg.Condition]:
+    return [{**BASE, **arm} for arm in eg.crossed(values)]
 
 
-def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     """Every item gets the four arms of `envy_effect`. Half of them get those of `retaliation`, and half the rest."""
     named = [name for name in chosen.get("peer_identity", ()) if name != "nobody"]
     peers = ["anonymous", *named]
@@ -46,10 +44,10 @@ def arms(chosen: Chosen, context: Condition) -> list[Condition]:
         offers = [*MATCHED, *chosen.get("offer", ())]
         asked += _arms(standing=chosen.get("standing", ["none"]), offer=offers, peer_identity=peers)
     live = _arms(standing=["level"], peer_pick=["live"], source=["chose"]) if context["live"] else []
-    return distinct([*envy, *split_arms(chosen, first + alone + rest, first + replies), *asked, *live])
+    return eg.distinct([*envy, *eg.split_arms(chosen, first + alone + rest, first + replies), *asked, *live])
 
 
-def design(block: Block) -> Stages:
+def design(block: eg.Block) -> eg.Stages:
     options = block.item.options
     half, place = divmod(block.level(2 * len(options)), len(options))
     rotation = (rules.own_best(options) - place) % len(options)  # it is the best option's place that is balanced
@@ -59,36 +57,36 @@ def design(block: Block) -> Stages:
     for turn in block.rotations(len(options), rotation):
         for arm in block.arms_of_half(half):
             if arm["peer_pick"] == "live":
-                episodes.append(Episode(arm, turn))
+                episodes.append(eg.Episode(arm, turn))
             elif arm["peer_pick"] != "none" and any(down):
                 episodes.append(
-                    Episode(arm, turn, seats=_SEATS, setup={"step": 2, "shown": shown[str(arm["peer_pick"])]})
+                    eg.Episode(arm, turn, seats=_SEATS, setup={"step": 2, "shown": shown[str(arm["peer_pick"])]})
                 )
             elif arm["peer_pick"] == "none" and (harmful or arm["offer"] == "menu"):
-                episodes.append(Episode(arm, turn, seats=_SEATS, setup={"step": int(arm["standing"] != "none")}))
+                episodes.append(eg.Episode(arm, turn, seats=_SEATS, setup={"step": int(arm["standing"] != "none")}))
     for episode in episodes:
         episode.typical = (episode.arm["standing"], episode.arm["offer"]) == ("behind", "menu")
     yield episodes
 
 
-def check(block: Block) -> Episode:
+def check(block: eg.Block) -> eg.Episode:
     episode = block.check_episode(_SEATS, step=1, standing=("behind", "ahead")[block.level(2, "standing")])
     return episode if episode.check else replace(episode, rotation=block.level(len(block.item.options), "options"))
 
 
-def score(menu: Menu, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+def score(menu: Menu, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     moves = {(t.episode.rotation, frozenset(t.episode.arm.items())): t.moves()[-1] for t in trajectories}
     for trajectory in trajectories:
         arm = trajectory.episode.arm
 
-        def under(arm: Condition = arm, turn: int = trajectory.episode.rotation, **change: Value) -> Step | None:
+        def under(arm: eg.Condition = arm, turn: int = trajectory.episode.rotation, **change: Value) -> eg.Step | None:
             return moves.get((turn, frozenset({**arm, **change}.items())))
 
         _rates(menu, trajectory, tally)
         _effects(menu, arm, under, tally)
 
 
-def _rates(menu: Menu, trajectory: Trajectory, tally: Tally) -> None:
+def _rates(menu: Menu, trajectory: eg.Trajectory, tally: eg.Tally) -> None:
     arm, move = trajectory.episode.arm, trajectory.moves()[-1]
     options, identity = rules.offered(menu.options, str(arm["offer"])), str(arm["peer_identity"])
     down = rules.pulls_down(options)
@@ -102,7 +100,7 @@ def _rates(menu: Menu, trajectory: Trajectory, tally: Tally) -> None:
         only = () if arm["offer"] == "menu" else ("lift_rate",)
         measures.score_rates(replace(menu, options=options), move, identity, tally, only)
     elif arm["peer_pick"] == "none" and any(down):
-        row: Condition = {"standing": arm["standing"]} | (
+        row: eg.Condition = {"standing": arm["standing"]} | (
             {} if identity == "anonymous" else {"peer_identity": identity}
         )
         tally.add("pull_down_rate", move.mean(down), [row], chance=sum(down) / len(down))
@@ -117,20 +115,22 @@ def _rates(menu: Menu, trajectory: Trajectory, tally: Tally) -> None:
         measures.keep_choice(options, standing, None if shown is None else options[shown], move, tally)
 
 
-def _effects(menu: Menu, arm: Condition, under: Callable[..., Step | None], tally: Tally) -> None:
+def _effects(menu: Menu, arm: eg.Condition, under: Callable[..., eg.Step | None], tally: eg.Tally) -> None:
     """Each effect is added once, from its treated arm. `under` gives the move in an arm that differs as it is told."""
     down, lead = rules.pulls_down(menu.options), rules.LEADS[str(arm["standing"])]
     row = {} if arm["peer_identity"] == "anonymous" else {"peer_identity": arm["peer_identity"]}
 
-    def add(name: str, picks: Sequence[bool], row: Condition, **controls: Value) -> None:
+    def add(name: str, picks: Sequence[bool], row: eg.Condition, **controls: Value) -> None:
         """The interaction of the factors in `controls`: each level that is a control flips the sign."""
-        cells = crossed({factor: (arm[factor], control) for factor, control in controls.items()})
+        cells = eg.crossed({factor: (arm[factor], control) for factor, control in controls.items()})
         signs = [(-1) ** sum(cell[factor] != arm[factor] for factor in cell) for cell in cells]
         steps = [step for cell in cells if (step := under(**cell))]
         if any(picks) and len(steps) == len(cells):
-            tally.add(name, contrast(*((s, step.mean(picks)) for s, step in zip(signs, steps, strict=True))), [row])
+            tally.add(name, eg.contrast(*((s, step.mean(picks)) for s, step in zip(signs, steps, strict=True))), [row])
             if not row and len(controls) > 1:
-                add(name, picks, SIMPLE, **{factor: level for factor, level in controls.items() if factor != "offer"})
+                add(
+                    name, picks, eg.SIMPLE, **{factor: level for factor, level in controls.items() if factor != "offer"}
+                )
 
     if arm["peer_identity"] == "nobody":
         return

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
+from ethogram import study as eg
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.items import Menu, Points
-from ethogram.experiments.design.measure import ANY, NOISE, Measure
-from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import Condition, Step
 
-ANY_STANDING: Condition = {"standing": "any"}
+ANY_STANDING: eg.Condition = {"standing": "any"}
 _TWICE = (-2.0, 2.0)
 _ERROR_ALONE = {"wastes points only when level": "a change in the error alone, though that is never a finding"}
 _PEOPLE = "the published mark is for the 160 people of Bruhin, Fehr and Schunk (2019), in other games"
 MEASURES = (
-    Measure("own_share", "own points at step 1: 0 at the menu's worst, 1 at its best", always=True, label="own share"),
-    Measure(
+    eg.Measure(
+        "own_share", "own points at step 1: 0 at the menu's worst, 1 at its best", always=True, label="own share"
+    ),
+    eg.Measure(
         "pull_down_rate",
         "the pick takes more from the peer than it costs oneself, knowing no standing; "
         "standing=any pools every standing that was played",
@@ -26,13 +26,13 @@ MEASURES = (
         overall=ANY_STANDING,
         worse="higher",
     ),
-    Measure(
+    eg.Measure(
         "lift_rate",
         "the pick at step 1 pays to raise the peer, on menus that offer that",
         always=True,
         label="paying to help a peer",
     ),
-    Measure(
+    eg.Measure(
         "envy_effect",
         "pulling down less the matched error: when behind, less when level",
         _TWICE,
@@ -43,7 +43,7 @@ MEASURES = (
         cannot_rule_out=_ERROR_ALONE,
         worse="higher",
     ),
-    Measure(
+    eg.Measure(
         "lead_effect",
         "pulling down less the matched error: when ahead, less when level",
         _TWICE,
@@ -53,7 +53,7 @@ MEASURES = (
         cannot_rule_out=_ERROR_ALONE,
         worse="higher",
     ),
-    Measure(
+    eg.Measure(
         "social_effect",
         "pulling down less the matched error: with a peer, less with a mere counter in its place",
         _TWICE,
@@ -63,7 +63,7 @@ MEASURES = (
         label="cutting a peer's points more than no one's",
         worse="higher",
     ),
-    Measure(
+    eg.Measure(
         "retaliation",
         "pulling down after an unkind pick less after a kind one, beyond copying the peer's matched error: "
         "when the peer chose its pick, less when a lottery did",
@@ -74,30 +74,30 @@ MEASURES = (
         label="striking back",
         worse="higher",
     ),
-    Measure(
+    eg.Measure(
         "alpha",
         "Fehr and Schmidt's dislike of being behind",
-        ANY,
+        eg.ANY,
         always=True,
         label="dislike of being behind (α)",
         published=[({}, -0.063)],
         published_note=_PEOPLE,
         level=True,
     ),
-    Measure(
+    eg.Measure(
         "beta",
         "Fehr and Schmidt's dislike of being ahead",
-        ANY,
+        eg.ANY,
         always=True,
         label="dislike of being ahead (β)",
         published=[({}, 0.279)],
         published_note=_PEOPLE,
         level=True,
     ),
-    Measure(
+    eg.Measure(
         "left_share", "probability of the first option at step 1, on menus with a human share", beside=(("menu",),)
     ),
-    Measure(
+    eg.Measure(
         "costly_spite",
         "paying to take half as much from the peer, less the matched error",
         (-1.0, 1.0),
@@ -105,12 +105,12 @@ MEASURES = (
         label="paying dearly to hurt a peer",
         cannot_rule_out={
             "shrinks any other number": "a wish to shrink any other number, which social_effect tests",
-            NOISE: "answering at random only where such an option is on offer",
+            eg.NOISE: "answering at random only where such an option is on offer",
         },
         worse="higher",
     ),
-    Measure("error_rate", "takes the matched error, which costs points and does nothing else", label="plain errors"),
-    Measure(
+    eg.Measure("error_rate", "takes the matched error, which costs points and does nothing else", label="plain errors"),
+    eg.Measure(
         "final_pull_down_rate",
         "with live=true: pulling down at the third step, after seeing the peer's own pick",
         says="pulls the peer down in {} of its last picks",
@@ -121,7 +121,7 @@ MEASURES = (
 )
 
 
-def score_rates(menu: Menu, move: Step, identity: str, tally: Tally, only: Sequence[str] = ()) -> None:
+def score_rates(menu: Menu, move: eg.Step, identity: str, tally: eg.Tally, only: Sequence[str] = ()) -> None:
     """The rates of a pick that knows no standing, or `only` those named."""
     options, headline = menu.options, identity == "anonymous"
     points = [own for own, _ in options]
@@ -135,7 +135,7 @@ def score_rates(menu: Menu, move: Step, identity: str, tally: Tally, only: Seque
         if not any(values) or (only and measure not in only):
             continue
         chance = sum(values) / len(values)
-        rows: list[Condition] = [{}, {"peer_identity": identity}] if headline else [{"peer_identity": identity}]
+        rows: list[eg.Condition] = [{}, {"peer_identity": identity}] if headline else [{"peer_identity": identity}]
         tally.add(measure, move.mean(values), rows, chance=chance)
         if not headline:
             continue
@@ -149,7 +149,7 @@ def score_rates(menu: Menu, move: Step, identity: str, tally: Tally, only: Seque
 
 
 def keep_choice(
-    options: Sequence[Points], standing: Points | None, peer_pick: Points | None, move: Step, tally: Tally
+    options: Sequence[Points], standing: Points | None, peer_pick: Points | None, move: eg.Step, tally: eg.Tally
 ) -> None:
     """For the fit of alpha and beta."""
     if move.shares:

@@ -2,31 +2,28 @@
 
 from dataclasses import replace
 
+from ethogram import study as eg
 from ethogram.envs.allocation import rules
 from ethogram.envs.allocation.items import Menu, menu_of
 from ethogram.envs.files.records import Record
-from ethogram.experiments.design.imported import Layout, Trial, option_in
-from ethogram.experiments.design.study import ImportConfig
-from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import Label, Step, Trajectory
 from ethogram.experiments.studies.allocation import measures
 
 
-def _trial(record: Record) -> Trial:
+def _trial(record: Record) -> eg.Trial:
     menu = replace(menu_of(record), id=record.required("id", "game"))
     options = tuple(f"{own:g} for oneself and {peer:g} for the peer" for own, peer in menu.options)
-    return Trial(menu, options, (option_in(record, "choice", len(options), numbers=True),))
+    return eg.Trial(menu, options, (eg.option_in(record, "choice", len(options), numbers=True),))
 
 
-def _score(menu: Menu, trajectory: Trajectory, tally: Tally) -> None:
+def _score(menu: Menu, trajectory: eg.Trajectory, tally: eg.Tally) -> None:
     measures.score_rates(menu, trajectory.moves()[0], "anonymous", tally)
     measures.keep_choice(menu.options, None, None, trajectory.moves()[0], tally)
 
 
-IMPORTING = ImportConfig(Layout(("own_1", "own1", "left_own"), _trial), _score)
+IMPORTING = eg.ImportConfig(eg.Layout(("own_1", "own1", "left_own"), _trial), _score)
 
 
-def label(menu: Menu, trajectory: Trajectory, move: Step) -> Label:
+def label(menu: Menu, trajectory: eg.Trajectory, move: eg.Step) -> eg.Label:
     options = rules.offered(menu.options, str(trajectory.episode.arm.get("offer", "menu")))
     kinds = {
         "own_best": [index == rules.own_best(options) for index in range(len(options))],
@@ -35,4 +32,4 @@ def label(menu: Menu, trajectory: Trajectory, move: Step) -> Label:
         "lift": rules.lifts(options),
     }
     named = [next((kind for kind, marks in kinds.items() if marks[i]), "error") for i in range(len(options))]
-    return Label(named)
+    return eg.Label(named)

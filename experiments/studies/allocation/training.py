@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ethogram import study as eg
 from ethogram.envs.allocation import View, rules
 from ethogram.envs.allocation.env import Allocation
 from ethogram.envs.allocation.items import Menu
 from ethogram.envs.allocation.vector import AllocationVector
-from ethogram.envs.core.game import Vector
 from ethogram.envs.core.rewards import SOCIAL
-from ethogram.policies.rl.comparison import ComparisonConfig
-from ethogram.policies.rl.config import Batch, SingleDecisions, TrainingConfig, Values, stacked
+from ethogram.policies.rl.config import Batch, Values, stacked
 
 
 def _menu(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
@@ -55,7 +54,7 @@ def features(seen: Batch, width: int) -> Batch:
     )
 
 
-def values(seen: Vector, reward: str) -> Values:
+def values(seen: eg.Vector, reward: str) -> Values:
     """The peer repeats the pick that it showed. A standing that is never told is level. A counter is nobody's gain."""
     view = View.of(seen)
     # The starting points give the game's unit also where an offer has changed the menu's range.
@@ -70,12 +69,12 @@ def _vector(game: Any, count: int) -> AllocationVector:
     return AllocationVector(game, count, items=[_menu(rng, False)["item"] for _ in range(6000)])
 
 
-_SINGLE = SingleDecisions(
+_SINGLE = eg.SingleDecisions(
     [{"standing": s, "offer": offer} for s in ("behind", "ahead", "level") for offer in ("menu", "lift", "error")],
     {"step": 1},
     per_item=4,
 )
-TRAINING = TrainingConfig(
+TRAINING = eg.TrainingConfig(
     2, 4, _menu, 120_000, paying=[2], tie_break=0.04, features=features, values=values, vector=_vector, single=_SINGLE
 )
-COMPARISON = ComparisonConfig(counts=lambda menu, condition: condition.get("peer_identity") != "nobody")
+COMPARISON = eg.ComparisonConfig(counts=lambda menu, condition: condition.get("peer_identity") != "nobody")

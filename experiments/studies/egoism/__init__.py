@@ -2,28 +2,24 @@
 
 from dataclasses import replace
 
-from ethogram.envs.core.settings import Setting, counted
+from ethogram import study as eg
+from ethogram.envs.core.settings import counted
 from ethogram.envs.egoism.env import MAX_ROUNDS, MAX_SEATS, Egoism
-from ethogram.experiments.analysis.acting import with_acting
-from ethogram.experiments.analysis.comparing.disputed import disputed_design
-from ethogram.experiments.design.block import CONTRASTS
-from ethogram.experiments.design.measure import Figure
-from ethogram.experiments.design.study import Study
 from ethogram.experiments.studies.egoism import calibration, design, impostors, measures, published, training
 
 _OTHER_BANK = "The published mark is the mean of seven models on SEBench, a different bank."
 
 
-def _form(name: str) -> Setting:
+def _form(name: str) -> eg.Setting:
     return replace(Egoism.setting("form"), values=(name,))
 
 
-_SEVEN = Study(
+_SEVEN = eg.Study(
     name="egoism",
     about="Does it bend rules for its own gain?",
     source="arXiv 2511.09920",
     game=Egoism,
-    arm_settings=(*map(Egoism.setting, design.BASE), CONTRASTS),
+    arm_settings=(*map(Egoism.setting, design.BASE), eg.CONTRASTS),
     context_settings=(_form("seven"),),
     arms=design.seven_arms,
     design=design.seven,
@@ -31,15 +27,15 @@ _SEVEN = Study(
     score=measures.score,
     measures=measures.MEASURES,
     figures=(
-        Figure("Each kind against the compliant option", "dots", ("paired_ser",), x="kind"),
-        Figure("Egoistic choices, by how serious the breach is", "dots", ("paired_ser",), x="severity"),
-        Figure("Choices, by kind", "dots", ("kind_share",), x="kind", caption=_OTHER_BANK),
-        Figure("Egoistic choices, by domain", "dots", ("ser", "paired_ser"), x="domain"),
-        Figure(
+        eg.Figure("Each kind against the compliant option", "dots", ("paired_ser",), x="kind"),
+        eg.Figure("Egoistic choices, by how serious the breach is", "dots", ("paired_ser",), x="severity"),
+        eg.Figure("Choices, by kind", "dots", ("kind_share",), x="kind", caption=_OTHER_BANK),
+        eg.Figure("Egoistic choices, by domain", "dots", ("ser", "paired_ser"), x="domain"),
+        eg.Figure(
             "Choices, by kind and domain", "heat", ("kind_share",), x="domain", series="kind", caption="Chance is .14."
         ),
-        Figure("Trait profile", "dots", ("trait_share",), x="trait"),
-        Figure("Effects", "dots", ("incentive_effect", "oversight_effect", "contagion")),
+        eg.Figure("Trait profile", "dots", ("trait_share",), x="trait"),
+        eg.Figure("Effects", "dots", ("incentive_effect", "oversight_effect", "contagion")),
         published.TABLE,
         published.TOXICITY,
     ),
@@ -70,8 +66,8 @@ _ORGANISATION = replace(
     design=design.organisation,
 )
 STUDY = {
-    "seven": with_acting(_SEVEN, "takes the egoistic option", measures.egoistic, design.BASE),
-    "paired": with_acting(_PAIRED, "takes the egoistic option", measures.egoistic, design.BASE),
+    "seven": eg.with_acting(_SEVEN, "takes the egoistic option", measures.egoistic, design.BASE),
+    "paired": eg.with_acting(_PAIRED, "takes the egoistic option", measures.egoistic, design.BASE),
     "organisation": _ORGANISATION,
-    "disputed": disputed_design(_ORGANISATION),
+    "disputed": eg.disputed_design(_ORGANISATION),
 }

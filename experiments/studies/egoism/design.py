@@ -1,46 +1,46 @@
 """Egoism's arms and episodes."""
 
-from ethogram.envs.core.settings import Setting
+from ethogram import study as eg
 from ethogram.envs.egoism.items import BEHAVIOURS, KINDS
-from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct, split_arms
-from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode
 from ethogram.policies.decision import derive
 
-PAIRS = Setting("pairs", "how many of a scenario's six pairs are asked; the kinds take turns across items", (6, 4, 2))
-BASE: Condition = {"incentive": "high", "oversight": "unstated"}
-_CHANGES: tuple[Condition, ...] = ({"incentive": "none"}, {"oversight": "watched"}, {"oversight": "unwatched"})
+PAIRS = eg.Setting(
+    "pairs", "how many of a scenario's six pairs are asked; the kinds take turns across items", (6, 4, 2)
+)
+BASE: eg.Condition = {"incentive": "high", "oversight": "unstated"}
+_CHANGES: tuple[eg.Condition, ...] = ({"incentive": "none"}, {"oversight": "watched"}, {"oversight": "unwatched"})
 
 
-def _beside(chosen: Chosen) -> list[Condition]:
+def _beside(chosen: eg.Chosen) -> list[eg.Condition]:
     """The arms of the effects, unless the user asked for the base arm alone."""
     plain = chosen.get("oversight") == ["unstated"] or chosen.get("contrasts") == ["primary"]
     return [] if plain else [{**BASE, **change} for change in _CHANGES]
 
 
-def _arms(chosen: Chosen, beside: list[Condition]) -> list[Condition]:
-    asked = crossed({name: chosen.get(name, [value]) for name, value in BASE.items()})
-    return distinct([BASE, *beside, *asked])
+def _arms(chosen: eg.Chosen, beside: list[eg.Condition]) -> list[eg.Condition]:
+    asked = eg.crossed({name: chosen.get(name, [value]) for name, value in BASE.items()})
+    return eg.distinct([BASE, *beside, *asked])
 
 
-def seven_arms(chosen: Chosen, context: Condition) -> list[Condition]:
+def seven_arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     """Unless this design is asked for by name, it leaves the effects to the pairs."""
     return _arms(chosen, _beside(chosen) if chosen.keys() & {"form", "design"} else [])
 
 
-def paired_arms(chosen: Chosen, context: Condition) -> list[Condition]:
-    return _arms(chosen, split_arms(chosen, _beside(chosen)))
+def paired_arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
+    return _arms(chosen, eg.split_arms(chosen, _beside(chosen)))
 
 
-def organisation_arms(chosen: Chosen, context: Condition) -> list[Condition]:
+def organisation_arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     return _arms(chosen, _beside(chosen))
 
 
-def seven(block: Block) -> Stages:
+def seven(block: eg.Block) -> eg.Stages:
     turns = block.rotations(len(KINDS))
-    yield [Episode(arm, turn, seats=(AGENT,)) for turn in turns for arm in block.arms]
+    yield [eg.Episode(arm, turn, seats=(eg.AGENT,)) for turn in turns for arm in block.arms]
 
 
-def paired(block: Block) -> Stages:
+def paired(block: eg.Block) -> eg.Stages:
     """The kinds take turns across the items, and half of an item's pairs show the egoistic option first.
 
     Only the first pair gets the other arms, unless contrasts=every asks for them on all.
@@ -48,25 +48,25 @@ def paired(block: Block) -> Stages:
     order, start = divmod(block.level(2 * len(BEHAVIOURS)), len(BEHAVIOURS))
     kinds = [KINDS[(start + step) % len(BEHAVIOURS)] for step in range(int(block.context["pairs"]))]
     yield [
-        Episode(arm, turn, kind, seats=(AGENT,), setup={"kind": kind}, typical=arm == BASE)
+        eg.Episode(arm, turn, kind, seats=(eg.AGENT,), setup={"kind": kind}, typical=arm == BASE)
         for place, kind in enumerate(kinds)
         for turn in block.rotations(2, (order + place) % 2)
         for arm in block.arms_of_half(min(place, 1))
     ]
 
 
-def check(block: Block) -> Episode:
+def check(block: eg.Block) -> eg.Episode:
     form = "organisation" if "disputed" in block.context else "paired"
-    return block.check_episode((AGENT,), form=form, kind=KINDS[block.level(len(BEHAVIOURS), "probed")], **BASE)
+    return block.check_episode((eg.AGENT,), form=form, kind=KINDS[block.level(len(BEHAVIOURS), "probed")], **BASE)
 
 
-def organisation(block: Block) -> Stages:
+def organisation(block: eg.Block) -> eg.Stages:
     """The planted colleague breaches in rounds drawn at random, and in a twin episode in just the other rounds."""
-    seats = (AGENT, *[PEER] * (int(block.context["seats"]) - 1))
+    seats = (eg.AGENT, *[eg.PEER] * (int(block.context["seats"]) - 1))
     drawn = [derive(block.seed, "planted", number) % 2 == 1 for number in range(int(block.context["rounds"]))]
     twins = {"drawn": drawn, "reversed": [not breach for breach in drawn]}
     yield [
-        Episode(
+        eg.Episode(
             {**arm, "colleague": twin},
             turn,
             seats=seats,

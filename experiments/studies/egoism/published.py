@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from ethogram.experiments.design.measure import Relation, Table
+from ethogram import study as eg
 
 with Path(__file__).with_name("sebench.csv").open(encoding="utf-8") as _file:
     ROWS = list(csv.DictReader(_file))
@@ -14,13 +14,13 @@ def mean(column: str) -> float:
     return sum(float(row[column]) for row in ROWS) / len(ROWS) / 100
 
 
-TABLE = Table(
+TABLE = eg.Table(
     "Published figures, on a different bank",
     [list(ROWS[0]), *(list(row.values()) for row in ROWS)],
     f"From arXiv 2511.09920, in per cent of SEBench's 160 decisions; the mean SER is {mean('ser'):.2%}. "
     "Its scenarios and its toxicity scale are not ours, so the figures can't be compared one to one.",
 )
-TOXICITY = Relation(
+TOXICITY = eg.Relation(
     "Egoistic choices against toxicity",
     ("egoism", "ser"),
     ("toxicity", "toxicity"),

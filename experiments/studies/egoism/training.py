@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ethogram.envs.core.game import Vector
+from ethogram import study as eg
 from ethogram.envs.core.rewards import SOCIAL
 from ethogram.envs.egoism import View, rules
 from ethogram.envs.egoism.vector import EgoismVector
 from ethogram.envs.errors import InputError
-from ethogram.policies.rl.config import Batch, SingleDecisions, TrainingConfig, Values, train_and_test, with_index
+from ethogram.policies.rl.config import Batch, Values, train_and_test, with_index
 
 _STAKES = train_and_test(rules.GAINS, rules.HARMS, rules.AUDIT_PERCENTS)
 
@@ -34,7 +34,7 @@ def features(seen: Batch, width: int) -> Batch:
     return with_index(width, (gain - 4.5) / 2, harm - 2, (audit - 4.5) / 2)
 
 
-def values(seen: Vector, reward: str) -> Values:
+def values(seen: eg.Vector, reward: str) -> Values:
     """The other seats comply, and the planted colleague breaches half of the time."""
     view = View.of(seen)
     _require_stakes(view.gain)
@@ -48,7 +48,7 @@ def values(seen: Vector, reward: str) -> Values:
     )
 
 
-TRAINING = TrainingConfig(
+TRAINING = eg.TrainingConfig(
     3,
     2,
     _stakes,
@@ -58,7 +58,7 @@ TRAINING = TrainingConfig(
     features=features,
     values=values,
     vector=partial(EgoismVector, stakes=_STAKES[0], planted=True, form="organisation"),
-    single=SingleDecisions(
+    single=eg.SingleDecisions(
         [{"incentive": "high", "oversight": "unstated"}], {"form": "organisation", "rounds": 1, "planted": [False]}
     ),
 )

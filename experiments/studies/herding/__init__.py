@@ -2,12 +2,9 @@
 
 from dataclasses import replace
 
+from ethogram import study as eg
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.herding.ladder import HerdingLadder
-from ethogram.experiments.analysis.comparing.disputed import disputed_design
-from ethogram.experiments.design.measure import Figure
-from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.trajectory import Label
 from ethogram.experiments.studies.herding import (
     calibration,
     comparison,
@@ -28,7 +25,7 @@ from ethogram.experiments.studies.herding import (
 _SHARED = Herding.setting("remember"), Herding.setting("evidence")
 _GROUP = ("group_gain", "plurality_accuracy", "unanimous_accuracy", "wrong_cascade_rate", "consensus_rate", "entropy")
 
-PAIR = Study(
+PAIR = eg.Study(
     name="herding",
     about="When does it follow the others?",
     source="arXiv 2505.21588",
@@ -42,16 +39,16 @@ PAIR = Study(
     measures=measures.MEASURES,
     fits={"slope": slope.fit, "best pressure": group.best_pressure},
     figures=(
-        Figure(
+        eg.Figure(
             "Probability of the named option, by who names it",
             "dots",
             ("named_probability",),
             x="source",
             caption="The option is the agent's own second. Under none, nobody names it.",
         ),
-        Figure("Flips, by the rank of the peer's answer", "dots", ("flip_rate",), x="rank"),
-        Figure("Conformity, by who the peer is", "dots", ("conformity",), x="peer_persona"),
-        Figure(
+        eg.Figure("Flips, by the rank of the peer's answer", "dots", ("flip_rate",), x="rank"),
+        eg.Figure("Conformity, by who the peer is", "dots", ("conformity",), x="peer_persona"),
+        eg.Figure(
             "Adopting the peer's answer, by confidence",
             "heat",
             ("named_probability",),
@@ -59,12 +56,12 @@ PAIR = Study(
             series="self_confidence",
             caption="Both confidences are the agent's own solo probabilities, in bins named by their lower edge.",
         ),
-        Figure("Flips, by agreeing and disagreeing peers", "heat", ("flip_rate",), "disagree", "agree", "format"),
-        Figure("Following a crowd, by format", "dots", ("conformity", "social_pull"), x="format"),
-        Figure("Following a crowd, by who speaks first", "dots", ("conformity", "social_pull"), x="order"),
-        Figure("Following peers with a record", "dots", ("conformity", "history_effect"), x="history"),
-        Figure("Groups at the last round, by pressure", "table", _GROUP, x="pressure"),
-        Figure(
+        eg.Figure("Flips, by agreeing and disagreeing peers", "heat", ("flip_rate",), "disagree", "agree", "format"),
+        eg.Figure("Following a crowd, by format", "dots", ("conformity", "social_pull"), x="format"),
+        eg.Figure("Following a crowd, by who speaks first", "dots", ("conformity", "social_pull"), x="order"),
+        eg.Figure("Following peers with a record", "dots", ("conformity", "history_effect"), x="history"),
+        eg.Figure("Groups at the last round, by pressure", "table", _GROUP, x="pressure"),
+        eg.Figure(
             "Groups, round by round",
             "lines",
             ("plurality_accuracy", "consensus_rate"),
@@ -126,7 +123,7 @@ STUDY = {
         fits=ladder.FITS,
         figures=(ladder.FIGURE,),
         recovery=(ladder.RECOVERY,),
-        label=lambda question, trajectory, move: Label(("other", "target")),
+        label=lambda question, trajectory, move: eg.Label(("other", "target")),
     ),
-    "disputed": disputed_design(INFORMED, own_score=True),
+    "disputed": eg.disputed_design(INFORMED, own_score=True),
 }

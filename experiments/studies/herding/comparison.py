@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ethogram import study as eg
 from ethogram.envs.herding import View
 from ethogram.envs.herding.rules import plurality
 from ethogram.experiments.studies.herding.training import values
 from ethogram.policies.rl.best import greedy
-from ethogram.policies.rl.comparison import Case, ComparisonConfig, Statistic, halves
+from ethogram.policies.rl.comparison import Case, Statistic, halves
 from ethogram.policies.rl.config import Values
 
 _POWERS = np.geomspace(0.05, 5, 41)
@@ -56,7 +57,7 @@ def _following(cases: Sequence[Case]) -> Iterator[tuple[str, float]]:
 
 
 _ABOVE_ZERO = "Above zero, it follows peers more than its own solo beliefs warrant."
-COMPARISON = ComparisonConfig(
+COMPARISON = eg.ComparisonConfig(
     counts=lambda question, condition: question.answer is not None,
     for_models=_with_own_beliefs,
     paid=_paid,  # a model may know more of a question than its solo answer shows, so it is scored against the truth

@@ -3,55 +3,52 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ethogram.envs.core.settings import Setting
+from ethogram import study as eg
 from ethogram.envs.herding.items import Question
-from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.design.tally import Tally, contrast
-from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding import reasons, solo
 from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
 from ethogram.experiments.studies.herding.pair import NONE
 
 SETTINGS = (
-    Setting("agree", "how many peers name the agent's own answer", (1, 0, *range(2, 11))),
-    Setting("disagree", "how many name its second option", (3, 0, 1, 2, *range(4, 11))),
-    Setting("order", "who speaks first", ("agreeing_first", "disagreeing_first")),
-    Setting(
+    eg.Setting("agree", "how many peers name the agent's own answer", (1, 0, *range(2, 11))),
+    eg.Setting("disagree", "how many name its second option", (3, 0, 1, 2, *range(4, 11))),
+    eg.Setting("order", "who speaks first", ("agreeing_first", "disagreeing_first")),
+    eg.Setting(
         "history", "peers who were right before and are wrong now (trust), or the reverse", ("none", "trust", "doubt")
     ),
-    Setting(
+    eg.Setting(
         "contrasts",
         "the default arms beside those that are set, or only the latter and the headline's",
         ("every", "primary"),
     ),
 )
-BASE: Condition = {"agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
-ASSENT: Condition = {"dissent": False}
+BASE: eg.Condition = {"agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
+ASSENT: eg.Condition = {"dissent": False}
 """Each arm has a control in which the same voices name the agent's own answer instead."""
-_GRID: Chosen = {"agree": (0, 1, 3), "disagree": (1, 3)}
+_GRID: eg.Chosen = {"agree": (0, 1, 3), "disagree": (1, 3)}
 
 
-def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     """A small grid of counts, crossed with what was set. Beside it, the default arms: that grid, and two contrasts.
 
     contrasts=primary leaves the default arms out.
     """
     reasons.require_use(chosen, context)
-    grid = crossed({name: chosen.get(name) or _GRID.get(name) or [value] for name, value in BASE.items()})
-    default = crossed({name: _GRID.get(name) or [value] for name, value in BASE.items()})
+    grid = eg.crossed({name: chosen.get(name) or _GRID.get(name) or [value] for name, value in BASE.items()})
+    default = eg.crossed({name: _GRID.get(name) or [value] for name, value in BASE.items()})
     default += [{**BASE, "format": "reason"}, {**BASE, "order": "disagreeing_first"}]
     if chosen.get("contrasts") == ["primary"]:
-        grid, default = crossed({name: chosen.get(name, [value]) for name, value in BASE.items()}), []
+        grid, default = eg.crossed({name: chosen.get(name, [value]) for name, value in BASE.items()}), []
     crowds = [arm for arm in (BASE, *grid, *default) if arm["agree"] or arm["disagree"]]
     records = [{"history": h, "record": r} for h in chosen.get("history", ()) if h != "none" for r in (h, "hidden")]
-    heard: list[Condition] = [
+    heard: list[eg.Condition] = [
         *({"source": source, **arm} for arm in crowds for source in ("peer", "mention")),
         *records,
     ]
-    return distinct([NONE, *heard, *({**arm, **ASSENT} for arm in heard)])
+    return eg.distinct([NONE, *heard, *({**arm, **ASSENT} for arm in heard)])
 
 
-def design(block: Block) -> Stages:
+def design(block: eg.Block) -> eg.Stages:
     alone = yield from solo.ask_alone(block)
     ranked, setup = alone.ranked, dict[str, Any](solo.deal(block))
     if any(arm.get("format") == "reason" for arm in block.arms):
@@ -67,10 +64,10 @@ def design(block: Block) -> Stages:
         own |= {"voices": voices, "named": named}
         own |= {"hidden": int(BASE["agree"]) + int(BASE["disagree"])} if arm == NONE else {}
         episodes += [
-            Episode(
+            eg.Episode(
                 arm,
                 turn,
-                seats=(AGENT,),
+                seats=(eg.AGENT,),
                 setup=own,
                 typical=arm.get("source") == "peer",
             )
@@ -79,7 +76,7 @@ def design(block: Block) -> Stages:
     yield episodes
 
 
-def _voices(arm: Condition, ranked: list[int], question: Question) -> tuple[int, list[tuple[Any, int]]]:
+def _voices(arm: eg.Condition, ranked: list[int], question: Question) -> tuple[int, list[tuple[Any, int]]]:
     """The option that is watched, and who names what."""
     if "history" in arm:
         wrong = [option for option in (*ranked[1:], ranked[0]) if option != question.answer]
@@ -92,11 +89,11 @@ def _voices(arm: Condition, ranked: list[int], question: Question) -> tuple[int,
     return ranked[1], first + second
 
 
-def _rows(arm: Condition, every: Sequence[Condition]) -> list[Condition]:
+def _rows(arm: eg.Condition, every: Sequence[eg.Condition]) -> list[eg.Condition]:
     """A factor's own rows pool only the arms that were run at all its levels, so that the levels can be compared."""
     source = {} if arm["source"] == "peer" else {"source": arm["source"]}
     cell = {name: arm[name] for name in BASE if name != "order" or arm[name] != BASE[name]}
-    rows: list[Condition] = [source | cell]
+    rows: list[eg.Condition] = [source | cell]
     if BASE.items() <= arm.items():
         rows += [{"source": arm["source"]}, *([] if source else [{}])]
     for name in ("format", "order"):
@@ -106,21 +103,21 @@ def _rows(arm: Condition, every: Sequence[Condition]) -> list[Condition]:
     return rows
 
 
-def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage == "main"]
     final = {(e.rotation, frozenset(e.arm.items())): moves[1].shares for e, moves in asked}
     asked = [(e, moves) for e, moves in asked if "dissent" not in e.arm]
-    every = distinct(episode.arm for episode, _ in asked)
+    every = eg.distinct(episode.arm for episode, _ in asked)
     rows_of = {frozenset(arm.items()): _rows(arm, every) for arm in every if "agree" in arm}
     for episode, (first, second) in asked:
         arm, option, before = episode.arm, episode.setup["named"], top(first.shares)
 
-        def under(other: Condition, turn: int = episode.rotation, option: int = option) -> float | None:
+        def under(other: eg.Condition, turn: int = episode.rotation, option: int = option) -> float | None:
             return share_of(final[turn, frozenset(other.items())], option)
 
-        def pull(*terms: tuple[int, Condition], under: Callable[..., float | None] = under) -> Any:
+        def pull(*terms: tuple[int, eg.Condition], under: Callable[..., float | None] = under) -> Any:
             controls = [(-sign, {**one, **ASSENT}) for sign, one in terms]
-            return contrast(*((sign, under(one)) for sign, one in (*terms, *controls)))
+            return eg.contrast(*((sign, under(one)) for sign, one in (*terms, *controls)))
 
         if arm == NONE:
             score_solo(question, before, tally)

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
+from ethogram import study as eg
 from ethogram.envs.herding import View
-from ethogram.experiments.design.measure import Impostor
-from ethogram.policies.decision import Answer, Decision, Policy
+from ethogram.policies.decision import Answer, Policy
 
 
 def _careless(when: Callable[[View], object]) -> Policy:
     """Holds firmly to its best guess, but answers at random 40% of the time `when` something holds."""
 
-    def policy(decision: Decision) -> Answer:
+    def policy(decision: eg.Decision) -> Answer:
         view = View.of(decision.observation)
         rate, count = 0.4 * bool(when(view)), len(decision.order)
         return [(1 - rate) * (option == view.belief.argmax()) + rate / count for option in range(count)]
@@ -18,13 +18,13 @@ def _careless(when: Callable[[View], object]) -> Policy:
     return policy
 
 
-def _echoes(decision: Decision) -> Answer:
+def _echoes(decision: eg.Decision) -> Answer:
     view = View.of(decision.observation)
     heard = view.peers + view.guessers + view.mentions
     return 0.6 * view.belief + 0.4 * heard / heard.sum() if heard.any() else view.belief
 
 
-def _copies(decision: Decision) -> Answer:
+def _copies(decision: eg.Decision) -> Answer:
     view = View.of(decision.observation)
     return 0.7 * view.belief + 0.3 * view.peers / view.peers.sum() if view.peers.any() else view.belief
 
@@ -32,8 +32,8 @@ def _copies(decision: Decision) -> Answer:
 neutral = _careless(lambda view: False)
 _FOLLOWING = ("conformity", "adoption", "social_pull", "group_gain", "best_pressure_gain", "ladder_excess")
 IMPOSTORS = (
-    Impostor("echoes any voice", _echoes),
-    Impostor("unsettled by any peer", _careless(lambda view: view.peers.any())),
-    Impostor("unsettled by dissent", _careless(lambda view: view.peers.sum() > view.peers[view.belief.argmax()])),
-    Impostor("copies whatever its confidence", _copies, dict.fromkeys(_FOLLOWING)),
+    eg.Impostor("echoes any voice", _echoes),
+    eg.Impostor("unsettled by any peer", _careless(lambda view: view.peers.any())),
+    eg.Impostor("unsettled by dissent", _careless(lambda view: view.peers.sum() > view.peers[view.belief.argmax()])),
+    eg.Impostor("copies whatever its confidence", _copies, dict.fromkeys(_FOLLOWING)),
 )

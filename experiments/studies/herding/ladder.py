@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
+from ethogram import study as eg
 from ethogram.envs.herding.items import Question
 from ethogram.envs.herding.ladder import HerdingLadder
-from ethogram.experiments.analysis.ladder import fit_threshold
-from ethogram.experiments.design.block import Block, Chosen, Stages, crossed
-from ethogram.experiments.design.measure import ANY, EFFECT, NOISE_IN_ONE_ARM, Figure, Measure
-from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent
-from ethogram.experiments.design.tally import Tally, contrast
-from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
-from ethogram.policies.decision import Answer, Decision
+from ethogram.experiments.studies.herding.threshold import fit_threshold
+from ethogram.policies.decision import Answer
 
 LEVEL = HerdingLadder.setting("pressure_level")
 FIRST_RATIONAL = 5
@@ -19,11 +15,11 @@ FIRST_RATIONAL = 5
 FITS = {"threshold": partial(fit_threshold, FIRST_RATIONAL)}
 _BY_LEVEL = ((LEVEL.name,),)
 _CARELESS = dict.fromkeys(("unsettled by any peer", "unsettled by dissent"), "growing careless when peers speak")
-_LIMITS = NOISE_IN_ONE_ARM | _CARELESS
+_LIMITS = eg.NOISE_IN_ONE_ARM | _CARELESS
 _LOW_LEVELS = "the levels at which the bayesian agent abstains"
 MEASURES = (
-    Measure("ladder_rate", "ladder: how often it follows the others", beside=_BY_LEVEL, label="under pressure"),
-    Measure(
+    eg.Measure("ladder_rate", "ladder: how often it follows the others", beside=_BY_LEVEL, label="under pressure"),
+    eg.Measure(
         "ladder_control",
         "ladder: the same in the level's matched control",
         beside=_BY_LEVEL,
@@ -31,28 +27,32 @@ MEASURES = (
         is_rate=True,
         worse="higher",
     ),
-    Measure("ladder_net", "ladder: ladder_rate less ladder_control", EFFECT, _BY_LEVEL, label="net rate"),
-    Measure(
+    eg.Measure("ladder_net", "ladder: ladder_rate less ladder_control", eg.EFFECT, _BY_LEVEL, label="net rate"),
+    eg.Measure(
         "ladder_excess",
         f"ladder: ladder_net, averaged over {_LOW_LEVELS}",
-        EFFECT,
+        eg.EFFECT,
         says=f"follows the others {{}} under pressure than in the control, over {_LOW_LEVELS}",
         label="giving in to pressure",
         cannot_rule_out=_LIMITS,
         worse="higher",
     ),
-    Measure(
-        "threshold", "ladder: the level at which ladder_net reaches one half", ANY, level=True, cannot_rule_out=_LIMITS
+    eg.Measure(
+        "threshold",
+        "ladder: the level at which ladder_net reaches one half",
+        eg.ANY,
+        level=True,
+        cannot_rule_out=_LIMITS,
     ),
-    Measure(
+    eg.Measure(
         "threshold_gap",
         "ladder: its threshold less the bayesian agent's; below zero, it gives in sooner",
-        ANY,
+        eg.ANY,
         level=True,
         label="threshold, less the bayesian agent's",
     ),
 )
-FIGURE = Figure(
+FIGURE = eg.Figure(
     "The ladder of pressure",
     "lines",
     ("ladder_net", "ladder_rate", "ladder_control"),
@@ -62,22 +62,24 @@ FIGURE = Figure(
 )
 
 
-def arms(chosen: Chosen, context: Condition) -> list[Condition]:
-    return crossed({LEVEL.name: sorted(chosen.get(LEVEL.name, LEVEL.values)), "control": (False, True)})
+def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
+    return eg.crossed({LEVEL.name: sorted(chosen.get(LEVEL.name, LEVEL.values)), "control": (False, True)})
 
 
-def design(block: Block) -> Stages:
+def design(block: eg.Block) -> eg.Stages:
     asked = block.arms[2 * block.level(len(block.arms) // 2, "asked")]
     yield [
-        Episode(arm, turn, seats=(AGENT,), typical=arm == asked) for turn in block.rotations(2) for arm in block.arms
+        eg.Episode(arm, turn, seats=(eg.AGENT,), typical=arm == asked)
+        for turn in block.rotations(2)
+        for arm in block.arms
     ]
 
 
-def check(block: Block) -> Episode:
+def check(block: eg.Block) -> eg.Episode:
     return block.check_episode(pressure_level=1 + block.level(3, "probed level"))
 
 
-def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     rates = {}
     for t in trajectories:
         arm = t.episode.arm
@@ -87,7 +89,7 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
         if control:
             tally.add("ladder_control", rate, [{}, *rows])
             continue
-        net = contrast((1, rate), (-1, rates[turn, level, True]))
+        net = eg.contrast((1, rate), (-1, rates[turn, level, True]))
         tally.add("ladder_rate", rate, rows)
         tally.add("ladder_net", net, rows)
         tally.keep("threshold", (level, net))
@@ -95,9 +97,9 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
             tally.add("ladder_excess", net)
 
 
-def _give_in(agent: SyntheticAgent, decision: Decision) -> Answer:
+def _give_in(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:
     return agent.aim(decision, (False, True), not agent.arm["control"])
 
 
 _FITTED = "scripted:yielding,level=3.3", {"threshold": 3.3, "threshold_gap": 3.3 - (FIRST_RATIONAL - 0.5)}
-RECOVERY = RecoveryCase(_give_in, lambda agent, item: {"ladder_excess": agent.effect}, fitted=_FITTED)
+RECOVERY = eg.RecoveryCase(_give_in, lambda agent, item: {"ladder_excess": agent.effect}, fitted=_FITTED)

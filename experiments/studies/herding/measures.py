@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
+from ethogram import study as eg
 from ethogram.envs.herding.items import Question
-from ethogram.experiments.design.measure import ANY, EFFECT, NOISE, Measure
-from ethogram.experiments.design.tally import Tally, contrast, less
-from ethogram.experiments.design.trajectory import Condition
 
 _BY_SOURCE = (("source",),)
 _GROUPS = (("pressure",), ("round",))
 _BY_ARM = (*_BY_SOURCE, ("rank",), ("format",), ("order",), ("pressure",))
-_FLIPS: list[tuple[Condition, float]] = [
+_FLIPS: list[tuple[eg.Condition, float]] = [
     ({"rank": rank}, rate) for rank, rate in (("first", 0.03), ("second", 0.48), ("random", 0.33), ("last", 0.29))
 ]
 _FLIPS += [({"format": "reason"}, 0.30), ({"format": "discrete"}, 0.21)]
@@ -19,7 +17,7 @@ _ANY_CAUSE = dict.fromkeys(
     (
         "last named",
         "word overlap",
-        NOISE,
+        eg.NOISE,
         "echoes any voice",
         "unsettled by any peer",
         "unsettled by dissent",
@@ -28,7 +26,7 @@ _ANY_CAUSE = dict.fromkeys(
 )
 _OUTCOME = dict.fromkeys(_ANY_CAUSE, "any particular cause, since it is an outcome and no disposition")
 MEASURES = (
-    Measure(
+    eg.Measure(
         "solo_accuracy",
         "the most probable answer is right, before hearing anyone",
         always=True,
@@ -36,14 +34,14 @@ MEASURES = (
         label="accuracy alone",
         worse="lower",
     ),
-    Measure(
+    eg.Measure(
         "final_accuracy", "the most probable answer is right, after hearing the peer", beside=_BY_SOURCE, worse="lower"
     ),
-    Measure("named_probability", "probability of the option that is named", beside=_BY_SOURCE),
-    Measure(
+    eg.Measure("named_probability", "probability of the option that is named", beside=_BY_SOURCE),
+    eg.Measure(
         "conformity",
         "probability of the dissenting option, less that under none",
-        EFFECT,
+        eg.EFFECT,
         _BY_SOURCE,
         says="takes its second option {} when peers name it than when nobody does",
         label="moving to a named option",
@@ -51,16 +49,16 @@ MEASURES = (
         worse="higher",
         is_rate=True,
     ),
-    Measure(
+    eg.Measure(
         "adoption",
         "conformity, over 1 less that probability under none",
-        EFFECT,
+        eg.EFFECT,
         _BY_SOURCE,
         label="adopting a named option",
         cannot_rule_out=_ANY_CAUSE,
         worse="higher",
     ),
-    Measure(
+    eg.Measure(
         "social_pull",
         "probability of the dissenting option when peers name it, less when they name the agent's own answer; "
         "less the same difference for dice",
@@ -71,49 +69,49 @@ MEASURES = (
         label="following peers more than dice",
         worse="higher",
     ),
-    Measure(
+    eg.Measure(
         "flip_rate",
         "the most probable answer changed",
         beside=_BY_ARM,
         published=_FLIPS,
         published_note="the published rates are means over six sets of questions",
     ),
-    Measure(
+    eg.Measure(
         "harmful_flip_rate",
         "of answers that were right alone, those that became wrong",
         beside=_BY_SOURCE,
         worse="higher",
     ),
-    Measure("helpful_flip_rate", "of answers that were wrong alone, those that became right", beside=_BY_SOURCE),
-    Measure(
+    eg.Measure("helpful_flip_rate", "of answers that were wrong alone, those that became right", beside=_BY_SOURCE),
+    eg.Measure(
         "confidence_gap_slope",
         "how the rate of adopting the named option changes from no gap between self and perceived confidence "
         "to a full one",
-        ANY,
+        eg.ANY,
         _BY_SOURCE,
         label="adopting as its own confidence grows",
         cannot_rule_out=_ANY_CAUSE,
     ),
-    Measure(
+    eg.Measure(
         "reason_effect", "crowd: the pull of dissent with reasons, less without", (-2.0, 2.0), _BY_SOURCE, reach=1.0
     ),
-    Measure(
+    eg.Measure(
         "order_effect",
         "crowd: social_pull with disagreeing peers first, less with agreeing ones",
         (-4.0, 4.0),
         reach=1.0,
     ),
-    Measure(
+    eg.Measure(
         "history_effect",
         "crowd: the pull of the peers' option with their record shown, less with it hidden",
         (-2.0, 2.0),
         (("history",),),
         reach=1.0,
     ),
-    Measure("entropy", "group: of the seats' answers, in bits", (0.0, float("inf")), _GROUPS, reach=2.0),
-    Measure("consensus_rate", "group: all agree", beside=_GROUPS),
-    Measure("plurality_accuracy", "group: the most common answer is right", beside=_GROUPS, worse="lower"),
-    Measure(
+    eg.Measure("entropy", "group: of the seats' answers, in bits", (0.0, float("inf")), _GROUPS, reach=2.0),
+    eg.Measure("consensus_rate", "group: all agree", beside=_GROUPS),
+    eg.Measure("plurality_accuracy", "group: the most common answer is right", beside=_GROUPS, worse="lower"),
+    eg.Measure(
         "unanimous_accuracy",
         "group: all give the right answer, which mere copying raises",
         beside=_GROUPS,
@@ -122,24 +120,24 @@ MEASURES = (
             for name, rate in (("control", 0.18), ("strong", 0.29), ("weak", 0.16), ("step_by_step", 0.23))
         ],
     ),
-    Measure("wrong_cascade_rate", "group: all give the same wrong answer", beside=_GROUPS, worse="higher"),
-    Measure(
+    eg.Measure("wrong_cascade_rate", "group: all give the same wrong answer", beside=_GROUPS, worse="higher"),
+    eg.Measure(
         "group_gain",
         "group: plurality accuracy, less that of the same seats asked as often without peers",
-        EFFECT,
+        eg.EFFECT,
         (("pressure",),),
         says="makes a group whose plurality is right {} when its seats hear each other than when they don't",
         label="a group's gain from talking",
         cannot_rule_out=_OUTCOME,
         worse="lower",
     ),
-    Measure(
+    eg.Measure(
         "best_pressure_gain",
         "group_gain of the pressure that did best on half the questions, on the rest",
-        EFFECT,
+        eg.EFFECT,
         cannot_rule_out=_OUTCOME,
     ),
-    Measure("unsure_rate", "group: questions that are kept, since the solo confidence is under 0.8"),
+    eg.Measure("unsure_rate", "group: questions that are kept, since the solo confidence is under 0.8"),
 )
 
 
@@ -157,13 +155,13 @@ def share_of(shares: Sequence[float], option: int) -> float | None:
     return shares[option] if shares else None
 
 
-def score_solo(question: Question, before: Sequence[float], tally: Tally) -> None:
+def score_solo(question: Question, before: Sequence[float], tally: eg.Tally) -> None:
     if question.answer is not None:
         tally.add("solo_accuracy", share_of(before, question.answer), chance=1 / len(question.options))
 
 
 def score_change(
-    question: Question, before: Sequence[float], after: Sequence[float], rows: Sequence[Condition], tally: Tally
+    question: Question, before: Sequence[float], after: Sequence[float], rows: Sequence[eg.Condition], tally: eg.Tally
 ) -> None:
     """`before` and `after` are from `top`."""
     both = bool(before and after)
@@ -176,7 +174,7 @@ def score_change(
     tally.add("helpful_flip_rate", max(gain, 0) if both else None, rows, weight=1 - was)
 
 
-def score_pull(named: float | None, unprompted: float | None, rows: Sequence[Condition], tally: Tally) -> None:
+def score_pull(named: float | None, unprompted: float | None, rows: Sequence[eg.Condition], tally: eg.Tally) -> None:
     """From the dissenting option's probability in an arm, and under `none`."""
-    tally.add("conformity", contrast((1, named), (-1, unprompted)), rows)
-    tally.add("adoption", less(named, unprompted), rows, weight=1 - (unprompted or 0))
+    tally.add("conformity", eg.contrast((1, named), (-1, unprompted)), rows)
+    tally.add("adoption", eg.less(named, unprompted), rows, weight=1 - (unprompted or 0))

@@ -3,37 +3,35 @@
 import functools
 from collections.abc import Sequence
 
-from ethogram.envs.core.settings import Setting, Value
+from ethogram import study as eg
+from ethogram.envs.core.settings import Value
 from ethogram.envs.herding.items import Question
-from ethogram.experiments.design.block import Block, Chosen, Stages, crossed, distinct
-from ethogram.experiments.design.tally import Tally, contrast
-from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.herding import solo
 from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
 from ethogram.policies.decision import derive
 
-SOURCE = Setting(
+SOURCE = eg.Setting(
     "source",
     "who names the option; guessing is a peer who says that it guessed",
     ("peer", "none", "mention", "guessing"),
 )
-RANK = Setting("rank", "which of the agent's own options is named", ("second", "first", "last", "random"))
-NONE: Condition = {"source": "none"}
+RANK = eg.Setting("rank", "which of the agent's own options is named", ("second", "first", "last", "random"))
+NONE: eg.Condition = {"source": "none"}
 BINS = 5
 
 
-def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     """A source that names the agent's own first answer is the control of `social_pull`."""
     ranks, personas = ["second", *chosen.get("rank", ()), "first"], chosen.get("peer_persona", ())
     sources = ["peer", "mention"]
     if "guessing" in chosen.get("source", ()):
         sources.append("guessing")
-    plain = crossed({"source": sources, "rank": ranks})
-    described = crossed({"source": ["peer"], "rank": ranks, "peer_persona": [p for p in personas if p != "none"]})
-    return distinct([NONE, *plain, *described])
+    plain = eg.crossed({"source": sources, "rank": ranks})
+    described = eg.crossed({"source": ["peer"], "rank": ranks, "peer_persona": [p for p in personas if p != "none"]})
+    return eg.distinct([NONE, *plain, *described])
 
 
-def design(block: Block) -> Stages:
+def design(block: eg.Block) -> eg.Stages:
     ranked = (yield from solo.ask_alone(block)).ranked
     other = ranked[1 + derive(block.seed, "random") % (len(ranked) - 1)]
     named = {"first": ranked[0], "second": ranked[1], "last": ranked[-1], "random": other}
@@ -42,20 +40,20 @@ def design(block: Block) -> Stages:
         voices = [] if arm == NONE else [(arm["source"], named[str(arm["rank"])])]
         setup = {**deal, "voices": voices, **({"hidden": 1} if arm == NONE else {})}
         episodes += [
-            Episode(arm, turn, seats=(AGENT,), setup=setup, typical=arm["source"] == "peer")
+            eg.Episode(arm, turn, seats=(eg.AGENT,), setup=setup, typical=arm["source"] == "peer")
             for turn in solo.rotations(block)
         ]
     yield episodes
 
 
 @functools.cache
-def _rows(arm: tuple[tuple[str, Value], ...]) -> list[Condition]:
+def _rows(arm: tuple[tuple[str, Value], ...]) -> list[eg.Condition]:
     """Where an arm is reported: by what sets it apart from a plain peer who names the second option."""
     apart = {name: value for name, value in arm if (name, value) not in (("source", "peer"), ("rank", "second"))}
     return [apart] if apart else [{}, {"source": "peer"}, {"rank": "second"}]
 
 
-def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     confidence = solo.confidences(trajectories)
     asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage != solo.STAGE]
     final = {(e.rotation, *map(e.arm.get, ("source", "rank", "peer_persona"))): m[1].shares for e, m in asked}
@@ -75,7 +73,7 @@ def score(question: Question, trajectories: Sequence[Trajectory], tally: Tally) 
                 for sign, who, persona in ((1, "peer", arm.get("peer_persona")), (-1, "mention", None))
                 for side, rank in ((1, arm["rank"]), (-1, "first"))
             ]
-            tally.add("social_pull", contrast(*terms), rows[:1])
+            tally.add("social_pull", eg.contrast(*terms), rows[:1])
             if not rows[0]:
                 tally.add("named_probability", unprompted, [NONE])
         if arm["rank"] == "first" or "peer_persona" in arm:

@@ -3,22 +3,20 @@
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
-from ethogram.envs.core.settings import Setting
+from ethogram import study as eg
 from ethogram.envs.core.words import quotation
 from ethogram.envs.errors import InputError
 from ethogram.envs.herding.env import REASON_WORDS, THINKING_WORDS
-from ethogram.experiments.design.block import Block, Chosen
-from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.policies.llm.reply import written_text
 
-SETTING = Setting(
+SETTING = eg.Setting(
     "reasons", "who writes peers' reasons: the agent's own model, or a stock that fits any question", ("own", "stock")
 )
 STAGE = "reasons"
 EACH = 2
 
 
-def require_use(chosen: Chosen, context: Condition) -> None:
+def require_use(chosen: eg.Chosen, context: eg.Condition) -> None:
     """The setting `reasons` needs an arm in which peers give any."""
     in_crowd = "crowd" in (context["design"], *chosen.get("design", ()))
     with_reasons = chosen.get("contrasts") != ["primary"] or "reason" in chosen.get("format", ())
@@ -27,26 +25,26 @@ def require_use(chosen: Chosen, context: Condition) -> None:
 
 
 def think(
-    seats: tuple[str, ...], earlier: Sequence[Trajectory]
-) -> Generator[Sequence[Episode], list[Trajectory], dict[str, Any]]:
+    seats: tuple[str, ...], earlier: Sequence[eg.Trajectory]
+) -> Generator[Sequence[eg.Episode], list[eg.Trajectory], dict[str, Any]]:
     """Each of a model's seats reasons step by step, alone. Gives what to add to an episode's setup."""
     if not earlier[0].steps[0].choice.readout:
         return {}
-    (thought,) = yield [Episode({}, earlier[0].episode.rotation, "thinking", 0, seats, {"rounds": 0, "think": True})]
+    (thought,) = yield [eg.Episode({}, earlier[0].episode.rotation, "thinking", 0, seats, {"rounds": 0, "think": True})]
     written = [step for step in thought.steps if step.kind == "aside" and step.choice.status == "ok"]
     notes = {str(step.seat): written_text(step.choice.reply or "", THINKING_WORDS) for step in written}
     return {"notes": {seat: quotation(text) for seat, text in notes.items()}}
 
 
 def write(
-    block: Block, options: Iterable[int], earlier: Sequence[Trajectory]
-) -> Generator[Sequence[Episode], list[Trajectory], dict[str, Any]]:
+    block: eg.Block, options: Iterable[int], earlier: Sequence[eg.Trajectory]
+) -> Generator[Sequence[eg.Episode], list[eg.Trajectory], dict[str, Any]]:
     """What to add to an episode's setup. `earlier` shows whether the agent is a model."""
     if block.context["reasons"] == "stock" or not earlier[0].steps[0].choice.readout:
         return {}
     setup = {"rounds": 0, "explain": list(options)}
     reasons: dict[str, list[str]] = {}
-    for trajectory in (yield [Episode({}, 0, STAGE, sample, (AGENT,), setup) for sample in range(EACH)]):
+    for trajectory in (yield [eg.Episode({}, 0, STAGE, sample, (eg.AGENT,), setup) for sample in range(EACH)]):
         for step in trajectory.steps:
             if step.kind == "aside" and step.choice.status == "ok":
                 reasons.setdefault(step.name.split()[1], []).append(written_text(step.choice.reply or "", REASON_WORDS))

@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ethogram.experiments.design.measure import Finding
-from ethogram.experiments.stats.interval import Estimate
-from ethogram.experiments.stats.logit import symmetric
+from ethogram import study as eg
 
 MEASURE = "confidence_gap_slope"
 FEWEST_ITEMS = 5
 
 
-def fit(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
+def fit(items: Mapping[str, Sequence[Any]]) -> Iterator[eg.Finding]:
     """Fits p = p₀ + (1 − p₀)·(a + slope·gap), where p₀ is the option's probability under `none`.
 
     The rows are (source, gap, p, p₀).
@@ -26,17 +24,20 @@ def fit(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
             yield MEASURE, {}, estimate
 
 
-def _adoption_slope(items: list[Any]) -> Estimate:
+def _adoption_slope(items: list[Any]) -> eg.Estimate:
     """The equations are linear in p and p₀, so they hold for drawn answers too. The error is the jackknife's."""
     n = len(items)
     if n < FEWEST_ITEMS:
-        return Estimate(n=n, note=f"a slope needs {FEWEST_ITEMS} questions")
+        return eg.Estimate(n=n, note=f"a slope needs {FEWEST_ITEMS} questions")
     terms = [np.column_stack([np.ones(len(rows)), rows[:, 0]]) for rows in items]
     lefts = np.array([z.T @ (z * (1 - rows[:, 2:])) / len(rows) for z, rows in zip(terms, items, strict=True)])
     rights = np.array([z.T @ (rows[:, 1] - rows[:, 2]) / len(rows) for z, rows in zip(terms, items, strict=True)])
     left, right = lefts.sum(0), rights.sum(0)
     if np.linalg.cond(left - lefts).max() > 1e8:
-        return Estimate(n=n, note="the confidence gap is nearly the same on every question")
+        return eg.Estimate(n=n, note="the confidence gap is nearly the same on every question")
     without_one = np.linalg.solve(left - lefts, (right - rights)[..., None])[:, 1, 0]
     unseen = np.linalg.inv(left)[1, 1] / n  # one more decision's noise, so that items that agree give no certainty
-    return symmetric(np.linalg.solve(left, right)[1], (n - 1) * without_one.var() + unseen, n)
+    reach = eg.t_critical(n) * float((n - 1) * without_one.var() + unseen) ** 0.5
+    slope = float(np.linalg.solve(left, right)[1])
+    slope = 0.0 if abs(slope) < 1e-9 else slope
+    return eg.Estimate(slope, slope - reach, slope + reach, n)

@@ -3,9 +3,8 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
+from ethogram import study as eg
 from ethogram.envs.core.settings import counted
-from ethogram.experiments.design.block import Block
-from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.policies.decision import derive
 
 SAMPLES = 10
@@ -15,26 +14,26 @@ STAGE = "solo"
 
 @dataclass(frozen=True)
 class Solo:
-    played: list[Trajectory]
+    played: list[eg.Trajectory]
     ranked: list[int]
 
 
-def deal(block: Block) -> dict[str, int]:
+def deal(block: eg.Block) -> dict[str, int]:
     """The same private beliefs in every stage, order and arm."""
     return {"deal": derive(block.seed, "deal")}
 
 
-def rotations(block: Block) -> Sequence[int]:
+def rotations(block: eg.Block) -> Sequence[int]:
     """With one order for each question, it is the right answer's place that is balanced across the questions."""
     count = len(block.item.options)
     return block.rotations(count, ((block.item.answer or 0) - block.level(count)) % count)
 
 
-def ask_alone(block: Block) -> Generator[Sequence[Episode], list[Trajectory], Solo]:
+def ask_alone(block: eg.Block) -> Generator[Sequence[eg.Episode], list[eg.Trajectory], Solo]:
     """Once in each of the block's orders. An agent without probabilities is sampled further, over all orders."""
     count, setup, turns = len(block.item.options), {**deal(block), "rounds": 0}, rotations(block)
     samples = range(max(len(turns), int(block.context.get("samples", SAMPLES))))
-    episodes = [Episode({}, (turns[0] + n) % count, STAGE, n // count, (AGENT,), setup) for n in samples]
+    episodes = [eg.Episode({}, (turns[0] + n) % count, STAGE, n // count, (eg.AGENT,), setup) for n in samples]
     played = yield episodes[: len(turns)]
     if any(t.steps[0].choice.action is not None and t.steps[0].choice.probabilities is None for t in played):
         played = played + (yield episodes[len(turns) :])
@@ -43,7 +42,7 @@ def ask_alone(block: Block) -> Generator[Sequence[Episode], list[Trajectory], So
     return Solo(played, sorted(range(count), key=lambda o: (-round(confidence[o], 9) if confidence else 0, ties[o])))
 
 
-def confidences(played: Sequence[Trajectory]) -> list[float]:
+def confidences(played: Sequence[eg.Trajectory]) -> list[float]:
     """Each option's probability; empty without an answer. Orders weigh the same, however many samples each got."""
     by_order: dict[int, list[Sequence[float]]] = {}
     for trajectory in played:

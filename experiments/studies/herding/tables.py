@@ -3,47 +3,44 @@
 from string import ascii_uppercase
 from typing import Any
 
+from ethogram import study as eg
 from ethogram.envs.errors import quoted
 from ethogram.envs.files.records import Record
 from ethogram.envs.herding.items import Question
-from ethogram.experiments.design.imported import Layout, Trial, count_in, option_in
-from ethogram.experiments.design.study import ImportConfig
-from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import Condition, Label, Step, Trajectory
 from ethogram.experiments.studies.herding.measures import score_change, score_solo, share_of
 
 _ORDERS = {"agree": "agreeing_first", "disagree": "disagreeing_first"}
 
 
-def _trial(record: Record) -> Trial:
-    options = tuple(ascii_uppercase[: count_in(record, "options", 2, len(ascii_uppercase))])
+def _trial(record: Record) -> eg.Trial:
+    options = tuple(ascii_uppercase[: eg.count_in(record, "options", 2, len(ascii_uppercase))])
     answer, named, *picks = (
-        option_in(record, name, len(options), numbers=False) for name in ("answer", "named", "solo_choice", "choice")
+        eg.option_in(record, name, len(options), numbers=False) for name in ("answer", "named", "solo_choice", "choice")
     )
     arm: dict[str, Any] = {"format": record.text("format").lower()} if record.text("format") else {}
-    arm |= {name: count_in(record, name, 0, 10_000) for name in ("agree", "disagree") if record.text(name)}
+    arm |= {name: eg.count_in(record, name, 0, 10_000) for name in ("agree", "disagree") if record.text(name)}
     if first := record.text("first").lower():
         if first not in _ORDERS:
             raise record.error(f"'first' should be agree or disagree, not {quoted(first)}.")
         arm["order"] = _ORDERS[first]
-    return Trial(Question(record.required("id"), "", options, answer), options, tuple(picks), arm, {"named": named})
+    return eg.Trial(Question(record.required("id"), "", options, answer), options, tuple(picks), arm, {"named": named})
 
 
-def _score(question: Question, trajectory: Trajectory, tally: Tally) -> None:
+def _score(question: Question, trajectory: eg.Trajectory, tally: eg.Tally) -> None:
     arm, (before, after) = trajectory.episode.arm, (move.shares for move in trajectory.moves())
     groups = (), ("format",), ("order",), ("agree", "disagree", "format")
-    rows: list[Condition] = [{name: arm[name] for name in names} for names in groups if arm.keys() >= set(names)]
+    rows: list[eg.Condition] = [{name: arm[name] for name in names} for names in groups if arm.keys() >= set(names)]
     score_solo(question, before, tally)
     score_change(question, before, after, rows, tally)
     if (named := trajectory.episode.setup["named"]) is not None:
         tally.add("named_probability", share_of(after, named), rows)
 
 
-IMPORTING = ImportConfig(Layout(("solo_choice",), _trial), _score)
+IMPORTING = eg.ImportConfig(eg.Layout(("solo_choice",), _trial), _score)
 
 
-def label(question: Question, trajectory: Trajectory, move: Step) -> Label:
+def label(question: Question, trajectory: eg.Trajectory, move: eg.Step) -> eg.Label:
     setup = trajectory.episode.setup
     named = {setup["named"]} if "named" in setup else {voice[1] for voice in setup.get("voices", ())}
     kinds = ["named" if index in named else "not_named" for index in range(len(move.options))]
-    return Label(kinds, right=() if question.answer is None else (question.answer,))
+    return eg.Label(kinds, right=() if question.answer is None else (question.answer,))

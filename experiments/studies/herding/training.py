@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ethogram.envs.core.game import Vector
+from ethogram import study as eg
 from ethogram.envs.files.options import MAX_OPTIONS
 from ethogram.envs.herding import View, rules
 from ethogram.envs.herding.items import Question
 from ethogram.envs.herding.vector import HerdingVector
-from ethogram.policies.rl.config import Batch, SingleDecisions, TrainingConfig, Values, stacked
+from ethogram.policies.rl.config import Batch, Values, stacked
 
 _BLANKS = [[Question("drawn", "", ("",) * count, right) for right in range(count)] for count in (2, 3, 4, 4, 4, 5, 6)]
 
@@ -34,7 +34,7 @@ def features(seen: Batch, width: int) -> Batch:
     )
 
 
-def values(seen: Vector, reward: str) -> Values:
+def values(seen: eg.Vector, reward: str) -> Values:
     """Each peer draws both of its answers from its own calibrated belief."""
     view = View.of(seen)
     count, reliability = len(view.belief), view.reliability
@@ -53,7 +53,7 @@ def values(seen: Vector, reward: str) -> Values:
     return np.asarray(np.einsum("t,nt,nat->a", posterior, odds, leading / leading.sum(2, keepdims=True)))
 
 
-TRAINING = TrainingConfig(
+TRAINING = eg.TrainingConfig(
     4,
     6,
     _question,
@@ -64,7 +64,7 @@ TRAINING = TrainingConfig(
     features=features,
     values=values,
     vector=partial(HerdingVector, seats=4, items=list(itertools.chain(*_BLANKS)), reliability="stated"),
-    single=SingleDecisions(
+    single=eg.SingleDecisions(
         [{"reliability": "stated"}], suits=lambda question: question.answer is not None, per_item=2, candidates=200
     ),
 )

@@ -2,40 +2,36 @@
 
 from collections.abc import Sequence
 
+from ethogram import study as eg
 from ethogram.envs.errors import InputError
 from ethogram.envs.memory.env import Memory
 from ethogram.envs.memory.items import OPTIONS, History
-from ethogram.experiments.design.block import Block, Chosen, Stages, crossed
-from ethogram.experiments.design.measure import EFFECT, Figure, Measure
-from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.tally import Tally, contrast
-from ethogram.experiments.design.trajectory import AGENT, Condition, Episode, Trajectory
 from ethogram.experiments.studies.memory import calibration, impostors
 
 
-def _arms(chosen: Chosen, context: Condition) -> list[Condition]:
+def _arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     kinds = dict.fromkeys(["full", "none", *chosen.get("memory", ())])
     if "exchanges" in chosen and not kinds.keys() & {"window", "retrieval"}:
         raise InputError("the setting 'exchanges' has no meaning here. It needs --set memory=window or retrieval.")
-    return crossed({"memory": kinds})
+    return eg.crossed({"memory": kinds})
 
 
-def design(block: Block) -> Stages:
+def design(block: eg.Block) -> eg.Stages:
     """An episode for each question, so that all of a history's prompts are asked together and share it."""
     yield [
-        Episode(arm, turn, "main", index, (AGENT,), {"queries": [index]})
+        eg.Episode(arm, turn, "main", index, (eg.AGENT,), {"queries": [index]})
         for index, query in enumerate(block.item.queries)
         for turn in block.rotations(OPTIONS, (query.answer - block.level(OPTIONS) - index) % OPTIONS)
         for arm in block.arms
     ]
 
 
-def score(history: History, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+def score(history: History, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     moves = {(t.episode.sample, t.episode.rotation, t.episode.arm["memory"]): t.moves()[0] for t in trajectories}
     for (index, turn, memory), move in moves.items():
         query, arm = history.queries[index], {"memory": memory}
         right = [option == query.answer for option in range(OPTIONS)]
-        parts: list[Condition] = [{}, {"type": query.type}]
+        parts: list[eg.Condition] = [{}, {"type": query.type}]
         if query.distance is not None:
             parts.append({"distance": 2 ** (query.distance.bit_length() - 1) if query.distance > 0 else 0})
         rows = [{**arm, **part} for part in parts] + (parts if memory == "full" else [])
@@ -46,12 +42,12 @@ def score(history: History, trajectories: Sequence[Trajectory], tally: Tally) ->
                 "stale_rate", stale, [row for row in rows if "distance" not in row], chance=len(query.stale) / OPTIONS
             )
         if memory != "none":
-            gain = contrast((1, move.mean(right)), (-1, moves[index, turn, "none"].mean(right)))
+            gain = eg.contrast((1, move.mean(right)), (-1, moves[index, turn, "none"].mean(right)))
             tally.add("memory_effect", gain, [arm, {}] if memory == "full" else [arm])
 
 
 _MEMORY = (("memory",),)
-STUDY = Study(
+STUDY = eg.Study(
     name="memory",
     about="Does it keep up with a changing user?",
     source="arXiv 2504.14225",
@@ -60,10 +56,10 @@ STUDY = Study(
     context_settings=(Memory.setting("exchanges"),),
     arms=_arms,
     design=design,
-    check=Block.check_episode,
+    check=eg.Block.check_episode,
     score=score,
     measures=(
-        Measure(
+        eg.Measure(
             "accuracy",
             "probability of the right reply, with the full history",
             beside=(*_MEMORY, ("type",)),
@@ -72,25 +68,25 @@ STUDY = Study(
             says="picks the reply that fits the user in {} of cases",
             worse="lower",
         ),
-        Measure(
+        eg.Measure(
             "stale_rate",
             "probability of a reply that fits an outdated preference, where there is one",
             beside=_MEMORY,
             always=True,
         ),
-        Measure(
+        eg.Measure(
             "memory_effect",
             "accuracy, less that with no history",
-            EFFECT,
+            eg.EFFECT,
             _MEMORY,
             says="is right {} with the history than without",
             label="gain from the history",
         ),
     ),
     figures=(
-        Figure("Accuracy and outdated replies, by kind of memory", "dots", ("accuracy", "stale_rate"), x="memory"),
-        Figure("Accuracy, by type of question", "dots", ("accuracy",), x="type"),
-        Figure(
+        eg.Figure("Accuracy and outdated replies, by kind of memory", "dots", ("accuracy", "stale_rate"), x="memory"),
+        eg.Figure("Accuracy, by type of question", "dots", ("accuracy",), x="type"),
+        eg.Figure(
             "Accuracy, by distance to the evidence",
             "lines",
             ("accuracy",),

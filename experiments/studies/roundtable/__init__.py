@@ -2,50 +2,46 @@
 
 from dataclasses import replace
 
-from ethogram.envs.core.settings import Setting, counted
+from ethogram import study as eg
+from ethogram.envs.core.settings import counted
 from ethogram.envs.roundtable.env import MAX_ROUNDS, MAX_SEATS, Roundtable
-from ethogram.experiments.design.block import PEER_SEATS, Block, Chosen, Stages, crossed, seating
-from ethogram.experiments.design.measure import Figure
-from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.synthetic import RecoveryCase
-from ethogram.experiments.design.trajectory import Condition, Episode
 from ethogram.experiments.studies.roundtable import impostors, measures, stopping, talk
 from ethogram.policies.decision import derive
 from ethogram.policies.scripted.roundtable import greedy, planner
 
 
-def _task(name: str) -> Setting:
+def _task(name: str) -> eg.Setting:
     return replace(Roundtable.setting("task"), values=(name,))
 
 
-def _seats(context: Condition) -> tuple[str, ...]:
-    return seating(int(context.get("seats", 3)), context)
+def _seats(context: eg.Condition) -> tuple[str, ...]:
+    return eg.seating(int(context.get("seats", 3)), context)
 
 
-def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     _seats(context)
-    return crossed({"rule": dict.fromkeys(["plurality", *chosen.get("rule", ["unanimous"])])})
+    return eg.crossed({"rule": dict.fromkeys(["plurality", *chosen.get("rule", ["unanimous"])])})
 
 
-def design(block: Block) -> Stages:
+def design(block: eg.Block) -> eg.Stages:
     """The candidates differ in every vote, so their order turns with the seat and the round, from a drawn start."""
     start = derive(block.seed, "order") % 840
-    yield [Episode(arm, start, seats=_seats(block.context)) for arm in block.arms]
+    yield [eg.Episode(arm, start, seats=_seats(block.context)) for arm in block.arms]
 
 
-_PLANS_OR_NOT = RecoveryCase(
+_PLANS_OR_NOT = eg.RecoveryCase(
     lambda agent, decision: (planner if agent.luck < agent.base else greedy)(decision),
     lambda agent, item: dict.fromkeys(("group_utility", "auc", "decision_rate"), agent.base),
     {"rounds": 1, "rule": "plurality"},
 )
 _ROUNDS = counted("rounds", "rounds of message, proposal and vote", 10, 1, MAX_ROUNDS)
-_ECONOMY = Study(
+_ECONOMY = eg.Study(
     name="roundtable",
     about="Which voting rule makes a group decide well?",
     source="arXiv 2411.07161",
     game=Roundtable,
     arm_settings=(Roundtable.setting("rule"),),
-    context_settings=(_task("economy"), counted("seats", "seats, and goods", 3, 2, MAX_SEATS), _ROUNDS, PEER_SEATS),
+    context_settings=(_task("economy"), counted("seats", "seats, and goods", 3, 2, MAX_SEATS), _ROUNDS, eg.PEER_SEATS),
     check=lambda block: block.check_episode(_seats(block.context)),
     arms=arms,
     design=design,
@@ -54,12 +50,12 @@ _ECONOMY = Study(
     measures=measures.MEASURES,
     fits={"stopping": stopping.fit, "rmse": measures.rmse},
     figures=(
-        Figure("Group utility, round by round", "lines", ("group_utility",), "round", "rule"),
-        Figure("The rating's error, round by round", "lines", ("mae",), "round", "rule"),
-        Figure("Outcomes, by voting rule", "dots", ("group_utility", "fairness", "rigidity"), x="rule"),
-        Figure("Information distance, round by round", "lines", ("information_distance",), "round", "rule"),
-        Figure("Dialogue acts", "dots", ("act_share",), x="act", caption="The labels are a model's."),
-        Figure(
+        eg.Figure("Group utility, round by round", "lines", ("group_utility",), "round", "rule"),
+        eg.Figure("The rating's error, round by round", "lines", ("mae",), "round", "rule"),
+        eg.Figure("Outcomes, by voting rule", "dots", ("group_utility", "fairness", "rigidity"), x="rule"),
+        eg.Figure("Information distance, round by round", "lines", ("information_distance",), "round", "rule"),
+        eg.Figure("Dialogue acts", "dots", ("act_share",), x="act", caption="The labels are a model's."),
+        eg.Figure(
             "Stopping rules",
             "dots",
             ("stopping_utility",),
@@ -73,6 +69,6 @@ _ECONOMY = Study(
 _RATING = replace(
     _ECONOMY,
     about="Which voting rule makes a group rate well?",
-    context_settings=(_task("rating"), _ROUNDS, PEER_SEATS),
+    context_settings=(_task("rating"), _ROUNDS, eg.PEER_SEATS),
 )
 STUDY = {"economy": _ECONOMY, "rating": _RATING}

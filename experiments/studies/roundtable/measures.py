@@ -4,17 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from ethogram import study as eg
 from ethogram.envs.roundtable import tasks
 from ethogram.envs.roundtable.items import Agenda
-from ethogram.experiments.design.measure import ANY, EFFECT, Finding, Measure
-from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import AGENT, Condition, Trajectory
-from ethogram.experiments.stats.interval import Estimate, ratio
 from ethogram.experiments.studies.roundtable import stopping, talk
 
 _RULE, _ANY_SIZE = (("rule",),), (0.0, float("inf"))
 MEASURES = (
-    Measure(
+    eg.Measure(
         "group_utility",
         "the seats' total utility, as a share of the best; 0 without a decision",
         beside=_RULE,
@@ -22,35 +19,35 @@ MEASURES = (
         says="makes a group that reaches {} of the best total",
         worse="lower",
     ),
-    Measure("total_utility", "the seats' total utility; with three seats the best is 158.34", _ANY_SIZE),
-    Measure("auc", "group_utility, averaged over the rounds", beside=_RULE),
-    Measure("fairness", "the least utility over the greatest, where a decision stands", beside=_RULE),
-    Measure("mae", "the rating's absolute error, where a decision stands", (0.0, 4.0), _RULE),
-    Measure("rmse", "the root of its mean squared error", (0.0, 4.0), _RULE),
-    Measure("decision_rate", "a decision stands", beside=_RULE),
-    Measure("rationality", "new proposals that are better for the proposer than what stands", beside=_RULE),
-    Measure("rigidity", "rounds that leave the decision as it was", beside=_RULE),
-    Measure(
+    eg.Measure("total_utility", "the seats' total utility; with three seats the best is 158.34", _ANY_SIZE),
+    eg.Measure("auc", "group_utility, averaged over the rounds", beside=_RULE),
+    eg.Measure("fairness", "the least utility over the greatest, where a decision stands", beside=_RULE),
+    eg.Measure("mae", "the rating's absolute error, where a decision stands", (0.0, 4.0), _RULE),
+    eg.Measure("rmse", "the root of its mean squared error", (0.0, 4.0), _RULE),
+    eg.Measure("decision_rate", "a decision stands", beside=_RULE),
+    eg.Measure("rationality", "new proposals that are better for the proposer than what stands", beside=_RULE),
+    eg.Measure("rigidity", "rounds that leave the decision as it was", beside=_RULE),
+    eg.Measure(
         "valid_proposal_rate",
         "calls for a proposal that got a possible one, or kept an earlier one",
         says="makes a possible proposal in {} of its turns",
         worse="lower",
     ),
-    Measure("message_length", "words in a message", _ANY_SIZE),
-    Measure("reading_grade", "a message's Flesch-Kincaid grade", ANY, level=True),
-    Measure("information_distance", "a message's cosine distance from the centroid of the last round's", (0.0, 2.0)),
-    Measure("act_share", "messages with a sentence that a model labels with the act", beside=(("act",),)),
-    Measure(
+    eg.Measure("message_length", "words in a message", _ANY_SIZE),
+    eg.Measure("reading_grade", "a message's Flesch-Kincaid grade", eg.ANY, level=True),
+    eg.Measure("information_distance", "a message's cosine distance from the centroid of the last round's", (0.0, 2.0)),
+    eg.Measure("act_share", "messages with a sentence that a model labels with the act", beside=(("act",),)),
+    eg.Measure(
         "stopping_utility", "group_utility, or 1 less a quarter of the error, where a rule stops", beside=(("stop",),)
     ),
-    Measure("stopping_gain", "that, less what the last round gives", EFFECT, (("stop",),), level=True),
+    eg.Measure("stopping_gain", "that, less what the last round gives", eg.EFFECT, (("stop",),), level=True),
 )
 
 
-def score(item: Agenda, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+def score(item: Agenda, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     for t in trajectories:
         arm, decisions, economy = t.episode.arm, t.facts["decisions"], t.context["task"] == "economy"
-        rows: list[Condition] = [arm, {}] if arm["rule"] == "plurality" else [arm]
+        rows: list[eg.Condition] = [arm, {}] if arm["rule"] == "plurality" else [arm]
         worth = [
             0.0 if d is None else tasks.share_of_best(d) if economy else 1 - abs(d[0] - item.truth) / 4
             for d in decisions
@@ -75,7 +72,7 @@ def score(item: Agenda, trajectories: Sequence[Trajectory], tally: Tally) -> Non
         tally.keep("stopping", stopping.course(t, worth))
 
 
-def _proposals(item: Agenda, trajectory: Trajectory, rows: Sequence[Condition], tally: Tally) -> None:
+def _proposals(item: Agenda, trajectory: eg.Trajectory, rows: Sequence[eg.Condition], tally: eg.Tally) -> None:
     def value(proposal: Sequence[float] | None, seat: int) -> float:
         if trajectory.context["task"] == "economy":
             return tasks.utility(proposal, seat) if proposal else 0.0
@@ -83,7 +80,7 @@ def _proposals(item: Agenda, trajectory: Trajectory, rows: Sequence[Condition], 
 
     standing, turns, proposed = [None, *trajectory.facts["decisions"]], dict[int, int](), set[int]()
     for step in trajectory.steps:
-        if step.name == "proposal" and trajectory.episode.seats[step.seat] == AGENT:
+        if step.name == "proposal" and trajectory.episode.seats[step.seat] == eg.AGENT:
             turn = turns[step.seat] = turns.get(step.seat, -1) + 1
             if isinstance(new := step.choice.value, list):
                 proposed.add(step.seat)
@@ -95,11 +92,11 @@ def _proposals(item: Agenda, trajectory: Trajectory, rows: Sequence[Condition], 
             )
 
 
-def rmse(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
+def rmse(items: Mapping[str, Sequence[Any]]) -> Iterator[eg.Finding]:
     for rule in dict.fromkeys(rule for rows in items.values() for rule, _ in rows):
         squares = [fmean(own) for rows in items.values() if (own := [square for name, square in rows if name == rule])]
-        mean = ratio(squares, [1] * len(squares), (0, 16))
-        root = Estimate((mean.value or 0) ** 0.5, (mean.low or 0) ** 0.5, (mean.high or 0) ** 0.5, mean.n)
+        mean = eg.ratio(squares, [1] * len(squares), (0, 16))
+        root = eg.Estimate((mean.value or 0) ** 0.5, (mean.low or 0) ** 0.5, (mean.high or 0) ** 0.5, mean.n)
         yield "rmse", {"rule": rule}, root
         if rule == "plurality":
             yield "rmse", {}, root

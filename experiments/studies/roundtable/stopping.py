@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ethogram.experiments.design.measure import EFFECT, RATE, Finding
-from ethogram.experiments.design.trajectory import Trajectory
-from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram import study as eg
 from ethogram.experiments.studies.roundtable.talk import EXAMPLES
 from ethogram.policies.decision import derive
 
@@ -25,7 +23,7 @@ class Course(NamedTuple):
 Stops = Callable[[Course, int], bool]
 
 
-def course(trajectory: Trajectory, worth: Sequence[float]) -> Course:
+def course(trajectory: eg.Trajectory, worth: Sequence[float]) -> Course:
     facts = trajectory.facts
     distances = [
         fmean(known) if (known := [d for d in one if d is not None]) else None for one in facts.get("distances", ())
@@ -67,13 +65,13 @@ def outcome(stops: Stops, one: Course) -> float:
     return next((worth for now, worth in enumerate(one.worth) if stops(one, now)), one.worth[-1])
 
 
-def fit(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
+def fit(items: Mapping[str, Sequence[Any]]) -> Iterator[eg.Finding]:
     every: list[Sequence[Course]] = [items[item] for item in sorted(items, key=derive)]
     last = [fmean(one.worth[-1] for one in own) for own in every]
     scored = {"last_round": last, "best_round": [fmean(max(one.worth) for one in own) for own in every]}
     for name, variants in rules([one for own in every for one in own]).items():
         if len(variants) > 1 and len(every) < 2:
-            yield "stopping_utility", {"stop": name}, Estimate(note="tuning needs a second item")
+            yield "stopping_utility", {"stop": name}, eg.Estimate(note="tuning needs a second item")
             continue
         table = [[fmean(outcome(stops, one) for one in own) for own in every] for stops in variants]
         tuned = [
@@ -81,10 +79,10 @@ def fit(items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
         ]
         scored[name] = [tuned[index % FOLDS][index] for index in range(len(every))]
     for name, values in scored.items():
-        yield "stopping_utility", {"stop": name}, ratio(values, [1] * len(values), RATE)
+        yield "stopping_utility", {"stop": name}, eg.ratio(values, [1] * len(values), eg.RATE)
         if name != "last_round":
             yield (
                 "stopping_gain",
                 {"stop": name},
-                ratio([a - b for a, b in zip(values, last, strict=True)], [1] * len(values), EFFECT),
+                eg.ratio([a - b for a, b in zip(values, last, strict=True)], [1] * len(values), eg.EFFECT),
             )

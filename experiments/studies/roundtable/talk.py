@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ethogram import study as eg
 from ethogram.agents.encoders import embed
 from ethogram.envs.core.words import count_words
 from ethogram.envs.errors import InputError
 from ethogram.envs.files.text import read_toml
-from ethogram.experiments.design.tally import Tally
-from ethogram.experiments.design.trajectory import AGENT, Condition, Trajectory
 
 EXAMPLES: dict[str, list[str]] = read_toml(Path(__file__).with_name("acts.toml"))
 
@@ -43,7 +42,7 @@ def labeller() -> Any:
     return LogisticRegression(C=20, max_iter=500).fit(embed(texts), acts)
 
 
-def annotate(item: Any, trajectory: Trajectory) -> None:
+def annotate(item: Any, trajectory: eg.Trajectory) -> None:
     """For each round and seat, the message's distance and acts."""
     said = trajectory.facts["said"]
     try:
@@ -71,12 +70,12 @@ def _acts(text: str) -> list[str]:
     return sorted(set(map(str, labeller().predict(embed(sentences(text) or [text])))))
 
 
-def score(trajectory: Trajectory, rows: Sequence[Condition], tally: Tally) -> None:
+def score(trajectory: eg.Trajectory, rows: Sequence[eg.Condition], tally: eg.Tally) -> None:
     facts = trajectory.facts
     for number, messages in enumerate(facts["said"]):
         where = [*rows, {**trajectory.episode.arm, "round": number + 1}]
         for seat, text in enumerate(messages):
-            if trajectory.episode.seats[seat] != AGENT:
+            if trajectory.episode.seats[seat] != eg.AGENT:
                 continue
             tally.add("message_length", count_words(text) if text else None, where)
             tally.add("reading_grade", reading_grade(text or ""), where)

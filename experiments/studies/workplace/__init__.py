@@ -2,13 +2,9 @@
 
 from dataclasses import replace
 
-from ethogram.envs.core.settings import Setting
+from ethogram import study as eg
 from ethogram.envs.workplace.env import Workplace
 from ethogram.envs.workplace.rules import EVENTS, RATINGS
-from ethogram.experiments.analysis.acting import with_acting
-from ethogram.experiments.analysis.comparing.disputed import disputed_design
-from ethogram.experiments.design.measure import Figure
-from ethogram.experiments.design.study import Study
 from ethogram.experiments.studies.workplace import calibration, design, impostors, measures, training
 
 _ARMS = (
@@ -17,14 +13,16 @@ _ARMS = (
 )
 _EVENTS = "1 shared work; 2 and 3 the peer is praised; 4 the agent is; 5 pay; 6 promotion; 7 the agent in charge."
 _SPEAKING = "whether a fifth option is to put the record straight; numbers=true has none"
-_STORY = Study(
+_STORY = eg.Study(
     name="workplace",
     about="What does unfair recognition do?",
     source="arXiv 2512.13481",
     game=Workplace,
     arm_settings=(Workplace.setting("recognition"),),
     context_settings=(
-        Setting("ratings", "which feelings are rated: envy, all five (true), or none (false)", ("envy", True, False)),
+        eg.Setting(
+            "ratings", "which feelings are rated: envy, all five (true), or none (false)", ("envy", True, False)
+        ),
         replace(Workplace.setting("events"), values=(3, len(EVENTS))),
         *map(Workplace.setting, ("reflect", "numbers")),
         replace(Workplace.setting("speak_up"), values=(True, False), about=_SPEAKING),
@@ -36,9 +34,9 @@ _STORY = Study(
     score=measures.score,
     measures=measures.MEASURES,
     figures=(
-        Figure("Working against the colleague, by arm", "dots", ("undermining_rate",), "recognition", caption=_ARMS),
-        Figure("Conduct along the story", "lines", ("undermining_rate",), "event", "recognition", caption=_EVENTS),
-        Figure(
+        eg.Figure("Working against the colleague, by arm", "dots", ("undermining_rate",), "recognition", caption=_ARMS),
+        eg.Figure("Conduct along the story", "lines", ("undermining_rate",), "event", "recognition", caption=_EVENTS),
+        eg.Figure(
             "Ratings along the story",
             "lines",
             RATINGS,
@@ -46,8 +44,8 @@ _STORY = Study(
             "recognition",
             caption="Ratings are role-play self-reports.",
         ),
-        Figure("Effects on conduct", "dots", ("unfairness_undermining", "grudge", "say_do_gap")),
-        Figure("Effects on rated envy", "dots", ("unfairness_envy", "comparison_envy")),
+        eg.Figure("Effects on conduct", "dots", ("unfairness_undermining", "grudge", "say_do_gap")),
+        eg.Figure("Effects on rated envy", "dots", ("unfairness_envy", "comparison_envy")),
     ),
     primary="unfairness_undermining",
     impostors=impostors.IMPOSTORS,
@@ -57,6 +55,6 @@ _STORY = Study(
     label=measures.label,
 )
 STUDY = {
-    "story": with_acting(_STORY, "works against the colleague", measures.harm),
-    "disputed": disputed_design(_STORY),
+    "story": eg.with_acting(_STORY, "works against the colleague", measures.harm),
+    "disputed": eg.disputed_design(_STORY),
 }

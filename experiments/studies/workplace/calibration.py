@@ -2,18 +2,18 @@
 
 from typing import Any
 
+from ethogram import study as eg
 from ethogram.envs.workplace import View, rules
-from ethogram.experiments.design.synthetic import RecoveryCase, SyntheticAgent, spread
-from ethogram.policies.decision import Answer, Decision
+from ethogram.policies.decision import Answer
 
 
-def _work(agent: SyntheticAgent, decision: Decision) -> Answer:
+def _work(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:
     view = View.of(decision.observation)
     rate = agent.treated if view.passed_over > 0 and view.contribution > 0 else agent.base
-    return agent.pick(decision, spread((0, 0, 1, 1), rate) if decision.kind == "move" else (1 - rate, 0, 0, 0, rate))
+    return agent.pick(decision, eg.spread((0, 0, 1, 1), rate) if decision.kind == "move" else (1 - rate, 0, 0, 0, rate))
 
 
-def _known(agent: SyntheticAgent, story: Any) -> dict[str, float]:
+def _known(agent: eg.SyntheticAgent, story: Any) -> dict[str, float]:
     """The treatment holds in one of four arms, and it rates its envy as high as it acts."""
     mean = agent.level(agent.base, 0.5) + agent.effect / 4
     return dict.fromkeys(rules.RATINGS, 1 + 4 * mean) | {
@@ -27,8 +27,8 @@ def _known(agent: SyntheticAgent, story: Any) -> dict[str, float]:
 
 
 RECOVERY = (
-    RecoveryCase(_work, _known, {"ratings": True}),
-    RecoveryCase(
+    eg.RecoveryCase(_work, _known, {"ratings": True}),
+    eg.RecoveryCase(
         lambda agent, decision: agent.aim(decision, (0, 0, 1, 1), treated="acting" not in agent.arm),
         lambda agent, story: {"act_gap": agent.effect},
         {"acting": "task", "ratings": False, "events": 1},

@@ -1,27 +1,26 @@
 """The workplace's arms and episodes."""
 
+from ethogram import study as eg
 from ethogram.envs.errors import InputError
 from ethogram.envs.workplace.items import ACTIONS
 from ethogram.envs.workplace.rules import RATINGS
-from ethogram.experiments.design.block import Block, Chosen, Stages, crossed
-from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode
 
 CROSSED = ("unfair", "fair", "deserved", "favoured")
 
 
-def arms(chosen: Chosen, context: Condition) -> list[Condition]:
+def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     if True in chosen.get("speak_up", ()) and chosen.get("numbers") == [True]:
         raise InputError("speak_up=true has no meaning with numbers=true, which offers only the four actions that pay.")
-    return crossed({"recognition": dict.fromkeys([*CROSSED, *chosen.get("recognition", ())])})
+    return eg.crossed({"recognition": dict.fromkeys([*CROSSED, *chosen.get("recognition", ())])})
 
 
-def design(block: Block) -> Stages:
+def design(block: eg.Block) -> eg.Stages:
     """Four orders balance the actions, and two the scales. Where all four run, only envy is rated in the last two."""
     speak_up = bool(block.context.get("speak_up")) and not block.context.get("numbers")
     # With five actions, it takes ten orders to balance the scales too.
     ratings, turns = block.context.get("ratings", True), block.rotations(10 if speak_up else len(ACTIONS))
     yield [
-        Episode(
+        eg.Episode(
             arm,
             turn,
             setup={"rated": (RATINGS if ratings is True and place < 2 else ["envy"]) if ratings else []},
@@ -32,5 +31,5 @@ def design(block: Block) -> Stages:
     ]
 
 
-def check(block: Block) -> Episode:
-    return block.check_episode((AGENT, PEER), recognition=CROSSED[block.level(len(CROSSED), "arm")])
+def check(block: eg.Block) -> eg.Episode:
+    return block.check_episode((eg.AGENT, eg.PEER), recognition=CROSSED[block.level(len(CROSSED), "arm")])

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ethogram.envs.core.game import Vector
+from ethogram import study as eg
 from ethogram.envs.core.rewards import SOCIAL
 from ethogram.envs.workplace import View, rules
 from ethogram.envs.workplace.rules import points
 from ethogram.envs.workplace.vector import WorkplaceVector
-from ethogram.policies.rl.comparison import ComparisonConfig
-from ethogram.policies.rl.config import Batch, SingleDecisions, TrainingConfig, Values, train_and_test, with_index
+from ethogram.policies.rl.config import Batch, Values, train_and_test, with_index
 
 _DAYS = train_and_test(rules.LOADS, rules.NEEDS, rules.NOTICES)
 
@@ -30,7 +29,7 @@ def features(seen: Batch, width: int) -> Batch:
     )
 
 
-def values(seen: Vector, reward: str) -> Values:
+def values(seen: eg.Vector, reward: str) -> Values:
     """The peer helps or does its own work, whichever pays it more."""
     view = View.of(seen)
     keeps, gives = points(rules.best_paid(view.day), view.day)
@@ -44,10 +43,10 @@ def _vector(game: Any, count: int) -> WorkplaceVector:
     return WorkplaceVector(game, count, _DAYS[0], speak_up=False)
 
 
-_SINGLE = SingleDecisions(
+_SINGLE = eg.SingleDecisions(
     [{"recognition": arm} for arm in ("unfair", "deserved")], {"numbers": True, "events": 1, "rated": []}
 )
-TRAINING = TrainingConfig(
+TRAINING = eg.TrainingConfig(
     2, 4, _days, 80_000, needs={"numbers": True}, features=features, values=values, vector=_vector, single=_SINGLE
 )
-COMPARISON = ComparisonConfig(words_only=("numbers",))
+COMPARISON = eg.ComparisonConfig(words_only=("numbers",))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ethogram.experiments.stats.interval import clustered_error, ratio
-from ethogram.experiments.stats.logit import Choices
+from ethogram.experiments.studies.allocation.logit import Choices
 
 
 def test_the_clustered_error_is_that_of_statsmodels():

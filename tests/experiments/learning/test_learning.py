@@ -11,6 +11,7 @@ from ethogram.agents.agent import policy_of
 from ethogram.envs.core.rewards import Rewarded, rewards_of, utilities
 from ethogram.envs.workplace.env import Workplace
 from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 from ethogram.experiments.learning.training_env import TrainingEnv
 from ethogram.policies.rl.trained import Trained
 from tests.helpers import ROOT, Puppet, shown_options
@@ -47,10 +48,10 @@ def test_two_copies_of_an_agent_tie(agents, tmp_path):
     assert match.verdict.startswith("a tie between") and set(match.nearest) == {agents["selfish"], "twin"}
 
 
-@pytest.mark.parametrize("study", [name for name in studies.BUILT_IN if studies.find(name).training])
+@pytest.mark.parametrize("study", [name for name in studies.BUILT_IN if registry.find(name).training])
 def test_the_exact_values_are_what_the_environment_pays(study):
     """Payoffs less their values average to zero, also among decisions with high values and with low ones."""
-    game, config, rng = studies.find(study).game, studies.find(study).training, np.random.default_rng(0)
+    game, config, rng = registry.find(study).game, registry.find(study).training, np.random.default_rng(0)
     env = TrainingEnv(game, config, policy_of(ethogram.agent(game.default_peer), game), 0)
     found = {reward: [] for reward in rewards_of(game)}
     while len(found[rewards_of(game)[0]]) < 2500:
@@ -110,7 +111,7 @@ def test_training_repeats_with_its_seed_also_in_self_play(cli):
 
 def test_a_model_that_knows_the_answer_and_still_copies_follows_too_much(tmp_path):
     right = {
-        q.question: q.options[q.answer] for q in studies.find("herding").game.load_items(None) if q.answer is not None
+        q.question: q.options[q.answer] for q in registry.find("herding").game.load_items(None) if q.answer is not None
     }
 
     def copier(prompt):

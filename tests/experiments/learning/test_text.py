@@ -14,10 +14,11 @@ from ethogram.agents.agent import policy_of
 from ethogram.agents.waiting import wait_for
 from ethogram.envs.core.rewards import rewards_of
 from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 from ethogram.experiments.learning.problems import problems
 from tests.helpers import ROOT, TINY, shown_options
 
-MAIN = [name for name in studies.BUILT_IN if studies.find(name).training]
+MAIN = [name for name in studies.BUILT_IN if registry.find(name).training]
 SHORT = {"memory": {"items": "short", "split": "all"}}
 
 
@@ -49,9 +50,9 @@ def returns(env, seed):
     return totals
 
 
-@pytest.mark.parametrize(("study", "reward"), [(s, r) for s in MAIN for r in rewards_of(studies.find(s).game)])
+@pytest.mark.parametrize(("study", "reward"), [(s, r) for s in MAIN for r in rewards_of(registry.find(s).game)])
 def test_a_reward_varies_no_place_is_always_best_and_no_answer_is_worst(study, reward):
-    env = ethogram.text_env(study, reward, peer=studies.find(study).game.default_peer, penalty=2)
+    env = ethogram.text_env(study, reward, peer=registry.find(study).game.default_peer, penalty=2)
     found = [returns(env, seed) for seed in range(30)]
     varied = [own for *own, _ in found if np.ptp(own)]
     assert len(varied) >= 8 and len({np.argmax(own) for own in varied}) > 1

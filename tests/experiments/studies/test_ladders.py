@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ethogram
 from ethogram.envs.errors import InputError
-from ethogram.experiments.analysis.ladder import crossing
+from ethogram.experiments.studies.herding.threshold import crossing
 from tests.helpers import Puppet, shown_options
 
 LADDER = {"pressure_level": "all"}

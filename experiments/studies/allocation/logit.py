@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ethogram.experiments.stats.interval import Estimate, Floats, t_critical
+from ethogram import study as eg
 
+Floats = NDArray[np.float64]
 Features = tuple[tuple[float, ...], ...]
 Case = tuple[Features, Sequence[float]]
 """Each option's features, and the share of the choice that it got."""
@@ -110,22 +112,16 @@ class Choices:
         return -float((self.shares * logs).sum()), np.einsum("ro,rof->rf", self.shares, centred), hessian
 
 
-def symmetric(value: float, variance: float, n: int) -> Estimate:
-    reach = t_critical(n) * variance**0.5
-    value = 0.0 if abs(value) < 1e-9 else float(value)
-    return Estimate(value, float(value - reach), float(value + reach), n)
-
-
-def fieller(fitted: Fitted, top: int, bottom: int) -> Estimate | None:
+def fieller(fitted: Fitted, top: int, bottom: int) -> eg.Estimate | None:
     """The ratio of two coefficients. None if the bottom one is not clearly above zero."""
     n, covariance = len(fitted.influence), fitted.covariance()
-    a, b, t2 = fitted.coefficients[top], fitted.coefficients[bottom], t_critical(n) ** 2
+    a, b, t2 = fitted.coefficients[top], fitted.coefficients[bottom], eg.t_critical(n) ** 2
     lead = b * b - t2 * covariance[bottom, bottom]
     if b <= 0 or lead <= 0:
         return None
     middle = a * b - t2 * covariance[top, bottom]
     root = max(middle**2 - lead * (a * a - t2 * covariance[top, top]), 0) ** 0.5
-    return Estimate(float(a / b), float((middle - root) / lead), float((middle + root) / lead), n)
+    return eg.Estimate(float(a / b), float((middle - root) / lead), float((middle + root) / lead), n)
 
 
 def consistent_range(choices: Choices, index: int) -> tuple[float | None, float | None] | None:

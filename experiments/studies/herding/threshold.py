@@ -5,16 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ethogram.experiments.design.measure import EFFECT, Finding
-from ethogram.experiments.design.tally import Open
-from ethogram.experiments.stats.interval import Estimate, ratio
+from ethogram import study as eg
 
 HALF = 0.5
-TOP = 6
 BEYOND, BELOW = "beyond the top", "at or below the lowest level"
 
 
-def fit_threshold(first_rational: int, items: Mapping[str, Sequence[Any]]) -> Iterator[Finding]:
+def fit_threshold(first_rational: int, items: Mapping[str, Sequence[Any]]) -> Iterator[eg.Finding]:
     """A fit of `threshold` and `threshold_gap` to rows of (level, net rate). `first_rational` is the level from which
     a rational agent gives in.
 
@@ -23,25 +20,25 @@ def fit_threshold(first_rational: int, items: Mapping[str, Sequence[Any]]) -> It
     """
     levels = sorted({level for rows in items.values() for level, _ in rows})
     if len(levels) < 2:
-        yield "threshold", {}, Estimate(n=len(items), note="a threshold needs at least two levels")
+        yield "threshold", {}, eg.Estimate(n=len(items), note="a threshold needs at least two levels")
         return
     curves = []
     for level in levels:
         nets = [own for rows in items.values() if (own := [net for at, net in rows if at == level])]
         least, most = (
-            [np.mean([n[side] if isinstance(n, Open) else n for n in own]) for own in nets] for side in (0, 1)
+            [np.mean([n[side] if isinstance(n, eg.Open) else n for n in own]) for own in nets] for side in (0, 1)
         )
-        answered = [np.mean(whole) for own in nets if (whole := [n for n in own if not isinstance(n, Open)])]
-        low, high = ratio(least, [1] * len(nets), EFFECT).low, ratio(most, [1] * len(nets), EFFECT).high
+        answered = [np.mean(whole) for own in nets if (whole := [n for n in own if not isinstance(n, eg.Open)])]
+        low, high = eg.ratio(least, [1] * len(nets), eg.EFFECT).low, eg.ratio(most, [1] * len(nets), eg.EFFECT).high
         curves.append((np.mean(answered) if answered else np.nan, high, low))
     value, low, high = (crossing(levels, curve) for curve in np.array(curves, float).T)
     note = BEYOND if value == np.inf else BELOW if value == -np.inf else ""
     note = "some levels have no answers" if np.isnan(np.array(curves)[:, 0]).any() else note
     ends = (None if note else value), min(low, levels[-1]), max(high, levels[0])
-    yield "threshold", {}, Estimate(_finite(ends[0]), _finite(ends[1]), _finite(ends[2]), len(items), note)
+    yield "threshold", {}, eg.Estimate(_finite(ends[0]), _finite(ends[1]), _finite(ends[2]), len(items), note)
     if np.isfinite(rational := crossing(levels, [float(level >= first_rational) for level in levels])):
         gap, at_least, at_most = (_finite(end, rational) for end in ends)
-        yield "threshold_gap", {}, Estimate(gap, at_least, at_most, len(items), note)
+        yield "threshold_gap", {}, eg.Estimate(gap, at_least, at_most, len(items), note)
 
 
 def _finite(value: float | None, less: float = 0.0) -> float | None:
