@@ -75,7 +75,8 @@ def add(declared: Declared) -> str:
     if name in BUILT_IN:
         if declared is not find(name) and declared is not designs_of(name).declared:
             raise InputError(f"the name '{name}' is taken by a built-in study.")
-    elif name not in _known or _known[name].declared is not declared:
+    elif name not in _known or (declared is not _known[name].declared and declared is not _known[name].first):
+        # `register` returns the first design, and adding that again must not drop its siblings.
         _known[name] = siblings
         if game.name() not in BUILT_IN and re.fullmatch(r"[\w-]+", game.name()):
             register_game(name, f"{game.name()}-v{game.game_version()}", game)
