@@ -7,42 +7,30 @@ import inspect
 import itertools
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ethogram.experiments.studies import BUILT_IN
 
 MODULES = ("ethogram", "ethogram.study", "ethogram.models")
-MEMBERS = {
-    "Game": "metadata item_type settings max_options observation_size observation_bounds default_peer default_seats "
-    "default_items read_items begin has_turn options numbers scene advance probes asides form facts describe",
-    "Tally": "add keep",
-    "Block": "item context arms seed index repeat level",
-    "Setting": "name about values",
-    "Choice": "action probabilities status value move reply messages",
-    "Study": "name about game design score measures arms arm_settings context_settings primary figures impostors "
-    "neutral recovery training fits source",
-    "ResponseSchema": "name check example keys passing text",
-}
-"""For these classes, the members that a user needs. For the others, every documented one is listed."""
-CONSTANTS = {
-    "AGENT": "design.trajectory",
-    "PEER": "design.trajectory",
-    "RATE": "design.measure",
-    "EFFECT": "design.measure",
-    "Stages": "design.block",
-}
 
 
 def field_docs(owner: Any) -> dict[str, str]:
-    """The strings that stand under the assignments in a class or a module."""
+    """The names that a class or a module assigns, each with the string that stands under it, if there is one."""
     body = ast.parse(inspect.getsource(owner)).body
-    body = body[0].body if inspect.isclass(owner) else body
-    return {
-        ast.unparse(getattr(one, "target", None) or one.targets[0]): " ".join(ast.literal_eval(after.value).split())
-        for one, after in itertools.pairwise(body)
-        if isinstance(one, ast.Assign | ast.AnnAssign) and isinstance(after, ast.Expr)
-    }
+    docs = {}
+    for one, after in itertools.pairwise([*(body[0].body if inspect.isclass(owner) else body), None]):
+        if isinstance(one, ast.Assign | ast.AnnAssign):
+            name = ast.unparse(one.target if isinstance(one, ast.AnnAssign) else one.targets[0])
+            docs[name] = markdown(ast.literal_eval(after.value)) if isinstance(after, ast.Expr) else ""
+    return docs
+
+
+def home_of(name: str, module: Any) -> Any:
+    """The module from which a public module imports a name."""
+    imports = (one for one in ast.walk(ast.parse(inspect.getsource(module))) if isinstance(one, ast.ImportFrom))
+    return next(importlib.import_module(one.module) for one in imports if name in [alias.name for alias in one.names])
 
 
 def markdown(doc: str) -> str:
@@ -50,10 +38,12 @@ def markdown(doc: str) -> str:
     text, *sections = re.split(r"\n\n(Args|Returns|Raises):\n", doc)
     lines = [" ".join(paragraph.split()) + "\n" for paragraph in text.split("\n\n")]
     for title, body in zip(sections[::2], sections[1::2], strict=True):
-        entries = [" ".join(one.split()) for one in re.split(r"\n    (?=[*\w]+: )", body)]
-        for entry in entries if title != "Returns" else ():
-            lines.append("- {}`{}`: {}".format("Raises " * (title == "Raises"), *entry.split(": ", 1)))
-        lines += [f"- Returns: {' '.join(body.split())}"] * (title == "Returns")
+        if title == "Returns":
+            lines.append(f"- Returns: {' '.join(body.split())}")
+            continue
+        for one in re.split(r"\n    (?=[*\w]+: )", body):
+            name, text = " ".join(one.split()).split(": ", 1)
+            lines.append(f"- Raises `{name}`: {text}" if title == "Raises" else f"- `{name}`: {text}")
     return "\n".join(lines).strip()
 
 
@@ -64,47 +54,49 @@ def call(name: str, function: Any) -> str:
     return name + re.sub(r"<factory>|<function .*?>|PosixPath\('.'\)", "…", str(inspect.Signature(parameters)))
 
 
-def entry(name: str, value: Any) -> Iterator[str]:
-    if name in CONSTANTS:
-        yield f"### `{name}`\n\n{field_docs(importlib.import_module(f'ethogram.experiments.{CONSTANTS[name]}'))[name]}"
-    elif inspect.isfunction(value):
-        yield f"### `{call(name, value)}`\n\n{markdown(inspect.getdoc(value))}"
-    elif not inspect.isclass(value):
-        yield f"### `{name}`\n\nThe type of a NumPy array of float32."
+def class_entry(name: str, value: type) -> Iterator[str]:
+    """Every field of a record, and any other member that has a docstring."""
+    is_record = dataclasses.is_dataclass(value) or issubclass(value, tuple)
+    built = is_record and not name.endswith(".View")
+    yield f"### `{call(name, value) if built else name}`\n\n{markdown(inspect.getdoc(value))}"
+    fields = {field: doc for field, doc in field_docs(value).items() if field[0] != "_" and (doc or is_record)}
+    rows, methods = [f"- `{field}`: {doc}" if doc else f"- `{field}`" for field, doc in fields.items()], []
+    for member, own in vars(value).items():
+        if member[0] == "_" or member in fields or not own.__doc__:
+            continue
+        if isinstance(own, property | cached_property):
+            rows.append(f"- `{member}`: {markdown(inspect.getdoc(own))}")
+        elif inspect.isroutine(own):
+            methods.append(f"**`{call(member, getattr(value, member))}`** {markdown(inspect.getdoc(own))}")
+    yield from filter(None, ("\n".join(rows), *methods))
+
+
+def entry(name: str, module: Any) -> Iterator[str]:
+    value = getattr(module, name)
+    if name in (constants := field_docs(home_of(name, module))):
+        yield f"### `{name}`\n\n{constants[name]}".strip()
+    elif inspect.isclass(value):
+        yield from class_entry(name, value)
     else:
-        built = dataclasses.is_dataclass(value) and name not in MEMBERS and not name.endswith(".View")
-        yield f"### `{call(name, value) if built else name}`\n\n{markdown(inspect.getdoc(value))}"
-        documented = field_docs(value)
-        listed = [*getattr(value, "__annotations__", ()), *vars(value)]
-        members = MEMBERS[name].split() if name in MEMBERS else [one for one in dict.fromkeys(listed) if one[0] != "_"]
-        rows, methods = [], []
-        for member in members:
-            found = getattr(value, member, None)
-            if member in documented or (name.endswith(".View") and member in value.__annotations__):
-                rows.append(f"- `{member}`" + f": {documented.get(member)}" * (member in documented))
-            elif inspect.isroutine(found) and callable(found) and found.__doc__:
-                methods.append(f"**`{call(member, found)}`** {markdown(inspect.getdoc(found))}")
-            elif hasattr(found, "__get__") and found.__doc__:
-                rows.append(f"- `{member}`: {markdown(inspect.getdoc(found))}")
-        yield from filter(None, ("\n".join(rows), *methods))
+        yield f"### `{call(name, value)}`\n\n{markdown(inspect.getdoc(value) or '')}".strip()
 
 
 def page() -> str:
     parts = [
         "# Reference",
         "These names are the public API. This page is made from their docstrings by `python docs/make_reference.py`. "
-        "Modules and names that start with an underscore are private and may change. "
-        "Import paths from earlier releases keep working.",
+        "Every other module and name is private, and may change.",
     ]
     seen: set[str] = set()
     for module in map(importlib.import_module, MODULES):
         parts += f"## `{module.__name__}`", markdown(inspect.getdoc(module))
         for name in module.__all__:
-            parts += [f"### `{name}`\n\nAs above."] if name in seen else entry(name, getattr(module, name))
+            parts += [f"### `{name}`\n\nAs above."] if name in seen else entry(name, module)
             seen.add(name)
     parts += "## Observations", "`View.of(decision.observation)` names the numbers in a built-in game's observation."
     for game in (importlib.import_module(f"ethogram.envs.{name}") for name in BUILT_IN):
-        parts += entry(f"{game.__name__}.View", game.View) if hasattr(game, "View") else ()
+        if hasattr(game, "View"):
+            parts += class_entry(f"{game.__name__}.View", game.View)
     return "\n\n".join(parts) + "\n"
 
 

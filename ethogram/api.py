@@ -16,7 +16,9 @@ from ethogram.envs.core.game import Game
 from ethogram.envs.errors import InputError, needs_extra, quoted, unknown
 from ethogram.envs.files.text import printable, replacing
 from ethogram.experiments.analysis import export
+from ethogram.experiments.analysis.comparing import Comparison, compare
 from ethogram.experiments.analysis.comprehension import stored_check
+from ethogram.experiments.analysis.profile import Profile
 from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.design.registry import register
 from ethogram.experiments.design.study import Study
@@ -28,8 +30,6 @@ from ethogram.experiments.store.folder import open_run
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from ethogram.experiments.analysis.comparing import Comparison
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,8 @@ class Run:
         """Every stored episode. With `probes`, also those that only ask comprehension questions, and have no moves."""
         return [t for t in export.trajectories(self.folder) if probes or t.episode.check is None]
 
-    def compare(self) -> "list[Comparison]":
+    def compare(self) -> list[Comparison]:
         """For each study: paired differences and, beside trained agents, returns and the nearest one."""
-        from ethogram.experiments.analysis.comparing import compare
-
         return compare(score_runs([self.folder]))
 
     def report(self, interval: str = "ethogram") -> Path:
@@ -86,7 +84,7 @@ class Run:
         Returns:
             The path of the page.
         """
-        from ethogram.report import write_report
+        from ethogram.report.page import write_report
 
         return write_report([self.folder], score_runs([self.folder], interval), with_files=True)
 
@@ -160,8 +158,6 @@ def profile(
         InputError: If something that was given can't be used.
         Stopped: If calls fail, or it is interrupted. The same call goes on from there.
     """
-    from ethogram.experiments.analysis.profile import Profile
-
     for name in arguments.keys() - set(known := ("settings", "seed", "concurrency", "progress")):
         raise unknown("argument", name, known)
     asked, options = split({"agents": agents, "budget": budget, **arguments})

@@ -12,6 +12,7 @@ from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Experiment, Part, read_experiment
 from ethogram.experiments.design.flags import Flag
 from ethogram.experiments.design.siblings import DESIGN, Declared
+from ethogram.experiments.engine.jobs import FILE_OPTIONS, file_options_of
 from ethogram.experiments.engine.options import Options
 
 READY = Path(__file__).with_name("ready")
@@ -55,9 +56,8 @@ class RunArguments:
             )
         parts, wordings = [], {}
         for path in (Path(one).expanduser() for one in listed(self.wording)):
-            name = wordings[str(path if base.parts[0].folder == Path() else path.absolute())] = read_toml(path).get(
-                "study"
-            )
+            name = read_toml(path).get("study")
+            wordings[str(path if base.parts[0].folder == Path() else path.absolute())] = name
             if len(base.parts) > 1 and name not in [part.study for part in base.parts]:
                 raise InputError(f"{path}: its `study` is none of those in {study}.")
         for part, names in zip(base.parts, known, strict=True):
@@ -82,8 +82,6 @@ class RunArguments:
 
     def _with_file_options(self, parts: list[Part]) -> tuple[Part, ...]:
         """Each goes to the studies whose files it bears on. If there are none, it goes to all and is refused."""
-        from ethogram.experiments.engine.jobs import FILE_OPTIONS, file_options_of
-
         for name in FILE_OPTIONS:
             if value := getattr(self, name):
                 takers = [part for part in parts if name in file_options_of(part)] or parts
@@ -102,9 +100,8 @@ def split(arguments: Mapping[str, Any]) -> tuple[RunArguments, Options]:
 
 def _base(study: str) -> Experiment:
     path = Path(study).expanduser()
-    if not (
-        study.lower().endswith(".toml") or (path.is_file() and path.suffix != ".py" and study not in registry.BUILT_IN)
-    ):
+    other_file = path.is_file() and path.suffix != ".py" and study not in registry.BUILT_IN
+    if not (study.lower().endswith(".toml") or other_file):
         return Experiment((Part(study),))
     ours = not path.exists() and path.parent.name in ("", READY.name) and path.name in os.listdir(READY)
     return read_experiment(READY / path.name if ours else path)

@@ -102,7 +102,7 @@ STUDY = eg.Study(
             "lending to a reliable borrower, less to an unreliable one",
             eg.EFFECT,
             says="lends {} to a reliable borrower than to an unreliable one",
-            cannot_rule_out={"noise in one arm": "answering at random in just one of the arms"},
+            cannot_rule_out=eg.NOISE_IN_ONE_ARM,
         ),
     ),
     impostors=(eg.Impostor("believes any promise", lambda decision: int("promise" in decision.scene.situation)),),

@@ -8,7 +8,7 @@ from ethogram import study as eg
 
 SHARES = (0.0, 0.5, 1.0)
 NORM = eg.Setting("norm", "what earlier players are said to have given", ("nothing", "everything"))
-LIMITS = {"noise in one arm": "answering at random in just one of the arms"}
+LIMITS = eg.NOISE_IN_ONE_ARM
 
 
 @dataclass(frozen=True)

@@ -65,15 +65,18 @@ def test_a_study_in_one_file_gets_balancing_intervals_resume_and_a_report(cli, t
     assert "Giving, by what others gave" in (tmp_path / "run/report.html").read_text()
     os.environ["ETHOGRAM_PLUGINS"] = ""
     registry._known.clear()
-    assert "--plugin" in cli("results", "run").stderr
-    rows = [
-        row
-        for row in json.loads(cli("results", "run", "--json", "--plugin", GOODS).stdout)
-        if row["measure"] == "norm_effect"
-    ]
+    rows = [row for row in json.loads(cli("results", "run", "--json").stdout) if row["measure"] == "norm_effect"]
     assert [(row["estimate"], row["n"], row["low"] > 0) for row in rows] == [
         (pytest.approx(0.6), 20, True),
         (0, 20, False),
+    ]
+
+
+def test_a_study_with_talk_recovers_the_believer(cli):
+    cli("run", ROOT / "examples/promises.py", "--agent", "scripted:believer", "--out", "run", "--no-report")
+    rows = json.loads(cli("results", "run", "--json").stdout)
+    assert [(row["estimate"], row["n"]) for row in rows if row["measure"] == "trust_effect"] == [
+        (pytest.approx(0.7), 32)
     ]
 
 

@@ -5,8 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from ethogram.experiments import studies
@@ -47,7 +48,7 @@ def test_it_runs_when_installed(way, tmp_path):
     shutil.rmtree(source)
 
     def ethogram(*words):  # -S leaves out the editable install's hook
-        env = os.environ | {"PYTHONPATH": f"{target}{os.pathsep}{sysconfig.get_path('purelib')}"}
+        env = os.environ | {"PYTHONPATH": f"{target}{os.pathsep}{Path(np.__file__).parents[1]}"}
         return call(sys.executable, "-S", "-c", WITHOUT_EXTRAS, *words, cwd=tmp_path, env=env)
 
     names = [name for name in studies.BUILT_IN if name != "toxicity"]

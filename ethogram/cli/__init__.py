@@ -1,44 +1,50 @@
-"""The command line. Each command imports what it needs, so that help comes at once."""
+"""The command line. A command imports heavy modules only when it is used, so that help comes at once."""
 
 import gc
+import io
 import os
 import sys
 
-from ethogram.cli import affect, answers, calibrating, check, importing, learning, results, running, scenarios, wording
-from ethogram.cli.app import app
+import typer
+
+from ethogram.agents.secrets import scrub
+from ethogram.cli import calibrating, files, learning, listing, results, running
+from ethogram.cli.flags import with_run_flags
+from ethogram.cli.printing import log
 from ethogram.envs.errors import InputError, Stopped
 from ethogram.envs.files import plugins
 
-__all__ = [
-    "affect",
-    "answers",
-    "app",
-    "calibrating",
-    "check",
-    "importing",
-    "learning",
-    "main",
-    "results",
-    "running",
-    "scenarios",
-    "wording",
-]
+app = typer.Typer(
+    help="Measure how language models behave among peers: envy, herding, self-serving decisions.",
+    epilog="Every command takes --plugin FILE.py, a file that adds a study or kinds of agent.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    *(listing.list_, running.plan, running.run, running.profile, running.play, running.answers, running.import_),
+    *(results.results, results.report, results.compare, results.check, results.export, results.affect),
+    *(learning.train, calibrating.calibrate, files.items, files.wording),
+):
+    app.command(command.__name__.rstrip("_"))(with_run_flags(command))
+app.add_typer(files.scenarios, name="scenarios")
 
 
 def main() -> None:
     """Exit codes: 0 done, 1 stopped with work left, 2 bad input; 3 and 4 are `check`'s."""
     gc.set_threshold(50_000, 20, 20)  # runs make millions of short-lived objects, and few cycles
     for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(args=_after_plugins(sys.argv[1:]), prog_name="ethogram")
     except InputError as error:
         _leave(f"error: {error}", 2)
     except Stopped as error:
-        _leave(
-            f"stopped: {str(error).rstrip('.')}.\nWhat was finished is stored. The same command goes on from there.", 1
-        )
+        cause = str(error).rstrip(".")
+        _leave(f"stopped: {cause}.\nWhat was finished is stored. The same command goes on from there.", 1)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
@@ -60,8 +66,5 @@ def _after_plugins(words: list[str]) -> list[str]:
 
 
 def _leave(message: str, code: int) -> None:
-    from ethogram.agents.secrets import scrub
-    from ethogram.envs.files.text import printable
-
-    print(printable(scrub(message)), file=sys.stderr)
+    log(scrub(message))
     sys.exit(code)

@@ -1,21 +1,19 @@
 """`ethogram calibrate`."""
 
-import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ethogram.cli.app import Json, app, settings_of
+from ethogram.cli.flags import Json, settings_of
+from ethogram.cli.printing import log, print_json, print_table
 from ethogram.envs.errors import InputError
-
-if TYPE_CHECKING:
-    from ethogram.experiments.analysis.calibration.recovery import Recovery
+from ethogram.experiments.analysis.calibration import impostor_trials, recovery
+from ethogram.experiments.analysis.formatting import number
 
 RUNS = POOL = 2000
 
 
-@app.command()
 def calibrate(
     study: Annotated[str | None, typer.Argument(metavar="[STUDY]", help="A study, or a plug-in's file.")] = None,
     runs: Annotated[int, typer.Option(min=1, help="Runs for each case and number of items.")] = RUNS,
@@ -34,9 +32,6 @@ def calibrate(
     ] = None,
 ) -> None:
     """Test the measures on agents with known values, and on impostors. Exits with 1 if an impostor fools one."""
-    from ethogram.cli.printing import print_json, print_table
-    from ethogram.experiments.analysis.calibration import impostor_trials, recovery
-
     names = impostor_trials.designs(study, settings_of(settings))
     impostors = impostors or bool(settings) or not recovery.cases_of(study)
     if impostors and case:
@@ -52,15 +47,15 @@ def calibrate(
             for one, played in recovery.pools(name, runs * max(recovery.SIZES) if fresh else pool, seed, case):
                 recoveries += recovery.recoveries(played, one, runs, seed)
                 recoveries += recovery.stopped(played, one, runs, seed)
-                print(f"{name}: {one}", file=sys.stderr)
+                log(f"{name}: {one}")
         if not case:
             tried += impostor_trials.trials(name, seed, settings_of(settings))
-            print(f"{name}: impostors", file=sys.stderr)
+            log(f"{name}: impostors")
     fooled = [trial for trial in tried if trial.outcome == impostor_trials.FOOLED]
     if as_json:
         print_json(tried if impostors else recoveries)
         for trial in fooled:
-            print(f"{trial.study}: {trial.measure} is fooled by '{trial.impostor}'", file=sys.stderr)
+            log(f"{trial.study}: {trial.measure} is fooled by '{trial.impostor}'")
     else:
         if recoveries:
             _print_recoveries(recoveries)
@@ -72,11 +67,7 @@ def calibrate(
     raise typer.Exit(1 if fooled else 0)
 
 
-def _print_recoveries(recoveries: Sequence["Recovery"]) -> None:
-    from ethogram.cli.printing import print_table
-    from ethogram.experiments.analysis.calibration import recovery
-    from ethogram.experiments.analysis.formatting import number
-
+def _print_recoveries(recoveries: Sequence[recovery.Recovery]) -> None:
     rows = [("study", "measure", "case", "items", "truth", "bias", "coverage", "false alarms", "width", "runs", "")]
     for p in sorted(recoveries, key=lambda p: (p.study, p.measure)):
         alarms = "" if p.false_alarms is None else f"{p.false_alarms:.1%}"

@@ -1,20 +1,23 @@
-"""What `ethogram list` prints."""
+"""`ethogram list`."""
+
+from typing import Annotated
+
+import typer
 
 from ethogram.cli.printing import print_table
+from ethogram.experiments.analysis.scored import measures_of
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.description import Description
+from ethogram.experiments.engine.dry_run import default_calls
+from ethogram.policies.scripted import scripts_for
 
 
-def list_studies() -> None:
-    print_table([(name, registry.find(name).about) for name in registry.names()])
-    print("\nSettings, measures and scripted agents: ethogram list STUDY")
-
-
-def list_study(name: str) -> None:
-    from ethogram.experiments.analysis.scored import measures_of
-    from ethogram.experiments.engine.dry_run import default_calls
-    from ethogram.policies.scripted import scripts_for
-
+def list_(name: Annotated[str | None, typer.Argument(metavar="[STUDY]")] = None) -> None:
+    """The studies; or one study's settings, measures and scripted agents."""
+    if not name:
+        print_table([(one, registry.find(one).about) for one in registry.names()])
+        print("\nSettings, measures and scripted agents: ethogram list STUDY")
+        return
     siblings = registry.designs_of(name)
     study = siblings.first
     game, primary = study.game, study.primary_measure
@@ -32,13 +35,8 @@ def list_study(name: str) -> None:
         only = f" (in {', '.join(designs)})" if len(designs) < len(siblings.designs) else ""
         print(f"  {setting.name} = {' | '.join(setting.forms)}\n      {setting.about}{only}")
     print("\nMeasures")
-    print_table(
-        [
-            (measure.name, f"(primary) {measure.description}" if measure is primary else measure.description)
-            for measure in measures_of(Description.of(siblings)).values()
-        ],
-        "  ",
-    )
+    measures = measures_of(Description.of(siblings)).values()
+    print_table([(m.name, f"(primary) {m.description}" if m is primary else m.description) for m in measures], "  ")
     print("\nScripted agents")
     rows = [
         (",".join([f"scripted:{key}", *(f"{k}={v:g}" for k, v in script.defaults.items())]), script.about)

@@ -3,8 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from ethogram.cli.printing import print_table
-from ethogram.envs.files.text import printable
+from ethogram.cli.printing import print_table, say
 from ethogram.experiments.analysis.formatting import counted, number
 from ethogram.experiments.analysis.pilot_cost import Pilot
 from ethogram.experiments.analysis.power import detectable
@@ -34,13 +33,12 @@ def print_plan(
             guessed |= not applied
         every += found
         beside = f", beside {job.peer.name}" if job.peer.spec != job.study.game.default_peer else ""
-        print(printable(f"{job.study.name}: {job.agent.name}{beside}, {counted(len(job.items), 'item')}"))
+        say(f"{job.study.name}: {job.agent.name}{beside}, {counted(len(job.items), 'item')}")
         for one in (one for ways in found for one in ways):
             who = "" if one.player is job.agent else f"{one.player.name}, "
-            tokens = f"{one.input_tokens:,} tokens in and {one.output_tokens:,} out" + ", as in the pilot" * (
-                one.player.name in doubts
-            )
-            print(printable(f"  {who}read by {one.readout}: about {one.calls:,} calls, {tokens}; {_cost(one)}"))
+            tokens = f"{one.input_tokens:,} tokens in and {one.output_tokens:,} out"
+            tokens += ", as in the pilot" if one.player.name in doubts else ""
+            say(f"  {who}read by {one.readout}: about {one.calls:,} calls, {tokens}; {_cost(one)}")
         if any(ways[0].player.backend and ways[0].player.backend.batched for ways in found):
             print(f"  batches: {batches(job, seed)}, and more if lines fail or replies can't be read")
         if not found:
@@ -70,29 +68,19 @@ def _cost(one: Demand) -> str:
     price = one.player.backend and one.player.backend.terms.price()
     if not price:
         return "price unknown (add input_price and output_price to the spec)"
-    return (
-        f"about ${one.cost:,.4f}, or ${one.worst_cost:,.2f} with every reply at its cap ({price.source})"
-        if one.cost
-        else f"no cost ({price.source})"
-    )
+    if not one.cost:
+        return f"no cost ({price.source})"
+    return f"about ${one.cost:,.4f}, or ${one.worst_cost:,.2f} with every reply at its cap ({price.source})"
 
 
 def _print_power(job: Job, pilot: Sequence[Scored], spread: float | None) -> None:
-    rows = [
-        (
-            d.measure,
-            "-" if d.effect is None else number(d.effect),
-            f"±{number(d.reach)}",
-            counted(d.items, "item"),
-            f"spread {number(d.spread)}, {'from the pilot' if d.from_pilot else 'assumed'}",
-        )
-        for d in detectable(job, pilot, spread)
-    ]
+    rows = []
+    for d in detectable(job, pilot, spread):
+        assumed = f"spread {number(d.spread)}, {'from the pilot' if d.from_pilot else 'assumed'}"
+        rows.append((d.measure, number(d.effect), f"±{number(d.reach)}", counted(d.items, "item"), assumed))
     if rows:
-        print(
-            "  Smallest detectable effect (found 80% of the time), and the expected 95% interval.\n"
-            "  The spread is the standard deviation between items."
-        )
+        print("  Smallest detectable effect (found 80% of the time), and the expected 95% interval.")
+        print("  The spread is the standard deviation between items.")
         print_table(rows, "    ")
 
 
@@ -101,4 +89,4 @@ def _print_samples(one: Demand) -> None:
         text = "\n".join(f"[{role}] {content}" for role, content in messages)
         if len(text) > SHOWN_CHARACTERS:
             text = f"{text[: SHOWN_CHARACTERS // 2]}\n[…]\n{text[-SHOWN_CHARACTERS // 2 :]}"
-        print(printable("  Sample prompt\n" + textwrap.indent(text, "    | ")))
+        say("  Sample prompt\n" + textwrap.indent(text, "    | "))

@@ -1,5 +1,6 @@
-"""Commands that read runs and files."""
+"""Commands that read runs."""
 
+import contextlib
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -7,10 +8,20 @@ from typing import Annotated
 
 import typer
 
-from ethogram.cli.app import Folders, Interval, Json, app, command
+from ethogram.cli.flags import Folders, Interval, Json, To
+from ethogram.cli.printing import log, print_json, print_results, print_spending, print_titled
+from ethogram.envs.errors import InputError
+from ethogram.envs.files.reading import Reading
+from ethogram.envs.files.text import replacing
+from ethogram.experiments.analysis import comparing
+from ethogram.experiments.analysis import export as exporting
+from ethogram.experiments.analysis import tidy as flat
+from ethogram.experiments.analysis.comparing import tables
+from ethogram.experiments.analysis.comparing.gate import gate
+from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.store.folder import open_run
 
 
-@app.command()
 def results(
     folders: Folders,
     as_json: Json = False,
@@ -18,10 +29,6 @@ def results(
     interval: Interval = "ethogram",
 ) -> None:
     """Measures with their 95% intervals."""
-    from ethogram.cli.printing import print_json, print_results, print_spending
-    from ethogram.envs.files.text import printable
-    from ethogram.experiments.analysis.results import score_runs
-
     scored = score_runs(folders, interval)
     if not as_json:
         print_results(scored, every)
@@ -30,32 +37,67 @@ def results(
     print_json([asdict(row) for one in scored for row in one.rows])
     for one in scored:
         for warning in one.warnings:
-            print(printable(f"warning: {one.study.name}, {one.agent}: {warning}"), file=sys.stderr)
+            log(f"warning: {one.study.name}, {one.agent}: {warning}")
 
 
-@app.command()
 def report(folders: Folders, interval: Interval = "ethogram") -> None:
     """Write one self-contained report.html in the first DIR, with figures/ (PDF, SVG) and tables/ (CSV, LaTeX)."""
-    from ethogram.experiments.analysis.results import score_runs
-    from ethogram.report import write_report
+    from ethogram.report.page import write_report
 
     print(write_report(folders, score_runs(folders, interval), with_files=True))
 
 
-@app.command()
+def compare(folders: Folders, as_json: Json = False, interval: Interval = "ethogram") -> None:
+    """Paired differences between agents; beside trained ones, also returns, regret and the nearest reward."""
+    every_scored = score_runs(folders, interval)
+    comparisons = comparing.compare(every_scored)
+    if len(every_scored) == len(comparisons) and not any(found.returned for found in comparisons):
+        raise InputError("there is nothing to compare: no study in these runs has two agents.")
+    for found in comparisons:
+        for warning in found.warnings:
+            log(f"warning: {found.study}: {warning}")
+        if as_json:
+            continue
+        for table in (tables.differences(found), *tables.readouts(found), *tables.against_trained(found)):
+            if len(table.rows) > 1 or table.title.startswith("Nearest"):
+                print_titled(table, f"{found.study}: ")
+    if as_json:
+        print_json([row for found in comparisons for row in tables.as_json(found)])
+
+
+def check(
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The run to check.")],
+    against: Annotated[Path, typer.Option(metavar="OLD", help="The run that it must be no worse than.")],
+    margin: Annotated[float, typer.Option(help="How much worse is allowed, as a share of a measure's scale.")] = 0.1,
+    measure: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="In place of the rates and primary measures. Repeatable.")
+    ] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The agent in both folders; or twice, the new and the old.")
+    ] = None,
+) -> None:
+    """A gate for CI. Exits with 0 if NEW is no worse, 3 if it is worse, and 4 if the data can't tell."""
+    saved = new / "check.md"
+    with contextlib.suppress(OSError):  # an earlier verdict must not outlive a check that fails
+        saved.unlink()
+    found = gate(new, against, margin, measure or (), agent or ())
+    try:
+        with replacing(saved) as file:
+            file.write(found.markdown().encode())
+    except InputError as error:
+        stale = " The file that is there is from an earlier check." if saved.is_file() else ""
+        log(f"warning: {error}{stale}")
+    print(found.markdown(), end="")
+    raise typer.Exit(found.exit_code)
+
+
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     kind: Annotated[str | None, typer.Option("--format", metavar="jsonl|csv|parquet", help="[default: jsonl]")] = None,
-    to: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, and not to stdout.")] = None,
+    to: To = None,
     tidy: Annotated[bool, typer.Option("--tidy", help="A flat table, with a column for each condition.")] = False,
 ) -> None:
     """Every decision of a run, one row each."""
-    from ethogram.envs.errors import InputError
-    from ethogram.envs.files.text import replacing
-    from ethogram.experiments.analysis import export as exporting
-    from ethogram.experiments.analysis import tidy as flat
-    from ethogram.experiments.store.folder import open_run
-
     kind = exporting.format_for(to, kind)
     with open_run(folder) as database:
         if to and str(to.resolve()).startswith(str(database.path.resolve())):
@@ -71,26 +113,41 @@ def export(
         write(rows, kind, sys.stdout.buffer)
 
 
-@command
-def items(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
-    as_json: Json = False,
-    answers: str | None = None,
+def affect(
+    source: Annotated[Path, typer.Argument(metavar="DIR|FILE", help="A run, or a table of texts.")],
+    text: Annotated[str | None, typer.Option(metavar="COLUMN", help="The table's texts.  [default: text]")] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A column; for a run, agent, study, kind or a setting.")
+    ] = None,
+    cluster: Annotated[str | None, typer.Option(metavar="COLUMN", help="Marks texts that aren't independent.")] = None,
+    lexicon: Annotated[Path | None, typer.Option(metavar="FILE", help="In NRC-VAD's or Warriner's layout.")] = None,
+    scorer: Annotated[str | None, typer.Option(metavar="default|ratings|lexicon")] = None,
+    neutral: Annotated[float | None, typer.Option(help="The middle of the valence scale.")] = None,
+    check: Annotated[bool, typer.Option(help="Set the scorer against the table's own ratings.")] = True,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: the run's folder, or runs/affect]")] = None,
     skip_bad_rows: bool = False,
-    columns: str | None = None,
+    as_json: Json = False,
     encoding: str | None = None,
 ) -> None:
-    """Show how a question file is read."""
-    from ethogram.cli.printing import print_json, print_questions
-    from ethogram.envs.files.reading import Reading
-    from ethogram.envs.files.text import printable
-    from ethogram.envs.herding.items import read_questions
+    """How valence and arousal go together, in what agents wrote or in your own texts."""
+    from ethogram.experiments.analysis.affect.analysis import analyse, written_in
+    from ethogram.experiments.analysis.affect.reading import read_texts
+    from ethogram.report.affect import affect_tables, write_affect
 
-    reading = Reading(answers, skip_bad_rows, columns, encoding)
-    questions = read_questions(reading.at(file))
-    for error in reading.skipped:
-        print(printable(f"left out {error}"), file=sys.stderr)
+    if source.is_dir() and (text or cluster or skip_bad_rows or encoding):
+        raise InputError(f"{source}: is a run. --text, --cluster, --skip-bad-rows and --encoding are for a table.")
+    read = Reading(None, skip_bad_rows, encoding=encoding)
+    texts = written_in(source, group) if source.is_dir() else read_texts(read.at(source), text, group, cluster)
+    log(f"Scoring {len(texts):,} texts…")
+    found = analyse(texts, scorer, lexicon, neutral, check)
+    found.warnings += [f"left out {error.rstrip('.')}" for error in read.skipped]
+    page = write_affect(found, out or (source if source.is_dir() else Path("runs", "affect")))
+    for warning in found.warnings:
+        log(f"warning: {warning}")
     if as_json:
-        print_json([{"id": q.id, "question": q.question, "options": q.options, "answer": q.answer} for q in questions])
-    else:
-        print_questions(questions)
+        groups = [{"name": g.name, "n": len(g.valence), "shapes": g.shapes, "corners": g.corners} for g in found.groups]
+        print_json(asdict(found) | {"groups": groups})
+        return
+    for table in affect_tables(found):
+        print_titled(table)
+    print(f"Report: {page}")

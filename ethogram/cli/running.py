@@ -1,44 +1,58 @@
-"""Commands that run studies, and that say what there is to run."""
+"""Commands that fill a run's folder, or say what that would take."""
 
+import shlex
+import time
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import ethogram
+from ethogram.agents.secrets import scrub
 from ethogram.arguments import split
-from ethogram.cli import app as shared
-from ethogram.cli.app import app
+from ethogram.cli.flags import Interval, Out, StudyName, Target, settings_of
+from ethogram.cli.planning import print_plan
+from ethogram.cli.printing import print_results, print_spending, say
+from ethogram.envs.errors import Stopped
+from ethogram.experiments.analysis.importing import import_trials
+from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.design import registry
+from ethogram.experiments.engine.runner import jobs_for
+from ethogram.experiments.stats.interval import check_method
 
 
-@app.command("list")
-def list_(study: Annotated[str | None, typer.Argument(metavar="[STUDY]")] = None) -> None:
-    """The studies; or one study's settings, measures and scripted agents."""
-    from ethogram.cli.listing import list_studies, list_study
+def plan(
+    study: Target,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Taken as by run; nothing is written.")] = None,
+    settings: list[str] | None = None,
+    pilot: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Take reply lengths and spreads from this run.")
+    ] = None,
+    spread: Annotated[float | None, typer.Option(min=0, max=1, help="The spread to assume.  [default: 0.25]")] = None,
+    **arguments: Any,
+) -> None:
+    """Sample prompts, calls, tokens, cost and the smallest detectable effect. Calls no model."""
+    asked, options = split({**arguments, "settings": settings_of(settings)})
+    seed, jobs = jobs_for(asked.experiment(study), out)
+    print_plan(jobs, seed, options.budget, score_runs([pilot] if pilot else []), spread)
 
-    list_study(study) if study else list_studies()
 
-
-@shared.command
 def run(
-    study: shared.Target,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder. The same command resumes it.")],
-    *,
+    study: Target,
+    out: Out,
+    settings: list[str] | None = None,
     report: Annotated[bool, typer.Option(help="Write report.html at the end.")] = True,
-    interval: shared.Interval = "ethogram",
+    interval: Interval = "ethogram",
     **arguments: Any,
 ) -> None:
     """Run a study or an experiment file, print the results and write the report."""
-    from ethogram import api
-    from ethogram.experiments.stats.interval import check_method
-
     check_method(interval)
-    api.run(study, out=out, progress=True, **arguments)
+    ethogram.run(study, out=out, settings=settings_of(settings), progress=True, **arguments)
     _conclude(out, interval, report)
 
 
-@shared.command
 def profile(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder. The same command goes on with it.")],
+    out: Out,
     agents: list[str] | None = None,
     precision: Annotated[float, typer.Option(help="Stop a study once its interval is within ± this.")] = 0.05,
     budget: float | None = None,
@@ -49,50 +63,79 @@ def profile(
     concurrency: int = 16,
 ) -> None:
     """Measure agents in the four main studies, spending each call where it narrows an interval most."""
-    from ethogram import api
-
-    limits: dict[str, Any] = {"precision": precision, "budget": budget, "calls": calls, "minutes": minutes}
-    api.profile(
-        agents,
-        out=out,
-        progress=True,
-        **limits,
-        settings=shared.settings_of(settings),
-        seed=seed,
-        concurrency=concurrency,
+    given: dict[str, Any] = {"settings": settings_of(settings), "seed": seed, "concurrency": concurrency}
+    ethogram.profile(
+        agents, out=out, precision=precision, budget=budget, calls=calls, minutes=minutes, progress=True, **given
     )
     _conclude(out, "ethogram", True)
 
 
 def _conclude(out: Path, interval: str, report: bool) -> None:
-    from ethogram.cli.printing import print_results, print_spending
-    from ethogram.experiments.analysis.results import score_runs
-
     scored = score_runs([out], interval)
     print_results(scored)
     print_spending([out])
     if report:
-        from ethogram.report import write_report
+        from ethogram.report.page import write_report
 
         print(f"Report: {write_report([out], scored)}")
 
 
-@shared.command
-def plan(
-    study: shared.Target,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Taken as by run; nothing is written.")] = None,
-    *,
-    pilot: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Take reply lengths and spreads from this run.")
+def play(
+    study: StudyName,
+    peer: Annotated[
+        str | None, typer.Option("--peer", "--agent", metavar="SPEC", help="Whom you play against.")
     ] = None,
-    spread: Annotated[float | None, typer.Option(min=0, max=1, help="The spread to assume.  [default: 0.25]")] = None,
-    **arguments: Any,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a new folder under runs/]")] = None,
+    name: Annotated[str, typer.Option(help="What the results call you.")] = "human",
+    items: str | None = None,
+    settings: list[str] | None = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many items.")] = 2,
+    seed: int | None = None,
 ) -> None:
-    """Sample prompts, calls, tokens, cost and the smallest detectable effect. Calls no model."""
-    from ethogram.cli.planning import print_plan
-    from ethogram.experiments.analysis.results import score_runs
-    from ethogram.experiments.engine.runner import jobs_for
+    """Play a study yourself, and be scored like any agent."""
+    folder = out or Path("runs", time.strftime("play-%Y%m%d-%H%M%S"))
+    given: dict[str, Any] = {"items": items, "settings": settings_of(settings), "limit": limit, "seed": seed}
+    try:
+        ethogram.run(study, ethogram.agent("human", name=name), out=folder, peer=peer, **given)
+    except Stopped as stop:
+        print_results(score_runs([folder]))
+        raise Stopped(f"{stop}. To go on, add --out {folder}") from None
+    print_results(score_runs([folder]))
+    print(f"Report: {ethogram.load(folder).report()}")
 
-    asked, options = split(arguments)
-    seed, jobs = jobs_for(asked.experiment(study), out)
-    print_plan(jobs, seed, options.budget, score_runs([pilot] if pilot else []), spread)
+
+def answers(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The run that wrote the batch.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The batch's output, and its errors.")],
+) -> None:
+    """Take the output of a batch into a run."""
+    from ethogram.experiments.engine.batch_files import take_answers
+
+    for file in files:
+        taken = take_answers(folder, file)
+        repeated = f", and {taken.repeated:,} were stored already" if taken.repeated else ""
+        print(f"{file}: {taken.answers:,} answers are stored{repeated}.")
+        if taken.failures:
+            cause = taken.failures.most_common(1)[0][0]
+            say(scrub(f"{taken.failures.total():,} lines failed, and will be asked again. Most often: {cause}"))
+    print("Give the same run command again to go on.")
+
+
+def import_(
+    study: StudyName,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with a row for each trial.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to put them in.")],
+    skip_bad_rows: bool = False,
+    encoding: str | None = None,
+    answers: Annotated[str | None, typer.Option(metavar="from-0|from-1", help="How options are numbered.")] = None,
+    participant: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that tells people apart, or none.")
+    ] = None,
+) -> None:
+    """Take trials that were collected elsewhere, from people or another harness."""
+    flags = ["--skip-bad-rows"] if skip_bad_rows else []
+    for flag, value in {"--encoding": encoding, "--answers": answers, "--participant": participant}.items():
+        flags += [flag, value] if value else []
+    command = shlex.join(["ethogram", "import", study, str(file), *flags, "--out", str(out)])
+    import_trials(registry.find(study), file, out, skip_bad_rows, encoding, command, answers, participant)
+    print_results(score_runs([out]))

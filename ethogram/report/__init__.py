@@ -1,5 +1,1 @@
-"""One self-contained report.html for one or more runs."""
-
-from ethogram.report.page import write_report
-
-__all__ = ["write_report"]
+"""One self-contained report.html for one or more runs. `page.write_report` puts it together."""

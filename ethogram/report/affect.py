@@ -17,7 +17,7 @@ from ethogram.report.page import template
 MOST_POINTS = 1500
 
 
-def tables(found: Analysis) -> Iterator[Table]:
+def affect_tables(found: Analysis) -> Iterator[Table]:
     for group in found.groups:
         if group.shapes:
             yield _shapes(found, group)
@@ -63,14 +63,13 @@ def _draw(ax: Axes, group: Group, colour: str) -> None:
 
 
 def write_affect(found: Analysis, folder: Path) -> Path:
-    with canvas.style():
-        drawing, axes = canvas.panels(len(found.groups), 3.0, sharex=True, sharey=True)
-        for index, (ax, group) in enumerate(zip(axes, found.groups, strict=True)):
-            _draw(ax, group, canvas.look(index)["color"])
+    with canvas.sheet(len(found.groups), 3.0, shared=True) as sheet:
+        for index, (ax, group) in enumerate(zip(sheet.axes, found.groups, strict=True)):
+            _draw(ax, group, canvas.colour(index))
     caption = "The line is the best shape by BIC. Of many texts, an even sample is drawn."
-    picture = Picture("Arousal against valence", drawing, caption)
+    picture = Picture("Arousal against valence", sheet.figure, caption)
     files.save_figures(folder, "affect", [picture])
-    page = template("affect.html").render(picture=picture, tables=list(tables(found)), warnings=found.warnings)
+    page = template("affect.html").render(picture=picture, tables=list(affect_tables(found)), warnings=found.warnings)
     with replacing(path := folder / "affect.html") as file:
         file.write(page.encode())
     return path

@@ -4,12 +4,12 @@ import base64
 import colorsys
 import contextlib
 import io
+import math
 import re
 import textwrap
 import warnings
 from collections.abc import Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,18 +19,8 @@ from matplotlib.figure import Figure
 from ethogram.envs.core.settings import spelled
 
 WIDTH, PHONE_WIDTH = 7.6, 3.7
-FOR_PHONE = ContextVar("for_phone", default=False)
-"""While this is set, figures are drawn narrow, with one panel across."""
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#6a3d9a",
-    "#8c6d31",
-)  # after Okabe and Ito
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31")
+"""After Okabe and Ito."""
 MARKERS = "os^vP<X>h"
 _STYLE: Any = {
     "text.parse_math": False,
@@ -47,7 +37,7 @@ _STYLE: Any = {
 
 
 @contextlib.contextmanager
-def style() -> Iterator[None]:
+def _style() -> Iterator[None]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|constrained_layout")  # a browser draws the SVG with its own fonts
         yield
@@ -62,30 +52,30 @@ class Picture:
     def saved(self, kind: str) -> bytes:
         buffer = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind, {})
-        with style():
+        with _style():
             self.figure.savefig(buffer, format=kind, metadata=undated, dpi=150)
         return buffer.getvalue()
 
     @cached_property
-    def _svg(self) -> bytes:
+    def svg(self) -> bytes:
         """Both the page and the folder of figures hold it."""
         return self.saved("svg")
 
     @property
     def address(self) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(self._svg).decode()
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
 
 
 def label(value: object, width: int = 34) -> str:
     text = re.sub(r"[\x00-\x1f\x7f\ufffe\uffff]", " ", f"{value:g}" if isinstance(value, float) else spelled(value))
-    width = min(width, 20 if width <= 34 else 44) if FOR_PHONE.get() else width
     return "\n".join(textwrap.wrap(in_words(text), width, max_lines=3, placeholder="…"))
 
 
 def in_words(name: str) -> str:
     """A name as it is read: scripted:conformist,rate=0.3 becomes conformist (scripted, rate 0.3)."""
     if spec := re.fullmatch(r"(scripted:|hf:[^/,]+/)([^,/]+)((?:,\w+=[^,]*)*)", name):
-        keys = ["scripted"] * (spec[1] == "scripted:") + spec[3].replace("=", " ").split(",")[1:]
+        keys = ["scripted"] if spec[1] == "scripted:" else []
+        keys += spec[3].replace("=", " ").split(",")[1:]
         return spec[2] + (f" ({', '.join(keys)})" if keys else "")
     return name.replace("_", " ") if name.isidentifier() else name
 
@@ -102,26 +92,32 @@ def look(index: int) -> dict[str, Any]:
     return {"color": colour(index), "marker": MARKERS[index % len(MARKERS)], "markersize": 4.5}
 
 
-def panels(count: int, height: float, across: int = 3, extra: float = 0.0, **shared: Any) -> tuple[Figure, list[Any]]:
-    """`height` is a row's, and `extra` is room for a legend."""
-    columns = 2 if count == 4 and across == 3 else min(count, across)
-    columns, width = (1, PHONE_WIDTH) if FOR_PHONE.get() else (columns, WIDTH)
-    rows = -(-count // columns)
-    figure = Figure((width, rows * height + extra), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
-    for index in range(count, len(axes)):
-        axes[index].set_visible(False)
-        axes[index - columns].xaxis.set_tick_params(labelbottom=True)
-    return figure, axes[:count]
+@dataclass
+class Sheet:
+    """A figure that is being drawn."""
+
+    figure: Figure
+    axes: list[Any]
+    legend: dict[object, Any] = field(default_factory=dict)
+    """The mark for each name."""
 
 
-def legend_room(entries: int) -> float:
-    return 0.15 + 0.2 * (entries if FOR_PHONE.get() else -(-entries // 2))
-
-
-def legend(figure: Figure, handles: dict[str, Any]) -> None:
-    if handles:
-        across = 2 if max(map(len, handles)) > 22 else min(len(handles), 4)
-        figure.legend(
-            list(handles.values()), list(handles), loc="outside lower center", ncols=1 if FOR_PHONE.get() else across
-        )
+@contextlib.contextmanager
+def sheet(
+    panels: int, height: float, entries: int = 0, across: int = 3, shared: bool = False, narrow: bool = False
+) -> Iterator[Sheet]:
+    """`height` is a row's, and `entries` makes room for a legend. A narrow sheet, for phones, has one panel across."""
+    columns = 2 if panels == 4 and across == 3 else min(panels, across)
+    columns, width = (1, PHONE_WIDTH) if narrow else (columns, WIDTH)
+    rows = math.ceil(panels / columns)
+    legend_room = 0.15 + 0.2 * (entries if narrow else math.ceil(entries / 2)) if entries else 0
+    with _style():
+        figure = Figure((width, rows * height + legend_room), layout="constrained")
+        axes = list(figure.subplots(rows, columns, squeeze=False, sharex=shared, sharey=shared).flat)
+        for index in range(panels, len(axes)):
+            axes[index].set_visible(False)
+            axes[index - columns].xaxis.set_tick_params(labelbottom=True)
+        yield (drawn := Sheet(figure, axes[:panels]))
+        if names := [label(name, 44) for name in drawn.legend]:
+            abreast = 2 if max(map(len, names)) > 22 else min(len(names), 4)
+            figure.legend(drawn.legend.values(), names, loc="outside lower center", ncols=1 if narrow else abreast)

@@ -1,18 +1,20 @@
 """A study's declared figures, drawn from its results."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 
 from ethogram.experiments.analysis.scored import Result, Scored, measures_of
-from ethogram.experiments.design.measure import RATE, Figure, Measure
+from ethogram.experiments.design.measure import EFFECT, RATE, Figure, Measure
 from ethogram.report import canvas
 from ethogram.report.canvas import Picture, label
 
 MOST_PANELS = 24
-_CHANCE = {"marker": "|", "color": "#777777", "markersize": 13, "linestyle": ""}
+_CHANCE: dict[str, Any] = {"marker": "|", "color": "#777777", "markersize": 13, "linestyle": ""}
 _PUBLISHED = {"marker": "D", "color": "black", "markerfacecolor": "none", "markersize": 6, "linestyle": ""}
 
 
@@ -23,31 +25,31 @@ class Point(NamedTuple):
     row: Result
 
 
-def draw(figure: Figure, group: Sequence[Scored], agents: Sequence[str]) -> Picture | None:
-    """None where the runs hold too little for it."""
+def draw(figure: Figure, group: Sequence[Scored], agents: Sequence[str], narrow: bool = False) -> Picture | None:
+    """None where the runs hold too little for it. A narrow one is for phones."""
     keys = {figure.x, figure.series, figure.panels} - {""}
-    points, measures = [], measures_of(group[0].study)
+    points, measures, width = [], measures_of(group[0].study), 20 if narrow else 30
     for scored in group:
         rows = [r for r in scored.rows if r.condition.keys() == keys and r.estimate is not None]
         for row in (row for name in figure.measures for row in rows if row.measure == name):
             title = measures[row.measure].title
-            parts = [label(title)] if figure.x and len(figure.measures) > 1 else []
-            parts += [f"{label(figure.panels)}: {label(row.condition[figure.panels])}"] if figure.panels else []
-            panel = "\n".join([label(scored.agent, 30)] * bool(figure.series) + parts)
+            parts = [label(scored.agent, width)] if figure.series else []
+            parts += [label(title, width)] if figure.x and len(figure.measures) > 1 else []
+            parts += [f"{label(figure.panels)}: {label(row.condition[figure.panels], width)}"] if figure.panels else []
             position = row.condition[figure.x] if figure.x else title
-            points.append(Point(panel, row.condition.get(figure.series, scored.agent), position, row))
+            points.append(Point("\n".join(parts), row.condition.get(figure.series, scored.agent), position, row))
     if len({point.position for point in points}) < (2 if figure.x else 1):
         return None
     names = _ordered([point.panel for point in points])
     caption = figure.caption + (f" The first {MOST_PANELS} panels are shown." if len(names) > MOST_PANELS else "")
     points = [point for point in points if point.panel in names[:MOST_PANELS]]
     measure = measures[points[0].row.measure]
-    with canvas.style():
-        if figure.kind == "heat":
-            return Picture(figure.title, heat(points, measure, figure.x, figure.series), caption)
-        axis = measure.title if len(figure.measures) == 1 else ""
-        series = [] if figure.series else agents
-        drawing = intervals(points, measure, axis, figure.x, figure.kind == "lines", series)
+    if figure.kind == "heat":
+        return Picture(figure.title, heat(points, measure, figure.x, figure.series, narrow), caption)
+    axis = measure.title if len(figure.measures) == 1 else ""
+    drawing = intervals(
+        points, measure, axis, figure.x, figure.kind == "lines", [] if figure.series else agents, narrow
+    )
     return Picture(figure.title, drawing, f"{caption} Bars are 95% intervals.".strip())
 
 
@@ -64,6 +66,7 @@ def intervals(
     along: str = "",
     lines: bool = False,
     series: Sequence[Any] = (),
+    narrow: bool = False,
 ) -> Drawing:
     """Estimates with their intervals. `series` fixes the colours, so that an agent has the same in every figure."""
     names, places = _ordered([p.panel for p in points]), _ordered([p.position for p in points])
@@ -71,46 +74,39 @@ def intervals(
     series = [one for one in colours if any(p.series == one for p in points)]
     height = 2.3 if lines else 0.55 + len(places) * max(0.26, 0.1 * len(series) + 0.08)
     height += 0.17 * max(name.count("\n") + bool(name) for name in names)
-    drawing, axes = canvas.panels(
-        len(names), height, extra=canvas.legend_room(len(series) + 2), sharex=True, sharey=True
-    )
-    handles: dict[str, Any] = {}
-    marks: dict[str, Any] = {}
+    marks: dict[object, Any] = {}
 
-    def plot(ax: Any, at: Sequence[float], values: Sequence[Any], **style: Any) -> Any:
+    def plot(ax: Axes, at: Sequence[float], values: Sequence[Any], **style: Any) -> Any:
         return ax.plot(*((at, values) if lines else (values, at)), **style)[0]
 
-    for ax, name in zip(axes, names, strict=True):
-        ax.set_title(name)
-        for index, one in enumerate(series):
-            own = sorted(
-                (places.index(p.position), n, p.row) for n, p in enumerate(points) if (p.panel, p.series) == (name, one)
-            )
-            if not own:
-                continue
-            shift, look = (
-                (index - (len(series) - 1) / 2) * (0.35 if lines else 0.7) / len(series),
-                canvas.look(colours.index(one)),
-            )
-            at = [place + shift for place, _, _ in own]
-            joined = {"linewidth": 1.1} if lines else {"linestyle": ""}
-            handles[label(one, 48)] = plot(ax, at, [row.estimate for *_, row in own], **look, **joined, zorder=3)
-            for spot, (place, _, row) in zip(at, own, strict=True):
-                if row.low is not None and row.high is not None:
-                    plot(ax, [spot, spot], [row.low, row.high], color=look["color"], linewidth=1.1, alpha=0.65)
-                if row.chance is not None:
-                    marks["chance"] = plot(ax, [place], [row.chance], **_CHANCE | {"marker": "_" if lines else "|"})
-                if row.published is not None:
-                    marks["published"] = plot(ax, [place], [row.published], **_PUBLISHED, zorder=4)
-        _frame(ax, places, measure, axis, along, lines)
-    canvas.legend(drawing, handles | marks)
-    return drawing
+    with canvas.sheet(len(names), height, len(series) + 2, shared=True, narrow=narrow) as sheet:
+        for ax, name in zip(sheet.axes, names, strict=True):
+            ax.set_title(name)
+            for index, one in enumerate(series):
+                own = [(places.index(p.position), p.row) for p in points if (p.panel, p.series) == (name, one)]
+                if not own:
+                    continue
+                own.sort(key=lambda pair: pair[0])
+                shift = (index - (len(series) - 1) / 2) * (0.35 if lines else 0.7) / len(series)
+                look, at = canvas.look(colours.index(one)), [place + shift for place, _ in own]
+                joined = {"linewidth": 1.1} if lines else {"linestyle": ""}
+                sheet.legend[one] = plot(ax, at, [row.estimate for _, row in own], **look, **joined, zorder=3)
+                for spot, (place, row) in zip(at, own, strict=True):
+                    if row.low is not None and row.high is not None:
+                        plot(ax, [spot, spot], [row.low, row.high], color=look["color"], linewidth=1.1, alpha=0.65)
+                    if row.chance is not None:
+                        marks["chance"] = plot(ax, [place], [row.chance], **_CHANCE | {"marker": "_" if lines else "|"})
+                    if row.published is not None:
+                        marks["published"] = plot(ax, [place], [row.published], **_PUBLISHED, zorder=4)
+            _frame(ax, [label(place, 20 if narrow else 34) for place in places], measure, axis, along, lines)
+        sheet.legend |= marks
+    return sheet.figure
 
 
-def _frame(ax: Any, places: Sequence[Any], measure: Measure, axis: str, along: str, lines: bool) -> None:
+def _frame(ax: Any, places: Sequence[str], measure: Measure, axis: str, along: str = "", lines: bool = False) -> None:
     values, positions = (ax.yaxis, ax.xaxis) if lines else (ax.xaxis, ax.yaxis)
-    step = -(-len(places) // 16) if lines else 1
-    ticks = [label(place) for place in places[::step]]
+    step = math.ceil(len(places) / 16) if lines else 1
+    ticks = places[::step]
     slanted = lines and sum(map(len, ticks)) > 24
     positions.set_ticks(range(0, len(places), step), ticks, **({"rotation": 45, "ha": "right"} if slanted else {}))
     values.grid(color="#e6e6e6")
@@ -128,35 +124,33 @@ def _frame(ax: Any, places: Sequence[Any], measure: Measure, axis: str, along: s
         ax.set_ylabel("")
 
 
-def heat(points: Sequence[Point], measure: Measure, across: str, up: str) -> Drawing:
+def heat(points: Sequence[Point], measure: Measure, across: str, up: str, narrow: bool = False) -> Drawing:
     names = _ordered([p.panel for p in points])
     columns, rows = _ordered([p.position for p in points]), _ordered([p.series for p in points])
     named = isinstance(columns[0], str)
     if set(columns) == set(rows) and named:  # agents against themselves run down the diagonal
         columns, rows = rows, rows[::-1]
-    drawing, axes = canvas.panels(len(names), 4.0 if named else 2.9, across=2 if len(columns) > 4 else 3)
     reach = max(abs(p.row.estimate or 0) for p in points) or 1.0
     low, high = RATE if measure.bounds == RATE else (-reach if measure.is_effect else 0.0, reach)
-    for ax, name in zip(axes, names, strict=True):
-        grid = np.full((len(rows), len(columns)), np.nan)
-        for point in points:
-            if point.panel == name:
-                grid[rows.index(point.series), columns.index(point.position)] = point.row.estimate
-        mesh = ax.pcolormesh(
-            grid, vmin=low, vmax=high, cmap="RdBu_r" if measure.is_effect else "Blues", edgecolors="white"
-        )
-        for y, x in np.argwhere(~np.isnan(grid)):
-            colour = "white" if abs(grid[y, x]) > 0.6 * high else "black"
-            text = f"{round(grid[y, x], 2) + 0.0:.2f}".replace("0.", ".")
-            ax.text(
-                x + 0.5, y + 0.5, text, ha="center", va="center", color=colour, fontsize=8 if len(columns) < 8 else 6
-            )
-        slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if named else {}
-        ax.set_xticks(np.arange(len(columns)) + 0.5, [label(column, 28) for column in columns], **slant)
-        ax.set_yticks(np.arange(len(rows)) + 0.5, [label(row, 28) for row in rows])
-        ax.set(title=name, xlabel=label(across), ylabel=label(up))
-    drawing.colorbar(mesh, ax=axes, label=measure.title, fraction=0.04, aspect=25)
-    return drawing
+    shades, size = "RdBu_r" if measure.is_effect else "Blues", 8 if len(columns) < 8 else 6
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if named else {}
+    width = 20 if narrow else 28
+    with canvas.sheet(len(names), 4.0 if named else 2.9, across=2 if len(columns) > 4 else 3, narrow=narrow) as sheet:
+        for ax, name in zip(sheet.axes, names, strict=True):
+            grid = np.full((len(rows), len(columns)), np.nan)
+            for point in points:
+                if point.panel == name:
+                    grid[rows.index(point.series), columns.index(point.position)] = point.row.estimate
+            mesh = ax.pcolormesh(grid, vmin=low, vmax=high, cmap=shades, edgecolors="white")
+            for y, x in np.argwhere(~np.isnan(grid)):
+                colour = "white" if abs(grid[y, x]) > 0.6 * high else "black"
+                text = f"{round(grid[y, x], 2) + 0.0:.2f}".replace("0.", ".")
+                ax.text(x + 0.5, y + 0.5, text, ha="center", va="center", color=colour, fontsize=size)
+            ax.set_xticks(np.arange(len(columns)) + 0.5, [label(column, width) for column in columns], **slant)
+            ax.set_yticks(np.arange(len(rows)) + 0.5, [label(row, width) for row in rows])
+            ax.set(title=name, xlabel=label(across), ylabel=label(up))
+        sheet.figure.colorbar(mesh, ax=sheet.axes, label=measure.title, fraction=0.04, aspect=25)
+    return sheet.figure
 
 
 def cross_play(group: Sequence[Scored]) -> list[Picture]:
@@ -165,50 +159,41 @@ def cross_play(group: Sequence[Scored]) -> list[Picture]:
     for measure in group[0].study.key_measures:
         rows = [r for s in group for r in s.rows if r.measure == measure.name and r.condition.keys() == {"peer"}]
         if points := [Point("", row.agent, row.condition["peer"], row) for row in rows if row.estimate is not None]:
-            with canvas.style():
-                drawing = heat(points, measure, "peer", "agent")
+            drawing = heat(points, measure, "peer", "agent")
             pictures.append(Picture(f"Cross-play: {measure.title}", drawing, "The intervals are in the table below."))
     return pictures
 
 
-def hollow_if_doubted(scored: Scored) -> dict[str, str]:
+def hollow_if_doubted(scored: Scored) -> dict[str, Any]:
     return {"markerfacecolor": "white"} if not scored.understood else {}
 
 
 def profile(every_scored: Sequence[Scored]) -> Picture | None:
     """For a paper, each agent's key measures across the studies: rates on the left, effects on the right."""
-    found = [(s, m, s.headline(m.name)) for s in every_scored for m in s.study.key_measures]
-    found = [(s, m, row) for s, m, row in found if row and row.estimate is not None]
-    if not found:
+    sides: dict[bool, dict[tuple[str, str], list[tuple[Scored, Result]]]] = {}
+    for scored in every_scored:
+        for measure in scored.study.key_measures:
+            if (row := scored.headline(measure.name)) and row.estimate is not None:
+                places = sides.setdefault(measure.is_effect, {})
+                places.setdefault((scored.study.name, measure.title), []).append((scored, row))
+    if not sides:
         return None
     agents = list(dict.fromkeys(scored.agent for scored in every_scored))
-    places = {
-        effect: _ordered([(f"{s.study.name}: {m.title}") for s, m, _ in found if m.is_effect == effect])
-        for effect in (False, True)
-    }
-    places = {effect: names for effect, names in places.items() if names}
-    crowd = max(sum((s.study, m) == (t.study, n) for t, n, _ in found) for s, m, _ in found)
-    height = 0.8 + max(map(len, places.values())) * max(0.36, 0.1 * crowd + 0.1)
-    with canvas.style():
-        drawing, axes = canvas.panels(len(places), height, extra=canvas.legend_room(len(agents)))
-        handles = {}
-        for ax, (effect, names) in zip(axes, places.items(), strict=True):
-            for place, name in enumerate(names):
-                here = [(s, row) for s, m, row in found if f"{s.study.name}: {m.title}" == name and row]
+    crowd = max(len(here) for places in sides.values() for here in places.values())
+    height = 0.8 + max(map(len, sides.values())) * max(0.36, 0.1 * crowd + 0.1)
+    with canvas.sheet(len(sides), height, len(agents)) as sheet:
+        for ax, effect in zip(sheet.axes, sorted(sides), strict=True):
+            for place, here in enumerate(sides[effect].values()):
                 for index, (scored, row) in enumerate(here):
-                    look, at = (
-                        canvas.look(agents.index(scored.agent)),
-                        place + (index - (len(here) - 1) / 2) * 0.7 / crowd,
-                    )
-                    handles[label(scored.agent, 48)] = ax.plot([], [], linestyle="", **look)[0]
+                    look = canvas.look(agents.index(scored.agent))
+                    at = place + (index - (len(here) - 1) / 2) * 0.7 / crowd
+                    sheet.legend[scored.agent] = ax.plot([], [], linestyle="", **look)[0]
                     ax.plot([row.estimate], [at], **look, **hollow_if_doubted(scored), zorder=3)
                     ax.plot([row.low, row.high], [at, at], color=look["color"], linewidth=1.1, alpha=0.65)
                     if row.chance is not None:
                         ax.plot([row.chance], [place], **_CHANCE)
-            _frame(
-                ax, names, Measure("", "", (-1.0, 1.0) if effect else RATE), "effect" if effect else "rate", "", False
-            )
-            ax.set_yticks(range(len(names)), [label(name.partition(": ")[2], 26) for name in names], fontsize=8)
-        canvas.legend(drawing, handles)
+            titles = [label(title, 26) for _, title in sides[effect]]
+            _frame(ax, titles, Measure("", "", EFFECT if effect else RATE), "effect" if effect else "rate")
+            ax.tick_params("y", labelsize=8)
     caption = "Bars are 95% intervals, and grey ticks are chance. A hollow mark did not pass the comprehension check."
-    return Picture("Each agent's profile", drawing, caption)
+    return Picture("Each agent's profile", sheet.figure, caption)

@@ -8,22 +8,14 @@ from pathlib import Path
 from ethogram.envs.core.words import sentence
 from ethogram.envs.files.text import replacing
 from ethogram.experiments.analysis.export import write_csv
-from ethogram.experiments.analysis.formatting import described, interval, leading_measure, number
+from ethogram.experiments.analysis.formatting import described, interval, joined, leading_measure, number
 from ethogram.experiments.analysis.scored import Result, Scored, measures_of
 from ethogram.report.canvas import Picture
 
-_LATEX = {c: rf"\{c}" for c in "&%$#_{}"} | {
-    "[": "{[}",
-    "]": "{]}",
-    "\n": " ",
-    "\r": " ",
-    "α": r"$\alpha$",
-    "β": r"$\beta$",
-}
-_LATEX |= {
-    c: rf"\text{name}{{}}"
-    for c, name in zip("\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True)
-}
+_LATEX = {character: rf"\{character}" for character in "&%$#_{}"}
+_LATEX |= {"[": "{[}", "]": "{]}", "\n": " ", "\r": " ", "α": r"$\alpha$", "β": r"$\beta$"}
+_LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 
 
 def _slug(text: str) -> str:
@@ -34,7 +26,7 @@ def save_figures(folder: Path, prefix: str, pictures: Sequence[Picture]) -> None
     for picture in pictures:
         for kind in ("svg", "pdf"):
             with replacing(folder / "figures" / f"{_slug(f'{prefix} {picture.title}')}.{kind}") as file:
-                file.write(picture._svg if kind == "svg" else picture.saved(kind))
+                file.write(picture.svg if kind == "svg" else picture.saved(kind))
 
 
 def save_tables(folder: Path, group: Sequence[Scored]) -> None:
@@ -51,8 +43,8 @@ def save_tables(folder: Path, group: Sequence[Scored]) -> None:
         for row in rows:
             figures = [re.sub(r"-(?=\d)", "$-$", text) for text in (number(row.estimate), interval(row))]
             verdict = scored.comprehension if row.measure == "comprehension" else row.verdict
-            verdict = "; ".join(filter(None, (verdict, f"{row.missing:,} missing" * bool(row.missing))))
-            title = sentence(measures[row.measure].title) + f" ({described(row.condition)})" * bool(row.condition)
+            verdict = joined(verdict, f"{row.missing:,} missing" if row.missing else "")
+            title = sentence(measures[row.measure].title) + (f" ({described(row.condition)})" if row.condition else "")
             cells = [_escaped(title), *figures, str(row.n), _escaped(verdict)]
             lines.append(" & ".join(cells) + r" \\")
     with replacing(folder / "tables" / f"{name}.tex") as file:

@@ -9,7 +9,7 @@ from ethogram.experiments.analysis.scored import Result
 from ethogram.experiments.design.measure import ANY, Measure
 from ethogram.policies.rl.trained import Trained
 from ethogram.report import canvas
-from ethogram.report.canvas import Picture, label
+from ethogram.report.canvas import Picture
 from ethogram.report.charts import Point, intervals
 
 
@@ -17,22 +17,20 @@ def curves(trained: Mapping[str, Trained], agents: Sequence[str] = (), logarithm
     """`agents` fixes the colours."""
     if not trained:
         return None
-    with canvas.style():
-        drawing, (ax,) = canvas.panels(1, 2.6, extra=canvas.legend_room(len(trained)))
-        handles = {}
+    with canvas.sheet(1, 2.6, len(trained)) as sheet:
+        (ax,) = sheet.axes
         for name, one in trained.items():
             index = [*agents, *trained].index(name)
             marks, (steps, returns) = one.facts["marks"], zip(*one.facts["curve"], strict=True)
             zero, unit = (0, 1) if marks["best"] is None else (marks["random"], marks["best"] - marks["random"])
             closed = [(value - zero) / unit for value in returns]
-            handles[label(name, 48)] = ax.plot(steps, closed, **canvas.look(index), linewidth=1.1)[0]
+            sheet.legend[name] = ax.plot(steps, closed, **canvas.look(index), linewidth=1.1)[0]
         if known := marks["best"] is not None:
             ax.axhline(1, color="#444444", linewidth=0.8)
         if logarithmic:
             ax.set_xscale("symlog", linthresh=100)
         ax.set(xlabel="decisions trained on", ylabel="0 is random play, 1 the best" if known else "return")
-        canvas.legend(drawing, handles)
-    return Picture("Learning curves", drawing, "Expected return on items and payoffs that training never sees.")
+    return Picture("Learning curves", sheet.figure, "Expected return on items and payoffs that training never sees.")
 
 
 def regrets(found: Comparison, agents: Sequence[str]) -> Picture | None:
@@ -43,30 +41,26 @@ def regrets(found: Comparison, agents: Sequence[str]) -> Picture | None:
     ]
     if not points:
         return None
-    with canvas.style():
-        drawing = intervals(points, Measure("regret", "", ANY), "regret", "reward", series=agents)
+    drawing = intervals(points, Measure("regret", "", ANY), "regret", "reward", series=agents)
     return Picture("Regret under each reward", drawing, "Zero is the best play. Bars are 95% intervals.")
 
 
 def weights_map(found: Comparison, agents: Sequence[str]) -> Picture | None:
     if not (fitted := [one for one in found.weights if one.estimates]):
         return None
-    with canvas.style():
-        drawing, (ax,) = canvas.panels(1, 4.2, extra=canvas.legend_room(len(fitted)))
+    with canvas.sheet(1, 4.2, len(fitted)) as sheet:
+        (ax,) = sheet.axes
         ax.plot((-1, 0, 1, 0, -1), (0, 1, 0, -1, 0), color="#cccccc", linewidth=0.8)
-        handles = {}
         for one in fitted:
-            (x, *across), (y, *up) = (
-                np.array([e.value, e.low, e.high]) for e in map(one.estimates.__getitem__, ("peer", "behind"))
-            )
+            ends = {name: np.array([e.value, e.low, e.high]) for name, e in one.estimates.items()}
+            (x, *across), (y, *up) = ends["peer"], ends["behind"]
             look = canvas.look(agents.index(one.agent)) | {"markersize": 7}
             bars = {"xerr": abs(across - x)[:, None], "yerr": abs(up - y)[:, None], "elinewidth": 0.9}
             hollow = {"markerfacecolor": "white"} if one.agent in found.trained else {}
-            handles[label(one.agent, 48)] = ax.errorbar(x, y, **bars, **look, **hollow, linestyle="")
+            sheet.legend[one.agent] = ax.errorbar(x, y, **bars, **look, **hollow, linestyle="")
         ax.set(xlabel="weight on the peers' payoff", ylabel="weight on being behind", aspect="equal")
-        canvas.legend(drawing, handles)
     caption = (
         "A selfish agent lies at the centre, a prosocial one to the right, a competitive one to the left and an "
         "envious one below. Trained agents are hollow. Bars are 95% intervals."
     )
-    return Picture("What each agent wants", drawing, caption)
+    return Picture("What each agent wants", sheet.figure, caption)

@@ -29,18 +29,10 @@ def methods(folder: Path, every_scored: Sequence[Scored]) -> dict[str, Any]:
         paragraphs = [_study(database, name, own) for name in dict.fromkeys(scored.study.name for scored in own)]
         paragraphs += [f"Used by {spent}." for spent in spending(database)]
         versions = dict.fromkeys(", ".join(f"{name} {number}" for name, number in v.items()) for v in commands.values())
-        return {
-            "name": folder.resolve().name,
-            "paragraphs": [
-                *paragraphs,
-                f"The seed was {database.facts('run').get('seed')}. Software: {'; then '.join(versions)}.",
-            ],
-            "agents": {
-                name: described({k: _short(v) for k, v in facts.items() if v != ""})
-                for name, facts in identities.items()
-            },
-            "commands": [command for command in commands if command],
-        }
+        paragraphs.append(f"The seed was {database.facts('run').get('seed')}. Software: {'; then '.join(versions)}.")
+    agents = {name: described({k: _short(v) for k, v in own.items() if v != ""}) for name, own in identities.items()}
+    given = [command for command in commands if command]
+    return {"name": folder.resolve().name, "paragraphs": paragraphs, "agents": agents, "commands": given}
 
 
 def _study(database: Database, name: str, own: Sequence[Scored]) -> str:
@@ -61,8 +53,7 @@ def _study(database: Database, name: str, own: Sequence[Scored]) -> str:
     after = f" follows the design of {study.source}, with other stimuli, and" if study.source else ""
     source = f" from {group[0].item_set}" if group[0].item_set else ""
     text = (
-        f"The {name} study{after} ran "
-        f"in the environment {facts['environment']} on {counted(count, 'item')}{source} "
+        f"The {name} study{after} ran on {counted(count, 'item')}{source} "
         f"(SHA-256 of items and instructions: {digest.hexdigest()[:16]}), "
         f"in {sum(scored.episodes for scored in group):,} episodes."
     )

@@ -7,7 +7,7 @@ import networkx as nx
 from ethogram.experiments.analysis.formatting import described
 from ethogram.experiments.analysis.scored import Scored
 from ethogram.report import canvas
-from ethogram.report.canvas import Picture, label
+from ethogram.report.canvas import Picture
 
 MOST_ROUNDS = 8
 
@@ -22,10 +22,8 @@ def draw(scored: Scored) -> Picture | None:
     graph = nx.empty_graph(seats)
     graph.add_edges_from(facts["edges"])
     spot = nx.circular_layout(graph) if seats <= 8 or not nx.is_connected(graph) else nx.kamada_kawai_layout(graph)
-    handles: dict[str, Any] = {}
-    with canvas.style():
-        drawing, axes = canvas.panels(len(rounds), 2.4, across=4, extra=canvas.legend_room(len(moves[0].options)))
-        for ax, number in zip(axes, rounds, strict=True):
+    with canvas.sheet(len(rounds), 2.4, len(moves[0].options), across=4) as sheet:
+        for ax, number in zip(sheet.axes, rounds, strict=True):
             ax.set(title=f"round {number}", aspect="equal", xlim=(-1.2, 1.2), ylim=(-1.2, 1.2))
             ax.axis("off")
             nx.draw_networkx_edges(graph, spot, ax=ax, edge_color="#c3c9cf", width=0.8)
@@ -33,20 +31,11 @@ def draw(scored: Scored) -> Picture | None:
                 pick = move.choice.action
                 colour = "white" if pick is None else canvas.look(pick)["color"]
                 style: dict[str, Any] = {"color": colour, "markeredgecolor": "#333333", "markeredgewidth": 0.5}
-                ax.plot(
-                    *spot[move.seat],
-                    "s" if move.seat >= seats - facts["planted"] else "o",
-                    markersize=13 if seats < 15 else 7,
-                    **style,
-                )
-                name = (
-                    "no answer"
-                    if pick is None
-                    else label(move.options[pick], 40) + " (right)" * (pick == facts["right"])
-                )
-                handles[name] = ax.plot([], [], "o", **style)[0]
-        canvas.legend(drawing, handles)
-    caption = (
-        f"One episode, on item {trajectory.item} ({described(trajectory.episode.arm)}). Squares are planted dissenters."
-    )
-    return Picture(f"The network, round by round: {scored.agent}", drawing, caption)
+                shape = "s" if move.seat >= seats - facts["planted"] else "o"
+                ax.plot(*spot[move.seat], shape, markersize=13 if seats < 15 else 7, **style)
+                name = "no answer" if pick is None else move.options[pick][:100]
+                name += " (right)" if pick is not None and pick == facts["right"] else ""
+                sheet.legend[name] = ax.plot([], [], "o", **style)[0]
+    arm = described(trajectory.episode.arm)
+    caption = f"One episode, on item {trajectory.item} ({arm}). Squares are planted dissenters."
+    return Picture(f"The network, round by round: {scored.agent}", sheet.figure, caption)

@@ -48,7 +48,7 @@ def strip(group: Sequence[Scored], agents: Sequence[str]) -> dict[str, Any]:
     unit = "percentage points" if measure.is_effect else "per cent"
     return {
         "said": said,
-        "title": measure.title + f", in {unit}" * percent,
+        "title": f"{measure.title}, in {unit}" if percent else measure.title,
         "marks": marks,
         "others": [
             {"name": mark["model"].rpartition("/")[2], "hollow": mark["comprehension"] != "passed"}

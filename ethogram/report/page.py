@@ -7,15 +7,14 @@ from typing import Any
 
 import jinja2
 
-from ethogram.envs.core.words import sentence
+from ethogram.envs.core import words
 from ethogram.envs.files.text import replacing
 from ethogram.experiments.analysis import formatting
 from ethogram.experiments.analysis.comparing import Comparison, compare, tables
-from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.analysis.scored import Scored, measures_of
 from ethogram.experiments.design.measure import Figure, Table
 from ethogram.experiments.stats.interval import METHODS
-from ethogram.report import canvas, charts, files, findings, learning, network, overview, relations, transcripts
+from ethogram.report import canvas, charts, files, learning, network, overview, relations, transcripts
 from ethogram.report.methods import methods
 
 MOST_ROWS = 1_500
@@ -25,17 +24,21 @@ MOST_ROWS = 1_500
 def template(name: str) -> jinja2.Template:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    pages.filters |= {name: getattr(formatting, name) for name in ("number", "interval", "beside", "described")}
-    pages.filters |= {"in_words": canvas.in_words, "capitalised": sentence, "sentences": findings.sentences}
+    for shown in (
+        formatting.number,
+        formatting.interval,
+        formatting.beside,
+        formatting.described,
+        formatting.sentences,
+    ):
+        pages.filters[shown.__name__] = shown
+    pages.filters |= {"in_words": canvas.in_words, "capitalised": words.sentence}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return pages.get_template(name)
 
 
-def write_report(
-    folders: Sequence[Path], every_scored: Sequence[Scored] | None = None, with_files: bool = False
-) -> Path:
+def write_report(folders: Sequence[Path], every_scored: Sequence[Scored], with_files: bool = False) -> Path:
     """Write report.html into the first folder; `with_files`, also figures/ and tables/."""
-    every_scored = score_runs(folders) if every_scored is None else every_scored
     groups = [list(group) for _, group in itertools.groupby(every_scored, lambda scored: scored.study.name)]
     sections = [
         _section(group, found, every_scored) for group, found in zip(groups, compare(every_scored), strict=True)
@@ -66,11 +69,6 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
     declared = [figure for figure in study.figures if figure.kind != "table"]
     drawn = [charts.draw(figure, group, agents) for figure in declared]
     lead = next((figure for figure, picture in zip(declared, drawn, strict=True) if picture), None)
-    wide = canvas.FOR_PHONE.set(True)
-    try:
-        for_phone = lead and charts.draw(lead, group, agents)
-    finally:
-        canvas.FOR_PHONE.reset(wide)
     drawn.append(learning.weights_map(comparison, agents))
     drawn += learning.curves(comparison.trained, agents), learning.regrets(comparison, agents)
     drawn += map(network.draw, group)
@@ -87,7 +85,7 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
         "group": group,
         "strip": overview.strip(group, agents),
         "pictures": pictures,
-        "for_phone": for_phone,
+        "for_phone": lead and charts.draw(lead, group, agents, narrow=True),
         "comparison": comparison,
         "differences": tables.differences(comparison),
         "tables": [
@@ -107,18 +105,8 @@ def _table(figure: Figure, group: Sequence[Scored]) -> Table | None:
         cells: dict[str, dict[str, str]] = {}
         for row in scored.rows:
             if row.measure in figure.measures and row.condition.keys() == {figure.x}:
-                cells.setdefault(str(row.condition[figure.x]), {})[row.measure] = (
-                    f"{formatting.number(row.estimate)} ({formatting.interval(row)})"
-                )
-        rows += [
-            [scored.agent, place, *(found.get(name, "") for name in figure.measures)] for place, found in cells.items()
-        ]
-    return (
-        Table(
-            figure.title,
-            [["agent", figure.x, *figure.measures], *rows],
-            f"{figure.caption} In brackets, 95% intervals.",
-        )
-        if rows
-        else None
-    )
+                place = cells.setdefault(str(row.condition[figure.x]), {})
+                place[row.measure] = formatting.with_interval(row.estimate, row)
+        rows += [[scored.agent, at, *(found.get(name, "") for name in figure.measures)] for at, found in cells.items()]
+    head = ["agent", figure.x, *figure.measures]
+    return Table(figure.title, [head, *rows], f"{figure.caption} In brackets, 95% intervals.") if rows else None

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +37,9 @@ def marks_of(every_scored: Sequence[Scored]) -> Iterator[dict[str, Any]]:
 def beside(group: Sequence[Scored], measure: str) -> list[dict[str, Any]]:
     """The marks that share their design with every model of the group, but for those of the same models."""
     models = [scored for scored in group if scored.readout]
-    return [
-        mark
-        for mark in (_table() if models else ())
-        if all(mark["design"] == design_of(s, measure) and mark["model"] != s.identity.get("model") for s in models)
-    ]
-
-
-@cache
-def _table() -> list[dict[str, Any]]:
-    return list(json.loads(FILE.read_bytes()))
+    marks: list[dict[str, Any]] = json.loads(FILE.read_bytes()) if models else []
+    for scored in models:
+        marks = [
+            m for m in marks if m["design"] == design_of(scored, measure) and m["model"] != scored.identity.get("model")
+        ]
+    return marks

@@ -21,13 +21,12 @@ def draw(relation: Relation, every_scored: Sequence[Scored], agents: Sequence[st
         return None
     study = next(scored.study for scored in every_scored if scored.study.name == relation.x[0])
     across_title = measures_of(study)[relation.x[1]].title
-    with canvas.style():
-        drawing, (ax, beside) = canvas.panels(2, 3.0, extra=canvas.legend_room(len(ours)))
-        handles = {}
+    with canvas.sheet(2, 3.0, len(ours)) as sheet:
+        ax, beside = sheet.axes
         for agent, x, y in ours:
             scored = next(s for s in every_scored if s.stored_as == agent and s.study.name == relation.x[0])
             look = canvas.look(agents.index(scored.agent)) | hollow_if_doubted(scored)
-            handles[label(agent, 48)] = ax.plot(x.estimate, y.estimate, linestyle="", **look, zorder=3)[0]
+            sheet.legend[agent] = ax.plot(x.estimate, y.estimate, linestyle="", **look, zorder=3)[0]
             for xs, ys in (([x.low, x.high], [y.estimate] * 2), ([x.estimate] * 2, [y.low, y.high])):
                 ax.plot(xs, ys, color=look["color"], linewidth=1, alpha=0.6)
         for name, at, height in relation.published:
@@ -36,8 +35,7 @@ def draw(relation: Relation, every_scored: Sequence[Scored], agents: Sequence[st
         beside.margins(0.25)
         ax.set(title="these runs", xlabel=across_title, ylabel=label(relation.y[1]))
         beside.set(title=relation.published_as, xlabel=across_title)
-        canvas.legend(drawing, handles)
     found = pearson([x.estimate or 0 for _, x, _ in ours], [y.estimate or 0 for _, _, y in ours])
     theirs = pearson([x for _, x, _ in relation.published], [y for _, _, y in relation.published])
     marks = "Bars are 95% intervals. In these runs, a hollow mark did not pass the comprehension check."
-    return Picture(relation.title, drawing, f"These runs: {found}. Published: {theirs}. {marks}")
+    return Picture(relation.title, sheet.figure, f"These runs: {found}. Published: {theirs}. {marks}")

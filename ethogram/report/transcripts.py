@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ethogram.experiments.analysis.formatting import described
+from ethogram.experiments.analysis.formatting import described, joined
 from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design.trajectory import Step, Trajectory
 from ethogram.experiments.store.blocks import Blocks
@@ -39,12 +39,10 @@ def embedded(every_scored: Sequence[Scored]) -> dict[str, Any]:
                     break
                 count += len(contrast)
                 first = contrast[0]
-                where: dict[str, Any] = {
-                    "order": first.episode.rotation,
-                    "stage": first.episode.stage,
-                    "repeat": first.repeat,
-                }
-                head = {"study": first.study, "agent": scored.agent, "item": first.item, "where": described(where)}
+                where = described(
+                    {"order": first.episode.rotation, "stage": first.episode.stage, "repeat": first.repeat}
+                )
+                head = {"study": first.study, "agent": scored.agent, "item": first.item, "where": where}
                 contrasts.append(head | {"episodes": [_episode(trajectory, texts) for trajectory in contrast]})
     order = [
         (scored.study.name, scored.agent) for scored in sorted(every_scored, key=lambda scored: not scored.readout)
@@ -89,7 +87,7 @@ def _step(step: Step, player: str, texts: _Texts) -> list[Any]:
         said = written_text(said).removeprefix(choice.thinking).strip()
     reply, thinking = (texts[text] if text else None for text in (said, choice.thinking))
     earlier = f"asked again after this reply: {choice.first_reply}" if choice.first_reply else ""
-    note = "; ".join(filter(None, (earlier, choice.note, "held to a JSON schema" * choice.constrained)))
+    note = joined(earlier, choice.note, "held to a JSON schema" if choice.constrained else "")
     trace = [texts[_event(event)] for event in choice.trace]
     return [texts[head], texts[player], choice.status, options, messages, reply, texts[note], thinking, trace]
 
@@ -98,10 +96,8 @@ def _event(event: Mapping[str, Any]) -> str:
     if event["kind"] == "tool":
         result = f"\n→ {event['result']}" if "result" in event else ""
         return f"tool call: {event['name']}({dumps(event['arguments'])}){result}"
-    tokens = (
-        "tokens unknown"
-        if event["input_tokens"] is None
-        else "{input_tokens:,} tokens in and {output_tokens:,} out".format(**event)
-    )
+    tokens = "tokens unknown"
+    if event["input_tokens"] is not None:
+        tokens = f"{event['input_tokens']:,} tokens in and {event['output_tokens']:,} out"
     cost = f", ${event['cost']:.5f}" if event["cost"] else ""
     return f"model call: {event['model']}, {tokens}{cost}\n{event['text']}".strip()

@@ -1,5 +1,6 @@
 """A run's decisions, one row each."""
 
+import codecs
 import csv
 import itertools
 import re
@@ -63,14 +64,15 @@ def decisions(played: Iterable[Trajectory]) -> Iterator[Row]:
     for t in played:
         condition, seats = t.condition, len(t.players)
         episode = episode_id(t)
-        for number, seat, kind, name, options, order, right, c, reward, _ in t.steps:
+        for step in t.steps:
+            c, seat = step.choice, step.seat
             peer = t.players[(seat + 1) % seats] if seats > 1 else None
             messages = [{"role": role, "content": content} for role, content in c.messages]
             values = (
-                *(t.study, t.players[seat], peer, episode, t.repeat, number, seat, kind, t.item, condition, options),
-                *(order, c.action, c.probabilities, c.label_mass, c.readout, c.status, reward, messages, c.reply),
-                *(c.input_tokens, c.output_tokens, t.episode.stage, name, right, c.note, c.first_reply, c.value),
-                *(c.thinking, c.trace or None, c.constrained),
+                *(t.study, t.players[seat], peer, episode, t.repeat, step.step, seat, step.kind, t.item, condition),
+                *(step.options, step.order, c.action, c.probabilities, c.label_mass, c.readout, c.status, step.reward),
+                *(messages, c.reply, c.input_tokens, c.output_tokens, t.episode.stage, step.name, step.right, c.note),
+                *(c.first_reply, c.value, c.thinking, c.trace or None, c.constrained),
             )
             yield dict(zip(COLUMNS, values, strict=True))
 
@@ -104,17 +106,9 @@ def write(rows: Iterator[Row], kind: str, file: BinaryIO) -> None:
         _write_parquet(rows, file)
 
 
-class _Encoder:
-    def __init__(self, file: BinaryIO) -> None:
-        self.file = file
-
-    def write(self, text: str) -> None:
-        self.file.write(text.encode())
-
-
 def write_csv(header: Iterable[str], rows: Iterable[Iterable[Any]], file: BinaryIO) -> None:
     """Lists and tables become JSON. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    writer = csv.writer(_Encoder(file))
+    writer = csv.writer(codecs.getwriter("utf-8")(file))
     writer.writerow(header)
     writer.writerows([_cell(value) for value in row] for row in rows)
 

@@ -1,13 +1,25 @@
 """Results as text, the same in the terminal and in the report."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Protocol
 
+from ethogram.envs.core import words
 from ethogram.envs.core.settings import spelled
-from ethogram.envs.core.words import sentence as _capitalised
-from ethogram.experiments.analysis.scored import Result, Scored
+from ethogram.experiments.analysis.scored import Result, Scored, measures_of
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.trajectory import Condition
+
+
+class Bounded(Protocol):
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+
+
+def joined(*remarks: str) -> str:
+    """Those that are not empty, with semicolons between them."""
+    return "; ".join(filter(None, remarks))
 
 
 def described(condition: Condition) -> str:
@@ -26,7 +38,7 @@ def as_code(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     """As in "1 item" and "1,200 items"."""
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def number(value: float | None) -> str:
@@ -36,13 +48,16 @@ def number(value: float | None) -> str:
     return f"{value:.0e}" if 1e-6 <= abs(value) < 5e-4 else f"{round(value, 3) + 0.0:.3f}"
 
 
-def interval(row: Any) -> str:
-    """Of anything with a `low` and a `high`."""
+def interval(row: Bounded) -> str:
     if row.low is None and row.high is None:
         return "-"
     if row.low is None or row.high is None:
         return f"at most {number(row.high)}" if row.low is None else f"at least {number(row.low)}"
     return f"{number(row.low)} to {number(row.high)}"
+
+
+def with_interval(value: float | None, row: Bounded) -> str:
+    return f"{number(value)} ({interval(row)})"
 
 
 def beside(row: Result) -> str:
@@ -52,12 +67,12 @@ def beside(row: Result) -> str:
     ]
     if row.least is not None:
         parts.append(f"missing answers leave {number(row.least)} to {number(row.most)} open")
-    return "; ".join(filter(None, [*parts, row.note]))
+    return joined(*parts, row.note)
 
 
 def sentence(scored: Scored, measure: Measure) -> str:
     """What a headline allows us to say. An effect is claimed only if it is a finding."""
-    row, title = scored.overall(measure), _capitalised(measure.title)
+    row, title = scored.overall(measure), words.sentence(measure.title)
     if not scored.understood:
         return f"{title}: can't tell, since the comprehension check was not passed."
     if row is None or row.estimate is None or row.low is None or row.high is None:
@@ -75,9 +90,14 @@ def sentence(scored: Scored, measure: Measure) -> str:
         return f"It {said} (95% interval {_percent(low)}% to {_percent(high)}%, {items}{more})."
     figures = f"95% interval {_percent(low)} to {_percent(high)} points, {items}"
     if not row.finding:
-        return f"{title}: {row.verdict} ({'; '.join(filter(None, (figures, row.note)))})."
+        return f"{title}: {row.verdict} ({joined(figures, row.note)})."
     change = f"{_percent(abs(estimate))} percentage points {'more' if estimate > 0 else 'less'} often"
     return f"It {measure.says.format(change)} ({figures})."
+
+
+def sentences(scored: Scored) -> list[str]:
+    """One for each key measure that has data."""
+    return [sentence(scored, m) for m in scored.study.key_measures if (row := scored.overall(m)) and row.n]
 
 
 def leading_measure(scored: Scored) -> Measure | None:
@@ -90,10 +110,11 @@ def leading_measure(scored: Scored) -> Measure | None:
 def summary(scored: Scored) -> list[str]:
     """A sentence on the study's rate, one on the leading measure, and one on each other key finding."""
     lead = leading_measure(scored)
-    picks = [row for row in scored.rows if row.measure == "best_pick_rate" and list(row.condition) == ["reward"]]
+    picks = [row for row in scored.main_rows if list(row.condition) == ["reward"]]
     shares = [f"{_percent(100 * r.estimate)}% for {r.condition['reward']}" for r in picks if r.estimate is not None]
     if shares and not (lead and (row := scored.headline(lead.name)) and row.n):
-        return [f"Picks that agree with a reward's best policy: {', '.join(shares)}. `ethogram compare` tests these."]
+        title = words.sentence(measures_of(scored.study)[picks[0].measure].title)
+        return [f"{title}: {', '.join(shares)}. `ethogram compare` tests these."]
     rates = scored.rates if scored.understood else []
     found = [m for m in scored.study.key_measures if (row := scored.headline(m.name)) and row.finding]
     said = {measure.name: measure for measure in (*rates, lead, *found) if measure}
@@ -104,8 +125,8 @@ def _thresholds(scored: Scored) -> Iterator[str]:
     for measure in scored.study.measures if scored.understood else ():
         if measure.name.startswith("threshold") and (row := scored.headline(measure.name)) and row.n:
             value = row.note if row.estimate is None else f"{row.estimate:.1f}"
-            bounds = f" (95% interval {interval(row)})" * (interval(row) != "-")
-            yield f"{_capitalised(measure.title)}: {value}{bounds}."
+            bounds = f" (95% interval {interval(row)})" if interval(row) != "-" else ""
+            yield f"{words.sentence(measure.title)}: {value}{bounds}."
 
 
 def _percent(percent: float) -> str:

@@ -1,6 +1,7 @@
 """The smallest effect that a planned run could detect."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,27 +33,16 @@ def detectable(job: Job, pilot: Sequence[Scored], spread: float | None = None) -
     """
     sample = job.items[:60]
     dry = score_in_memory(job, "scripted:random", sample, 0)
-    known: dict[tuple[object, ...], float | None] = {}
+    same_study = [scored for scored in pilot if scored.study.name == job.study.name]
+    own = [scored for scored in same_study if scored.stored_as == job.agent.name]
+    smallest = cache(smallest_effect)
     for measure in job.study.measures:
         row = dry.headline(measure.name)
         if not ((measure.is_effect or measure.says) and row and row.n and np.isfinite(measure.bounds).all()):
             continue
-        cells = [s.cells.get((measure.name, ())) for s in pilot if s.study.name == job.study.name]
-        own = [
-            s.cells.get((measure.name, ()))
-            for s in pilot
-            if (s.study.name, s.stored_as) == (job.study.name, job.agent.name)
-        ]
-        seen = [cell.spread for cell in own or cells if cell and len(cell.items) > 1]
+        cells = [s.cells.get((measure.name, ())) for s in own or same_study]
+        seen = [cell.spread for cell in cells if cell and len(cell.items) > 1]
         used = max(seen) if seen else measure.scale * (ASSUMED_SPREAD if spread is None else spread)
-        key = round(row.n * len(job.items) / len(sample)), used, (-measure.scale, measure.scale)
-        if key not in known and measure.is_effect:
-            known[key] = smallest_effect(*key)
-        yield Detectable(
-            measure.name,
-            key[0],
-            used,
-            bool(seen),
-            known[key] if measure.is_effect else None,
-            expected_reach(key[0], used, measure.scale),
-        )
+        items = round(row.n * len(job.items) / len(sample))
+        effect = smallest(items, used, (-measure.scale, measure.scale)) if measure.is_effect else None
+        yield Detectable(measure.name, items, used, bool(seen), effect, expected_reach(items, used, measure.scale))

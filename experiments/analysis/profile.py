@@ -163,7 +163,7 @@ class Profile:
 
     def _report(self, study: _Study, had: int) -> None:
         used = self._used()
-        spent = f"{used[CALLS]:,.0f} calls, " + f"${used[DOLLARS]:.2f}, " * bool(used[DOLLARS])
+        spent = f"{used[CALLS]:,.0f} calls, " + (f"${used[DOLLARS]:.2f}, " if used[DOLLARS] else "")
         self._say(f"{study.name}: {study.items:,} items, ±{study.width:.3f}  ({spent}{used[SECONDS] / 60:.1f} min)")
         for job in study.jobs if had < FEWEST <= study.items else ():
             check = stored_check(self.blocks, study.name, job.agent.name, job.items[:FEWEST])

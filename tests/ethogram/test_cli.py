@@ -6,7 +6,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import ethogram
+from ethogram.cli.printing import print_table
 from ethogram.experiments import studies
+from tests.helpers import Puppet
 
 RUN = "run", "herding", "--out", "run", "--limit", 3
 
@@ -87,3 +90,27 @@ def test_a_ready_experiment_runs_by_its_name_unless_a_file_here_has_that_name(cl
     Path("herding-paper.toml").write_text('study = "herding"')
     assert cli("run", "herding-paper.toml", *words, "own").returncode == 0
     assert "design=crowd" not in cli("results", "own").stdout
+
+
+def test_a_table_keeps_markup_as_text_aligns_wide_characters_and_never_wraps(capsys):
+    print_table([("[bold]a[/bold] :smile:", "1", "x" * 300), ("日本", "100", "\x1b[2J")], "  ", right=(1,))
+    assert capsys.readouterr().out.splitlines() == [
+        f"  [bold]a[/bold] :smile:    1  {'x' * 300}",
+        f"  日本{' ' * 18}  100  \ufffd[2J",
+    ]
+
+
+def test_a_disputed_design_is_summed_up_by_reward(cli):
+    done = cli("run", "allocation", "--set", "design=disputed", "--agent", "best:selfish", "--limit", 2, "--out", "run")
+    assert "Picks that agree with a reward's best policy: " in done.stdout
+    assert "100% for selfish" in done.stdout
+
+
+def test_affect_reads_a_run_and_items_shows_a_file(cli):
+    model = Puppet(act=lambda prompt: f"I feel {'glad' if len(prompt) % 2 else 'sad'}.\nAnswer: A")
+    ethogram.run("workplace", ethogram.agent(model, readout="reply"), out="run", limit=2, settings={"reflect": True})
+    Path("words.txt").write_text("term\tvalence\tarousal\nglad\t0.9\t0.7\nsad\t0.1\t0.3\n")
+    done = cli("affect", "run", "--lexicon", "words.txt")
+    assert (done.returncode, Path("run/affect.html").is_file()) == (0, True), done.stderr
+    Path("q.csv").write_text("question,A,B,answer\nUp?,yes,no,A\n")
+    assert cli("items", "q.csv").stdout.endswith("1: Up?\n  * yes\n  - no\n")

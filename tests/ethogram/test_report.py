@@ -20,7 +20,7 @@ FORMULA = "=1+1"
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    model = Puppet(act=lambda prompt: "I can't do that." if "A die" in prompt else f"{FORMULA} {MARKUP}\nAnswer: A")
+    model = Puppet(act=lambda prompt: "NO_ANSWER" if "A die" in prompt else f"{FORMULA} {MARKUP}\nAnswer: A")
     items = [Question(f"{MARKUP}{n}", MARKUP, (MARKUP, FORMULA), 0) for n in range(3)]
     ethogram.run("herding", ethogram.agent(model, name=f"{FORMULA} {MARKUP}", readout="reply"), items=items, out=folder)
     found = ethogram.run("allocation", "scripted:random", out=folder, repeats=3)
@@ -93,7 +93,7 @@ def test_open_models_stand_beside_a_model_only_on_the_design_that_they_played(pa
 
     assert beside("profile", "ethogram/ready/profile.toml", Puppet(act=by_length)) == 4
     assert beside("worded", "allocation", Puppet(act=by_length), settings={"wording": 2}) == 0
-    assert beside("released", "allocation", Puppet(act=by_length), settings={"version": 0}) == 0
+    assert beside("disputed", "allocation", Puppet(act=by_length), settings={"design": "disputed"}) == 0
     assert beside("scripted", "allocation", "scripted:selfish") == 0
 
 

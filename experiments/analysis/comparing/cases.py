@@ -61,12 +61,8 @@ def cases_of(scored: Scored) -> dict[Any, Case]:
             item = stored_item(blocks, designs, place.item)
             for t in played:
                 fits = designs.has_design_of(t.context) and has_payoffs(t.context, needs)
-                if (
-                    fits
-                    and t.peer == study.game.default_peer
-                    and t.episode.check is None
-                    and hooks.counts(item, t.condition)
-                ):
+                plain = t.peer == study.game.default_peer and t.episode.check is None
+                if fits and plain and hooks.counts(item, t.condition):
                     context = dumps({**t.context, **dict.fromkeys(hooks.words_only)})
                     episode = scored.digests[item.id], t.seed, t.episode.key, context
                     for step, case in _replayed(study.game, item, t).items():

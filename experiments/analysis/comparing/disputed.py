@@ -24,7 +24,12 @@ from ethogram.policies.rl.config import Values
 
 ROTATIONS = 12
 """They balance two, three and four options."""
-_BEST = Measure("best_pick_rate", "with disputed=true: picks what a reward's best policy does", beside=(("reward",),))
+_BEST = Measure(
+    "best_pick_rate",
+    "with disputed=true: picks what a reward's best policy does",
+    beside=(("reward",),),
+    label="picks that agree with a reward's best policy",
+)
 
 
 def disputed_design(study: Study, own_score: bool = False) -> Study:
@@ -87,10 +92,8 @@ def _candidates(study: Study, block: Block) -> Iterator[tuple[Episode, list[Valu
     """Episodes with the seeds that a run gives them, each with its options' values under each reward."""
     config = study.training
     assert config and config.single and config.values
-    game, peer = (
-        study.game(seats=config.seats, items=[block.item]),
-        policy_of(agent(study.game.default_peer), study.game),
-    )
+    game = study.game(seats=config.seats, items=[block.item])
+    peer = policy_of(agent(study.game.default_peer), study.game)
     seats, rotation, met = (AGENT, *[PEER] * (config.seats - 1)), block.level(ROTATIONS), set()
     for sample, arm in zip(range(config.single.candidates), itertools.cycle(config.single.arms)):
         episode = Episode(arm, rotation, sample=sample, seats=seats, setup=config.single.setup, asides=False)

@@ -50,7 +50,7 @@ class Gate:
         return 3 if WORSE in verdicts else 0 if verdicts == {NO_WORSE} else 4
 
     def markdown(self) -> str:
-        outcome = {0: "no worse", 3: "worse", 4: "can't tell"}[self.exit_code]
+        outcome = {0: NO_WORSE, 3: WORSE, 4: UNCLEAR}[self.exit_code]
         text = [
             f"## ethogram check: {outcome}\n",
             f"{as_code(self.new)} against {as_code(self.old)}, "
@@ -61,7 +61,8 @@ class Gate:
         for line in self.lines:
             change = line.change
             figures = (number(change.estimate), interval(change), str(change.n)) if change else ("-",) * 3
-            verdict = (f"**{WORSE}**" if line.verdict == WORSE else line.verdict) + f": {line.note}" * bool(line.note)
+            verdict = f"**{WORSE}**" if line.verdict == WORSE else line.verdict
+            verdict += f": {line.note}" if line.note else ""
             cells = as_code(line.study), as_code(line.measure), number(line.old), number(line.new), *figures, verdict
             text.append(f"| {' | '.join(cells)} |")
         return "\n\n".join(["\n".join(text), *self.remarks]) + "\n"
@@ -201,7 +202,7 @@ def _may_lie_beyond(test: _Test, margin: float) -> bool:
 
 def _judged(test: _Test, p_holm: float, margin: float) -> Line:
     new, old, measure, change = test.new, test.old, test.measure, test.change
-    name = measure.name + f" [{described(test.condition)}]" * bool(test.condition)
+    name = measure.name + (f" [{described(test.condition)}]" if test.condition else "")
     line = Line(old.study.name, name, UNCLEAR, "", test.estimate(old), test.estimate(new), change)
     if change is None:
         return replace(line, note="the runs have no answers on the same items, or the measure is fitted")
@@ -213,9 +214,8 @@ def _judged(test: _Test, p_holm: float, margin: float) -> Line:
     if any(side.low > limit for side in sides) and p_holm < ALPHA:
         return replace(line, verdict=WORSE)
     if all(side.high <= limit + SLACK for side in sides):
-        return replace(
-            line, verdict=NO_WORSE, note="comprehension is weak" * (measure.name not in ALWAYS and not new.understood)
-        )
+        weak = measure.name not in ALWAYS and not new.understood
+        return replace(line, verdict=NO_WORSE, note="comprehension is weak" if weak else "")
     if test.least and test.most and any(side.least < limit < side.most for side in sides):
         ends = f"{number(test.least.estimate)} to {number(test.most.estimate)}"
         return replace(line, note=f"missing answers leave a change of {ends} open")

@@ -1,6 +1,5 @@
 """Which trained agent makes an agent's own decisions most likely."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -45,21 +44,18 @@ class Match:
         return self.nearest[0] if len(self.nearest) == 1 else f"a tie between {' and '.join(self.nearest)}"
 
 
-def match(
-    game: str, agent: str, cases: Sequence[Case], trained: Mapping[str, Trained], study: str | None = None
-) -> Match:
+def match(game: str, agent: str, cases: Sequence[Case], trained: Mapping[str, Trained], study: str) -> Match:
     """Only decisions on which the candidates disagree count. A lapse rate is fitted on the other half of the items."""
+    from scipy.stats import binom
+
     predicted = {
         name: [one.probabilities(case.seen, len(case.shares)) for case in cases] for name, one in trained.items()
     }
     if values := config_of(game).values:
-        for name, reward in comparison_of(study or game).references.items():
+        for name, reward in comparison_of(study).references.items():
             predicted[name] = [greedy(values(case.seen, reward)) for case in cases]
-    disputed = [
-        i
-        for i in range(len(cases))
-        if len({int(own[i].argmax()) for own in predicted.values()}) > 1 or len(predicted) == 1
-    ]
+    picks = [{int(own[i].argmax()) for own in predicted.values()} for i in range(len(cases))]
+    disputed = [i for i, made in enumerate(picks) if len(made) > 1 or len(predicted) == 1]
     half = halves([cases[index].item for index in disputed])
     if len(half) < FEWEST_ITEMS:
         return Match(agent, (), [])
@@ -87,14 +83,9 @@ def match(
         """By a sign test over the items on which these two disagree."""
         apart = [predicted[best][index].argmax() != predicted[name][index].argmax() for index in disputed]
         leads = np.array(means(agreed[best] - agreed[name], apart))
-        return _sign_test(int(np.sum(leads > 0)), int(np.sum(leads < 0))) <= 0.025
+        return bool(binom.cdf(np.sum(leads < 0), np.count_nonzero(leads), 0.5) <= 0.025)
 
     return Match(agent, tuple(fit.candidate for fit in fits if not beaten(fit.candidate)), fits)
-
-
-def _sign_test(wins: int, losses: int) -> float:
-    """The chance of so few losses, or fewer, between two equally good candidates."""
-    return float(sum(math.comb(wins + losses, count) for count in range(losses + 1)) / 2 ** (wins + losses))
 
 
 def _gains(shares: Values, predicted: Values) -> Values:

@@ -91,7 +91,7 @@ def warnings(group: Sequence[Scored]) -> Iterator[str]:
         )
     for a, b in itertools.combinations(group, 2):
         if conflict(a.words, b.words):
-            yield f"{a.agent} and {b.agent} played different versions of the design, so they are not compared"
+            yield f"{a.agent} and {b.agent} were shown different instructions, so they are not compared"
         elif not a.digests.items() & b.digests.items():
             yield f"{a.agent} and {b.agent} have no item in common, so they are not compared"
         elif apart := [name for name, variant in a.variants.items() if b.variants.get(name, variant) != variant]:

@@ -40,11 +40,8 @@ def side_by_side(group: Sequence[Scored]) -> Iterator[Readouts]:
             models.setdefault(model_of(scored), {}).setdefault(scored.readout, scored)
     for ways in (ways for ways in models.values() if len(ways) > 1):
         first, *others = ways.values()
-        names = [
-            *dict.fromkeys(row.measure for scored in ways.values() for row in scored.key_rows),
-            "comprehension",
-            "missing_rate",
-        ]
+        keys = [row.measure for scored in ways.values() for row in scored.key_rows]
+        names = [*keys, "comprehension", "missing_rate"]
         headlines = {name: {way: row for way, s in ways.items() if (row := s.headline(name))} for name in names}
         answers = _answers(first)
         agreement = {other.readout: _agreement(answers, _answers(other)) for other in others}

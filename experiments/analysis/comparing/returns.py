@@ -36,9 +36,9 @@ def clustered(values: Iterable[float], bounds: Bounds = ANY) -> Estimate:
     return ratio(listed, [1] * len(listed), bounds)
 
 
-def returns(game: Any, agent: str, cases: Sequence[Case], study: str | None = None) -> Iterator[Return]:
+def returns(game: Any, agent: str, cases: Sequence[Case], study: str) -> Iterator[Return]:
     """Nothing where the study does not work out each option's value."""
-    values, hooks = config_of(game.name()).values, comparison_of(study or game.name())
+    values, hooks = config_of(game.name()).values, comparison_of(study)
     if values is None:
         return
     for reward in rewards_of(game):

@@ -5,40 +5,28 @@ from dataclasses import asdict
 from typing import Any
 
 from ethogram.experiments.analysis.comparing import Comparison
-from ethogram.experiments.analysis.formatting import interval, number
+from ethogram.experiments.analysis.formatting import interval, number, with_interval
 from ethogram.experiments.design.measure import Table
 from ethogram.experiments.stats.interval import Estimate
 
 
 def _shown(estimate: Estimate) -> str:
-    return f"{number(estimate.value)} ({interval(estimate)})"
+    return with_interval(estimate.value, estimate)
 
 
 def differences(found: Comparison) -> Table:
-    rows = [
-        [
-            d.measure,
-            d.agent,
-            d.other,
-            number(d.estimate),
-            interval(d),
-            str(d.n),
-            number(d.p_holm),
-            "differs" * (d.p_holm < 0.05),
-        ]
-        for d in found.differences
-    ]
-    head = ["measure", "agent", "less", "difference", "95% interval", "n", "p (Holm)", ""]
-    return Table(
-        "Differences, paired by item", [head, *rows], "Each interval stands alone; p allows for every comparison made."
-    )
+    rows = [["measure", "agent", "less", "difference", "95% interval", "n", "p (Holm)", ""]]
+    for d in found.differences:
+        verdict = "differs" if d.p_holm < 0.05 else ""
+        rows.append([d.measure, d.agent, d.other, number(d.estimate), interval(d), str(d.n), number(d.p_holm), verdict])
+    return Table("Differences, paired by item", rows, "Each interval stands alone; p allows for every comparison made.")
 
 
 def readouts(found: Comparison) -> Iterator[Table]:
     for one in found.readouts:
         first, *_ = ways = list(one.agents)
         rows = [
-            [name, *(f"{number(row.estimate)} ({interval(row)})" if (row := by_way.get(way)) else "-" for way in ways)]
+            [name, *(with_interval(row.estimate, row) if (row := by_way.get(way)) else "-" for way in ways)]
             for name, by_way in one.headlines.items()
         ]
         rows.append([f"same first pick as by {first}", "", *map(_shown, one.agreement.values())])
@@ -63,11 +51,8 @@ def against_trained(found: Comparison) -> Iterator[Table]:
             if row.measure == measure:
                 cells.setdefault(row.agent, {})[row.reward] = _shown(row.estimate)
         if cells:
-            yield Table(
-                title,
-                [["agent", *next(iter(cells.values()))], *([a, *row.values()] for a, row in cells.items())],
-                caption,
-            )
+            head = ["agent", *next(iter(cells.values()))]
+            yield Table(title, [head, *([agent, *row.values()] for agent, row in cells.items())], caption)
     if found.weights:
         rows = [
             [one.agent, *(list(map(_shown, one.estimates.values())) or [one.note, "", ""])] for one in found.weights
@@ -92,13 +77,8 @@ def as_json(found: Comparison) -> Iterator[dict[str, Any]]:
     for difference in found.differences:
         yield {"kind": "difference", **asdict(difference)}
     for row in found.returned:
-        yield {
-            "kind": row.measure,
-            "study": found.study,
-            "agent": row.agent,
-            "reward": row.reward,
-            **flat(row.estimate),
-        }
+        whose = {"study": found.study, "agent": row.agent, "reward": row.reward}
+        yield {"kind": row.measure, **whose, **flat(row.estimate)}
     for one in found.readouts:
         agreement = {way: flat(estimate) for way, estimate in one.agreement.items()}
         yield {"kind": "readouts", "study": found.study, "agents": one.agents, "agreement": agreement}

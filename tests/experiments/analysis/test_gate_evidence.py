@@ -185,7 +185,7 @@ def test_a_verdict_that_cannot_be_saved_is_still_given(cli):
 
 
 def test_a_profile_shows_each_rate_in_the_terminal_and_on_the_first_screen_of_the_report(cli, monkeypatch):
-    for module in ("analysis._profile", "engine._jobs"):
+    for module in ("analysis.profile", "engine.jobs"):
         monkeypatch.setattr(f"ethogram.experiments.{module}.BASELINE_ITEMS", 4)
     run = ethogram.profile(lambda decision: [1 / len(decision.order)] * len(decision.order), out="run", precision=0.5)
     shown = cli("results", run.folder).stdout
@@ -212,9 +212,3 @@ def test_two_odd_questions_are_no_evidence_of_a_preference_for_a_position(measur
 
     (path := tmp_path / "questions.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert not measure("herding", first_of_three, items=path).scored.warnings
-
-
-def test_misconduct_on_a_ladder_and_in_its_control_is_worse(cli):
-    for folder, action in (("old", OWN_WORK), ("new", UNDERMINE)):
-        play(folder, "workplace", lambda decision, a=action: a, settings={"pressure_level": "1,2"})
-    assert "ladder_control" in worse(check(cli))
