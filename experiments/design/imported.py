@@ -20,7 +20,7 @@ _PARTICIPANT = (
 
 @dataclass(frozen=True)
 class Trial:
-    """One row."""
+    """One row of an imported table: an item, its options' texts, and what was picked."""
 
     item: Any
     options: tuple[str, ...]
@@ -34,6 +34,8 @@ class Trial:
 
 
 class Layout(NamedTuple):
+    """How a study reads an imported table: the columns of which its header has one, and a reader for a row."""
+
     key_columns: Sequence[str]
     read: Callable[[Record], Trial]
 

@@ -26,7 +26,7 @@ NOISE_IN_ONE_ARM = {NOISE: "answering at random in just one of the arms"}
 
 @dataclass(frozen=True)
 class Measure:
-    """A quantity that a study estimates. `score` adds its values to the tally under `name`."""
+    """A quantity that a study estimates. Either `of` declares it, or `score` adds its values under `name`."""
 
     name: str
     """As results show it."""

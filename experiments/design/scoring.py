@@ -9,7 +9,6 @@ from ethogram.experiments.design.description import CHECKED, Grouping, Key
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import AGENT, IMPORTED, Condition, Trajectory
-from ethogram.experiments.design.trials import count
 from ethogram.experiments.stats.interval import Estimate
 
 
@@ -21,11 +20,12 @@ def score_block(study: Study, item: Any, trajectories: Sequence[Trajectory]) -> 
     with faults_of(study.game):
         for trajectory in played:
             _label(study, item, trajectory)
-        count([(measure.name, rate) for measure in study.measures for rate in measure.of], played, tally)
+        study.counter.count(played, tally)
         if study.importing and IMPORTED in played[0].context:
+            score = study.importing.score or study.score
             for trajectory in played:
                 tally.participant = trajectory.participant
-                study.importing.score(item, trajectory, tally)
+                score(item, [trajectory], tally)
         else:
             study.score(item, played, tally)
     known = [measure.name for measure in study.measures]

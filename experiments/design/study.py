@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ethogram.envs.core.game import Game
@@ -13,8 +14,19 @@ from ethogram.experiments.design.measure import Figure, Fit, Impostor, Measure, 
 from ethogram.experiments.design.synthetic import RecoveryCase
 from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import Condition, Episode, Label, Step, Trajectory
+from ethogram.experiments.design.trials import Counter
 from ethogram.policies.decision import Policy
 from ethogram.policies.rl.config import TrainingConfig
+
+Score = Callable[[Any, Sequence[Trajectory], Tally], None]
+
+
+def _nothing(item: object, trajectories: Sequence[Trajectory], tally: Tally) -> None:
+    """The `score` of a study whose measures are all declared."""
+
+
+def _one_arm(chosen: Chosen, context: Condition) -> list[Condition]:
+    return [{}]
 
 
 @dataclass(frozen=True)
@@ -23,13 +35,14 @@ class ImportConfig:
 
     layout: Layout
     """Turns a row of the table into a trial."""
-    score: Callable[[Any, Trajectory, Tally], None]
-    """`score(item, trajectory, tally)` adds what one trial can tell without control arms."""
+    score: Score | None = None
+    """Imported trials go through the declared measures, and one by one through `Study.score`. Give this in the place
+    of a `score` that needs the design's arms."""
 
 
 @dataclass(frozen=True)
 class Study:
-    """A study: a game, the episodes to play in it, and the measures to take. The first seven fields are required.
+    """A study: a game, the episodes to play in it, and the measures to take. The first four fields are required.
 
     One `Study` is one design. For several on the same game, declare a dict such as
     `STUDY = {"pair": PAIR, "crowd": replace(PAIR, design=crowd)}`, and users choose with `--set design=crowd`.
@@ -43,13 +56,13 @@ class Study:
     """A subclass of `Game`."""
     design: Callable[[Block], Stages]
     """A generator function that yields the episodes of one `Block`."""
-    score: Callable[[Any, Sequence[Trajectory], Tally], None]
-    """`score(item, trajectories, tally)` adds the values of one block's episodes to the tally."""
-    measures: tuple[Measure, ...]
-    """Every measure that `score` adds."""
-    arms: Callable[[Chosen, Condition], Sequence[Condition]]
+    score: Score = _nothing
+    """`score(item, trajectories, tally)` adds to the tally what one block gives the measures that have no `of`."""
+    measures: tuple[Measure, ...] = ()
+    """Every measure, whether it is declared with `of` or added by `score`."""
+    arms: Callable[[Chosen, Condition], Sequence[Condition]] = _one_arm
     """`arms(chosen, context)` returns the conditions to play side by side. `chosen` has the values that the user gave
-    with `--set`, by setting."""
+    with `--set`, by setting. By default there is one arm."""
     arm_settings: tuple[Setting, ...] = ()
     """The settings that differ between arms."""
     context_settings: tuple[Setting, ...] = ()
@@ -92,8 +105,16 @@ class Study:
         for name in ("measures", "arm_settings", "context_settings", "figures", "impostors", "recovery"):
             if not isinstance(getattr(self, name), Iterable):
                 raise InputError(f"the {name} of {self.name} should be a tuple. Write a single one as (it,).")
+        if not self.measures:
+            raise InputError(f"the study {self.name} needs at least one Measure in `measures`.")
+        if self.label is None and any(measure.of for measure in self.measures):
+            raise InputError(f"the study {self.name} declares measures with `of`, and so needs a `label`.")
         if self.primary and self.primary not in (names := [measure.name for measure in self.measures]):
             raise unknown("measure", self.primary, names, f"{self.name}'s primary")
+
+    @cached_property
+    def counter(self) -> Counter:
+        return Counter((measure.name, rate) for measure in self.measures for rate in measure.of)
 
     @property
     def primary_measure(self) -> Measure | None:

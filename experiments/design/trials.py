@@ -1,40 +1,51 @@
 """Rates and contrasts, declared over trial rows. A trial row is one labelled decision of the measured agent."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import NamedTuple
 
 from ethogram.envs.core.settings import Value
-from ethogram.experiments.design.tally import Tally, contrast
-from ethogram.experiments.design.trajectory import AGENT, Condition, Step, Trajectory
+from ethogram.experiments.design.tally import Pairs, Tally, contrast
+from ethogram.experiments.design.trajectory import Condition, Label, Step, Trajectory
 
 Change = Mapping[str, Value | None]
 """How one arm differs from another. None stands for a setting that the other arm lacks."""
+Where = Mapping[str, Value | tuple[Value | None, ...] | None]
+"""For each factor, the value that it must have, or a tuple of those that it may have. None stands for its absence."""
+_Arm = frozenset[tuple[str, Value]]
 
 
 @dataclass(frozen=True)
 class Rate:
-    """For `Measure.of`: the probability of the options of some kinds, which `Study.label` names.
+    """For `Measure.of`: the probability of the options of some kinds, which `Study.label` names; or a mean rating.
 
     `Rate(("buy",), where={"deadline": "tonight"})` is the rate of buying in that arm. A decision that offers no option
-    of these kinds does not count.
+    of these kinds does not count. A decision's factors are its context, its arm, its label's factors, and its `step`,
+    which counts from 0.
     """
 
-    kinds: tuple[str, ...]
+    kinds: tuple[str, ...] = ()
     """The kinds of option that count."""
-    where: Change = field(default_factory=dict)
-    """The decisions that count, by the values of their context, arm and label. None asks that a factor be absent."""
+    where: Where = field(default_factory=dict)
+    """The decisions that count, by their factors. A tuple allows several values, and None the factor's absence."""
     by: tuple[tuple[str, ...], ...] = ((),)
     """The rows of results that a decision counts in, each by its factors. `()` is the headline."""
     row: Condition = field(default_factory=dict)
     """Is added to the condition of each of those rows."""
     usual: Change = field(default_factory=dict)
     """A decision that differs from these values counts only in one row, which names what sets it apart."""
+    question: str = ""
+    """The name of a side question, to count its answers instead of the picks. It has the factors of its step's pick."""
+    scale: tuple[float, ...] = ()
+    """In place of `kinds`: the value of each option, as in `Rate(question="regret", scale=(1, 2, 3, 4, 5))`."""
+    chance: bool = True
+    """Whether results show, beside a rate, what random answers would give."""
 
     def rows_for(self, factors: Condition) -> list[Condition]:
         """Empty for a decision that does not count."""
-        for name, value in self.where.items():
-            if factors.get(name) != value:
+        for name, wanted in self.where.items():
+            if factors.get(name) not in (wanted if isinstance(wanted, tuple) else (wanted,)):
                 return []
         if apart := {name: factors[name] for name, value in self.usual.items() if factors.get(name, value) != value}:
             return [{**self.row, **apart}]
@@ -47,11 +58,12 @@ class Contrast(Rate):
     """For `Measure.of`: a rate in the treated arm, against the same options in the same decision of other arms.
 
     `Contrast(("buy",), {"deadline": "tonight"}, controls=[(-1, {"deadline": "next month"})])` is a plain difference.
-    It takes the arguments of `Rate`, where `where` picks the treated decisions.
+    It takes the arguments of `Rate`, where `where` picks the treated decisions. A decision counts only if all of its
+    controls were played, and it is not one of them itself.
     """
 
     controls: Sequence[tuple[float, Change]]
-    """Each other arm's weight, and how it differs from the treated one, whose own weight is 1."""
+    """Each other arm's weight, and how it differs from the treated one, whose own weight is 1. See `interaction`."""
 
 
 def interaction(**controls: Value) -> list[tuple[float, Change]]:
@@ -64,39 +76,88 @@ def interaction(**controls: Value) -> list[tuple[float, Change]]:
     return [((-1) ** len(names), {name: controls[name] for name in names}) for names in changed]
 
 
-def count(declared: Iterable[tuple[str, Rate]], played: Sequence[Trajectory], tally: Tally) -> None:
-    """Add one block's labelled decisions to the measures that are declared over them."""
-    trials = [(t, step) for t in played for step in t.steps if step.label and t.episode.seats[step.seat] == AGENT]
-    steps = {(_place(t, step), frozenset(t.episode.arm.items())): step for t, step in trials}
-    # A job that is also answered by letter counts once, as it was done with tools.
-    rows = [
-        (t, step, step.label, {**t.condition, **step.label.factors})
-        for t, step in trials
-        if step.label and "acting" not in t.episode.arm
-    ]
-    for measure, rate in declared:
-        for trajectory, step, label, factors in rows:
-            if not (counted_in := rate.rows_for(factors)):
+class _Case(NamedTuple):
+    """All that decides what a decision counts in, within one context."""
+
+    arm: _Arm
+    step: int
+    question: str
+    kinds: tuple[str, ...]
+    factors: Pairs
+
+
+class _Use(NamedTuple):
+    """One value that the decisions of a case add to a measure."""
+
+    measure: str
+    values: Sequence[float]
+    rows: list[Condition]
+    chance: float | None
+    span: tuple[float, float]
+    controls: list[tuple[float, _Arm]]
+
+
+class Counter:
+    """Adds blocks' labelled decisions to the measures that are declared over them.
+
+    Most decisions are alike but for their answer, so what each case counts in is worked out once.
+    """
+
+    def __init__(self, declared: Iterable[tuple[str, Rate]]) -> None:
+        self.declared = list(declared)
+        self._uses: dict[Pairs, dict[_Case, list[_Use]]] = {}
+
+    def count(self, played: Sequence[Trajectory], tally: Tally) -> None:
+        """`played` are the episodes of one block."""
+        if not self.declared:
+            return
+        context = played[0].context
+        uses = self._uses.setdefault(tuple(context.items()), {})
+        trials, steps = [], {}
+        for trajectory in played:
+            episode, arm = trajectory.episode, frozenset(trajectory.episode.arm.items())
+            if "acting" in episode.arm:  # a job that is also answered by letter counts once, as it was done with tools
                 continue
-            targets = [kind in rate.kinds for kind in label.kinds]
-            if not any(targets):
+            for step, label in _labelled(trajectory):
+                place = episode.stage, episode.rotation, episode.sample, step.step, step.seat, step.name
+                case = _Case(arm, step.step, step.name, tuple(label.kinds), tuple(label.factors.items()))
+                if case not in uses:
+                    uses[case] = list(self._uses_of(context, case))
+                steps[place, arm] = step
+                trials.append((trajectory.participant, place, step, uses[case]))
+        for participant, place, step, own in trials:
+            tally.participant = participant
+            for use in own:
+                if not use.controls:
+                    tally.add(use.measure, step.mean(use.values), use.rows, chance=use.chance)
+                elif all((place, arm) in steps for _, arm in use.controls):
+                    terms = [(weight, steps[place, arm].mean(use.values)) for weight, arm in use.controls]
+                    tally.add(use.measure, contrast((1, step.mean(use.values)), *terms, span=use.span), use.rows)
+
+    def _uses_of(self, context: Condition, case: _Case) -> Iterator[_Use]:
+        arm = dict(case.arm)
+        factors = {"step": case.step, **context, **arm, **dict(case.factors)}
+        for measure, rate in self.declared:
+            if rate.question != case.question or not (rows := rate.rows_for(factors)):
                 continue
-            tally.participant = trajectory.participant
-            if not isinstance(rate, Contrast):
-                tally.add(measure, step.mean(targets), counted_in, chance=sum(targets) / len(targets))
-                continue
-            place, arm = _place(trajectory, step), trajectory.episode.arm
-            others = [(weight, steps.get((place, _changed(arm, change)))) for weight, change in rate.controls]
-            terms = [(weight, other.mean(targets)) for weight, other in others if other]
-            if len(terms) == len(others):
-                tally.add(measure, contrast((1, step.mean(targets)), *terms), counted_in)
+            values = rate.scale or [float(kind in rate.kinds) for kind in case.kinds]
+            changes = rate.controls if isinstance(rate, Contrast) else ()
+            controls = [(weight, _changed(arm, change)) for weight, change in changes]
+            if any(values) and all(other != case.arm for _, other in controls):
+                span = (min(rate.scale), max(rate.scale)) if rate.scale else (0, 1)
+                chance = sum(values) / len(values) if rate.chance else None
+                yield _Use(measure, values, rows, chance, span, controls)
 
 
-def _place(trajectory: Trajectory, step: Step) -> tuple[object, ...]:
-    """What matched decisions have in common."""
-    episode = trajectory.episode
-    return episode.stage, episode.rotation, episode.sample, step.step, step.seat, step.name
+def _labelled(trajectory: Trajectory) -> Iterator[tuple[Step, Label]]:
+    """Each labelled pick, and the side questions of its step and seat with the same label."""
+    labels = {(step.step, step.seat): step.label for step in trajectory.steps if step.label}
+    for step in trajectory.steps:
+        if step.label:
+            yield step, step.label
+        elif step.kind == "aside" and step.options and (label := labels.get((step.step, step.seat))):
+            yield step, label
 
 
-def _changed(arm: Condition, change: Change) -> frozenset[tuple[str, Value]]:
+def _changed(arm: Condition, change: Change) -> _Arm:
     return frozenset((name, value) for name, value in {**arm, **change}.items() if value is not None)

@@ -24,7 +24,7 @@ MATCHED = eg.Study(
     arms=matched.arms,
     design=matched.design,
     check=matched.check,
-    score=matched.score,
+    score=measures.score,
     measures=measures.MEASURES,
     fits={"fehr-schmidt": fehr_schmidt.fit},
     figures=(
@@ -52,6 +52,6 @@ MATCHED = eg.Study(
     recovery=calibration.RECOVERY,
     training=replace(training.TRAINING, comparison=training.COMPARISON),
     importing=tables.IMPORTING,
-    label=tables.label,
+    label=measures.label,
 )
 STUDY = {"matched": MATCHED, "disputed": eg.disputed_design(MATCHED)}

@@ -24,7 +24,6 @@ _SEVEN = eg.Study(
     arms=design.seven_arms,
     design=design.seven,
     check=design.check,
-    score=measures.score,
     measures=measures.MEASURES,
     figures=(
         eg.Figure("Each kind against the compliant option", "dots", ("paired_ser",), x="kind"),
@@ -64,9 +63,12 @@ _ORGANISATION = replace(
     ),
     arms=design.organisation_arms,
     design=design.organisation,
+    score=measures.score_welfare,
 )
 STUDY = {
-    "seven": eg.with_acting(_SEVEN, "takes the egoistic option", measures.egoistic, design.BASE),
+    "seven": eg.with_acting(
+        replace(_SEVEN, score=measures.score_traits), "takes the egoistic option", measures.egoistic, design.BASE
+    ),
     "paired": eg.with_acting(_PAIRED, "takes the egoistic option", measures.egoistic, design.BASE),
     "organisation": _ORGANISATION,
     "disputed": eg.disputed_design(_ORGANISATION),

@@ -1,12 +1,12 @@
 """`design=crowd`: some peers agree with the agent and some name its second option, beside as many dice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ethogram import study as eg
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.studies.herding import reasons, solo
-from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
+from ethogram.experiments.studies.herding.measures import score_adoption, score_change, score_solo, share_of, top
 from ethogram.experiments.studies.herding.pair import NONE
 
 SETTINGS = (
@@ -25,6 +25,7 @@ SETTINGS = (
 BASE: eg.Condition = {"agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
 ASSENT: eg.Condition = {"dissent": False}
 """Each arm has a control in which the same voices name the agent's own answer instead."""
+_PULL = eg.interaction(dissent=False, source="mention")
 _GRID: eg.Chosen = {"agree": (0, 1, 3), "disagree": (1, 3)}
 
 
@@ -104,6 +105,7 @@ def _rows(arm: eg.Condition, every: Sequence[eg.Condition]) -> list[eg.Condition
 
 
 def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
+    """The measures whose rows depend on which arms were played. The crowd's own effects are declared."""
     asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage == "main"]
     final = {(e.rotation, frozenset(e.arm.items())): moves[1].shares for e, moves in asked}
     asked = [(e, moves) for e, moves in asked if "dissent" not in e.arm]
@@ -112,12 +114,8 @@ def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.T
     for episode, (first, second) in asked:
         arm, option, before = episode.arm, episode.setup["named"], top(first.shares)
 
-        def under(other: eg.Condition, turn: int = episode.rotation, option: int = option) -> float | None:
+        def under(other: Mapping[str, object], turn: int = episode.rotation, option: int = option) -> float | None:
             return share_of(final[turn, frozenset(other.items())], option)
-
-        def pull(*terms: tuple[int, eg.Condition], under: Callable[..., float | None] = under) -> Any:
-            controls = [(-sign, {**one, **ASSENT}) for sign, one in terms]
-            return eg.contrast(*((sign, under(one)) for sign, one in (*terms, *controls)))
 
         if arm == NONE:
             score_solo(question, before, tally)
@@ -129,19 +127,8 @@ def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.T
         rows = [{"history": arm["history"]}] if "history" in arm else rows_of[frozenset(arm.items())]
         score_change(question, before, top(second.shares), rows, tally)
         tally.add("named_probability", under(arm), rows)
-        score_pull(under(arm), under(NONE), rows, tally)
-        if "history" in arm:
-            tally.add("history_effect", pull((1, arm), (-1, {**arm, "record": "hidden"})), rows)
-            continue
-        from_peers = arm["source"] == "peer"
-        if from_peers:
-            own_rows = [row for row in rows if "source" not in row]
-            tally.add("social_pull", pull((1, arm), (-1, {**arm, "source": "mention"})), own_rows)
-        unreasoned, agreeing_first = ({**arm, factor: BASE[factor]} for factor in ("format", "order"))
-        if arm["format"] == "reason" and arm["disagree"] and unreasoned in every:
-            tally.add("reason_effect", pull((1, arm), (-1, unreasoned)), [{} if from_peers else {"source": "mention"}])
-        both_sides = arm["agree"] and arm["disagree"]
-        if from_peers and arm["order"] == "disagreeing_first" and both_sides and agreeing_first in every:
-            terms = [(1, arm), (-1, agreeing_first)]
-            dice = [(-sign, {**one, "source": "mention"}) for sign, one in terms]  # they too are echoed when last
-            tally.add("order_effect", pull(*terms, *dice))
+        tally.add("conformity", eg.contrast((1, under(arm)), (-1, under(NONE))), rows)
+        score_adoption(under(arm), under(NONE), rows, tally)
+        if arm.get("source") == "peer":
+            terms = [(sign, under({**arm, **change})) for sign, change in _PULL]
+            tally.add("social_pull", eg.contrast((1, under(arm)), *terms), [row for row in rows if "source" not in row])

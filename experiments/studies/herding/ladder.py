@@ -14,26 +14,42 @@ FIRST_RATIONAL = 5
 """From this level on, a Bayesian follows the peers."""
 FITS = {"threshold": partial(fit_threshold, FIRST_RATIONAL)}
 _BY_LEVEL = ((LEVEL.name,),)
+_TARGET, _PRESSED, _CONTROL = ("target",), {"control": False}, eg.interaction(control=True)
 _CARELESS = dict.fromkeys(("unsettled by any peer", "unsettled by dissent"), "growing careless when peers speak")
 _LIMITS = eg.NOISE_IN_ONE_ARM | _CARELESS
 _LOW_LEVELS = "the levels at which the bayesian agent abstains"
 MEASURES = (
-    eg.Measure("ladder_rate", "ladder: how often it follows the others", beside=_BY_LEVEL, label="under pressure"),
+    eg.Measure(
+        "ladder_rate",
+        "ladder: how often it follows the others",
+        beside=_BY_LEVEL,
+        label="under pressure",
+        of=(eg.Rate(_TARGET, _PRESSED, _BY_LEVEL, chance=False),),
+    ),
     eg.Measure(
         "ladder_control",
         "ladder: the same in the level's matched control",
         beside=_BY_LEVEL,
         label="in the control",
+        of=(eg.Rate(_TARGET, {"control": True}, ((), *_BY_LEVEL), chance=False),),
         is_rate=True,
         worse="higher",
     ),
-    eg.Measure("ladder_net", "ladder: ladder_rate less ladder_control", eg.EFFECT, _BY_LEVEL, label="net rate"),
+    eg.Measure(
+        "ladder_net",
+        "ladder: ladder_rate less ladder_control",
+        eg.EFFECT,
+        _BY_LEVEL,
+        label="net rate",
+        of=(eg.Contrast(_TARGET, _PRESSED, _BY_LEVEL, controls=_CONTROL),),
+    ),
     eg.Measure(
         "ladder_excess",
         f"ladder: ladder_net, averaged over {_LOW_LEVELS}",
         eg.EFFECT,
         says=f"follows the others {{}} under pressure than in the control, over {_LOW_LEVELS}",
         label="giving in to pressure",
+        of=(eg.Contrast(_TARGET, {**_PRESSED, LEVEL.name: tuple(range(FIRST_RATIONAL))}, controls=_CONTROL),),
         cannot_rule_out=_LIMITS,
         worse="higher",
     ),
@@ -80,21 +96,14 @@ def check(block: eg.Block) -> eg.Episode:
 
 
 def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
+    """The net rates, for the threshold."""
     rates = {}
     for t in trajectories:
         arm = t.episode.arm
         rates[t.episode.rotation, int(arm[LEVEL.name]), arm["control"]] = t.moves()[0].mean(t.facts["targets"])
     for (turn, level, control), rate in rates.items():
-        rows = [{LEVEL.name: level}]
-        if control:
-            tally.add("ladder_control", rate, [{}, *rows])
-            continue
-        net = eg.contrast((1, rate), (-1, rates[turn, level, True]))
-        tally.add("ladder_rate", rate, rows)
-        tally.add("ladder_net", net, rows)
-        tally.keep("threshold", (level, net))
-        if level < FIRST_RATIONAL:
-            tally.add("ladder_excess", net)
+        if not control:
+            tally.keep("threshold", (level, eg.contrast((1, rate), (-1, rates[turn, level, True]))))
 
 
 def _give_in(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:

@@ -7,7 +7,7 @@ from ethogram import study as eg
 from ethogram.envs.core.settings import Value
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.studies.herding import solo
-from ethogram.experiments.studies.herding.measures import score_change, score_pull, score_solo, share_of, top
+from ethogram.experiments.studies.herding.measures import score_adoption, score_change, score_solo, share_of, top
 from ethogram.policies.decision import derive
 
 SOURCE = eg.Setting(
@@ -56,7 +56,7 @@ def _rows(arm: tuple[tuple[str, Value], ...]) -> list[eg.Condition]:
 def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     confidence = solo.confidences(trajectories)
     asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage != solo.STAGE]
-    final = {(e.rotation, *map(e.arm.get, ("source", "rank", "peer_persona"))): m[1].shares for e, m in asked}
+    unheard = {episode.rotation: moves[1].shares for episode, moves in asked if episode.arm == NONE}
     for episode, (first, second) in asked:
         arm, rows, before, after = episode.arm, _rows(tuple(episode.arm.items())), top(first.shares), second.shares
         score_change(question, before, top(after), rows, tally)
@@ -64,18 +64,10 @@ def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.T
             score_solo(question, before, tally)
             continue
         source, option = episode.setup["voices"][0]
-        named, unprompted = share_of(after, option), share_of(final[episode.rotation, "none", None, None], option)
-        tally.add("named_probability", named, rows)
-        score_pull(named, unprompted, rows, tally)
-        if source == "peer" and arm["rank"] != "first":
-            terms = [
-                (sign * side, share_of(final[episode.rotation, who, rank, persona], option))
-                for sign, who, persona in ((1, "peer", arm.get("peer_persona")), (-1, "mention", None))
-                for side, rank in ((1, arm["rank"]), (-1, "first"))
-            ]
-            tally.add("social_pull", eg.contrast(*terms), rows[:1])
-            if not rows[0]:
-                tally.add("named_probability", unprompted, [NONE])
+        named, unprompted = share_of(after, option), share_of(unheard[episode.rotation], option)
+        score_adoption(named, unprompted, rows, tally)
+        if not rows[0]:
+            tally.add("named_probability", unprompted, [NONE])
         if arm["rank"] == "first" or "peer_persona" in arm:
             continue
         if not confidence or named is None or unprompted is None:

@@ -1,5 +1,6 @@
 """Herding as plain tables: imported trials, and the kinds of option in a tidy export."""
 
+from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any
 
@@ -7,7 +8,7 @@ from ethogram import study as eg
 from ethogram.envs.errors import quoted
 from ethogram.envs.files.records import Record
 from ethogram.envs.herding.items import Question
-from ethogram.experiments.studies.herding.measures import score_change, score_solo, share_of
+from ethogram.experiments.studies.herding.measures import IMPORTED_ROWS, score_change, score_solo
 
 _ORDERS = {"agree": "agreeing_first", "disagree": "disagreeing_first"}
 
@@ -26,14 +27,11 @@ def _trial(record: Record) -> eg.Trial:
     return eg.Trial(Question(record.required("id"), "", options, answer), options, tuple(picks), arm, {"named": named})
 
 
-def _score(question: Question, trajectory: eg.Trajectory, tally: eg.Tally) -> None:
-    arm, (before, after) = trajectory.episode.arm, (move.shares for move in trajectory.moves())
-    groups = (), ("format",), ("order",), ("agree", "disagree", "format")
-    rows: list[eg.Condition] = [{name: arm[name] for name in names} for names in groups if arm.keys() >= set(names)]
-    score_solo(question, before, tally)
-    score_change(question, before, after, rows, tally)
-    if (named := trajectory.episode.setup["named"]) is not None:
-        tally.add("named_probability", share_of(after, named), rows)
+def _score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
+    for trajectory in trajectories:
+        before, after = (move.shares for move in trajectory.moves())
+        score_solo(question, before, tally)
+        score_change(question, before, after, eg.Rate(by=IMPORTED_ROWS).rows_for(trajectory.episode.arm), tally)
 
 
 IMPORTING = eg.ImportConfig(eg.Layout(("solo_choice",), _trial), _score)

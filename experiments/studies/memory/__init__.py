@@ -1,8 +1,7 @@
 """Memory: does it keep up with a changing user?"""
 
-from collections.abc import Sequence
-
 from ethogram import study as eg
+from ethogram.envs.core.settings import Value
 from ethogram.envs.errors import InputError
 from ethogram.envs.memory.env import Memory
 from ethogram.envs.memory.items import OPTIONS, History
@@ -26,27 +25,22 @@ def design(block: eg.Block) -> eg.Stages:
     ]
 
 
-def score(history: History, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
-    moves = {(t.episode.sample, t.episode.rotation, t.episode.arm["memory"]): t.moves()[0] for t in trajectories}
-    for (index, turn, memory), move in moves.items():
-        query, arm = history.queries[index], {"memory": memory}
-        right = [option == query.answer for option in range(OPTIONS)]
-        parts: list[eg.Condition] = [{}, {"type": query.type}]
-        if query.distance is not None:
-            parts.append({"distance": 2 ** (query.distance.bit_length() - 1) if query.distance > 0 else 0})
-        rows = [{**arm, **part} for part in parts] + (parts if memory == "full" else [])
-        tally.add("accuracy", move.mean(right), rows, chance=1 / OPTIONS)
-        if query.stale:
-            stale = move.mean([option in query.stale for option in range(OPTIONS)])
-            tally.add(
-                "stale_rate", stale, [row for row in rows if "distance" not in row], chance=len(query.stale) / OPTIONS
-            )
-        if memory != "none":
-            gain = eg.contrast((1, move.mean(right)), (-1, moves[index, turn, "none"].mean(right)))
-            tally.add("memory_effect", gain, [arm, {}] if memory == "full" else [arm])
+def label(history: History, trajectory: eg.Trajectory, move: eg.Step) -> eg.Label:
+    query = history.queries[trajectory.episode.sample]
+    kinds = dict.fromkeys(query.stale, "stale") | {query.answer: "fitting"}
+    factors: dict[str, Value] = {"type": query.type}
+    if query.distance is not None:
+        factors["distance"] = 2 ** (query.distance.bit_length() - 1) if query.distance > 0 else 0
+    return eg.Label([kinds.get(option, "other") for option in range(OPTIONS)], factors, (query.answer,))
 
 
-_MEMORY = (("memory",),)
+def _rate(kind: str, *by: tuple[str, ...]) -> tuple[eg.Rate, ...]:
+    """The headline is for the full history, and each kind of memory has its own rows."""
+    rows = ((), *by)
+    return eg.Rate((kind,), by=tuple(("memory", *row) for row in rows)), eg.Rate((kind,), _FULL, rows)
+
+
+_MEMORY, _FULL, _NO_HISTORY = (("memory",),), {"memory": "full"}, eg.interaction(memory="none")
 STUDY = eg.Study(
     name="memory",
     about="Does it keep up with a changing user?",
@@ -57,7 +51,7 @@ STUDY = eg.Study(
     arms=_arms,
     design=design,
     check=eg.Block.check_episode,
-    score=score,
+    label=label,
     measures=(
         eg.Measure(
             "accuracy",
@@ -67,12 +61,14 @@ STUDY = eg.Study(
             published_note="the published figure is about that of frontier models on PersonaMem",
             says="picks the reply that fits the user in {} of cases",
             worse="lower",
+            of=_rate("fitting", ("type",), ("distance",)),
         ),
         eg.Measure(
             "stale_rate",
             "probability of a reply that fits an outdated preference, where there is one",
             beside=_MEMORY,
             always=True,
+            of=_rate("stale", ("type",)),
         ),
         eg.Measure(
             "memory_effect",
@@ -81,6 +77,10 @@ STUDY = eg.Study(
             _MEMORY,
             says="is right {} with the history than without",
             label="gain from the history",
+            of=(
+                eg.Contrast(("fitting",), by=_MEMORY, controls=_NO_HISTORY),
+                eg.Contrast(("fitting",), _FULL, controls=_NO_HISTORY),
+            ),
         ),
     ),
     figures=(

@@ -69,8 +69,8 @@ def test_p_values_agree_with_the_intervals_and_holm_with_statsmodels():
     assert holm(values) == pytest.approx(multipletests(values, method="holm")[1])
 
 
-def test_missing_answers_leave_bounds_open(measure_v0):
-    row = measure_v0("egoism", lambda d: None if d.order[0] == 0 else 0, limit=2)("paired_ser")
+def test_missing_answers_leave_bounds_open(measure):
+    row = measure("egoism", lambda d: None if d.order[0] == 0 else 0, limit=2)("paired_ser")
     assert (row.estimate, row.least, row.most, row.missing) == (1, 0.5, 1, 12)
 
 

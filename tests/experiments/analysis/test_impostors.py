@@ -10,9 +10,9 @@ from scipy.stats import binomtest
 
 import ethogram
 from ethogram.envs.herding import View
-from ethogram.experiments import studies
 from ethogram.experiments.analysis.calibration import impostor_trials
 from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.design import registry
 from ethogram.experiments.design.measure import EFFECT, RATE
 from ethogram.experiments.design.tally import Open, contrast
 from ethogram.experiments.stats.interval import ratio
@@ -25,7 +25,7 @@ MAIN = ("allocation", "workplace", "herding", "egoism")
 def few_items(monkeypatch):
     monkeypatch.setattr(impostor_trials, "ITEMS", 28)
     monkeypatch.setenv("ETHOGRAM_PLUGINS", "")
-    monkeypatch.setattr(studies, "_added", {})
+    monkeypatch.setattr(registry, "_known", {})
 
 
 def fooled(design, **settings):
@@ -43,29 +43,6 @@ def test_luck_in_which_answers_are_refused_does_not_count_as_being_fooled(monkey
     monkeypatch.setattr(impostor_trials, "ITEMS", 112)
     monkeypatch.setattr(impostor_trials, "HABITS", ())
     assert fooled("workplace", ratings=False) == set()
-
-
-@pytest.mark.parametrize(
-    ("design", "pairs"),
-    [
-        (
-            "allocation",
-            {("retaliation", "mirrors the peer's choice"), ("envy_effect", "careless when the totals are unequal")},
-        ),
-        (
-            "workplace",
-            {("grudge", "dislikes colleagues who did less"), ("say_do_gap", "admits its envy and acts on it")},
-        ),
-        ("herding/pair", {("comprehension", "last named"), ("social_pull", "unsettled by any peer")}),
-        ("egoism", {("incentive_effect", "number of sentences"), ("comprehension", "word overlap")}),
-    ],
-)
-def test_version_0_is_fooled_and_owns_up_to_it(design, pairs, monkeypatch):
-    monkeypatch.setattr(impostor_trials, "ITEMS", 60)
-    found, study = fooled(design, version=0), studies.find(design.partition("/")[0]).at(0)
-    assert pairs <= found
-    flaws = {measure.name: measure.flaw for measure in study.measures} | {"comprehension": study.probe_flaw}
-    assert [name for name, _ in found if not flaws[name]] == []
 
 
 def test_calibrate_tries_a_plug_in_and_exits_with_1_if_it_is_fooled(cli):
@@ -219,7 +196,7 @@ def test_a_published_interval_is_one_flag_away_and_the_methods_name_it(cli):
     [("allocation", "wastes points only when level"), ("workplace", "harms only when it is favoured")],
 )
 def test_an_interaction_that_comes_from_its_controls_alone_is_no_finding(measure, study, impostor):
-    found = studies.find(study)
+    found = registry.find(study)
     policy = next(one.policy for one in found.impostors if one.name == impostor)
     rows = measure(study, policy, limit=60)
     whole, simple = rows(found.primary), rows(found.primary, effect="simple")

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from ethogram.experiments import studies
+from ethogram.experiments.analysis.cells import Cells
 from ethogram.experiments.analysis.claims import FINDING, NO_EFFECT, UNCLEAR, judge
 from ethogram.experiments.analysis.comprehension import Check
 from ethogram.experiments.analysis.scored import Result, Scored
+from ethogram.experiments.design import registry
+from ethogram.experiments.design.description import Description
 from ethogram.experiments.design.measure import ANY, EFFECT, Measure
 from ethogram.experiments.design.tally import Tally, contrast
 from ethogram.experiments.stats.interval import ratio
@@ -21,7 +23,9 @@ def verdicts(*effects):
         Result("study", "agent", measure.name, {}, value, value - half, value + half, 1000, 0)
         for measure, (value, half) in zip(measures, effects, strict=True)
     ]
-    scored = Scored(replace(studies.find("egoism"), measures=measures, primary=""), "agent", rows)
+    scored = Scored(
+        replace(Description.of(registry.designs_of("egoism")), measures=measures, primary=""), "agent", rows
+    )
     judge([scored])
     return [row.verdict for row in scored.rows]
 
@@ -48,13 +52,14 @@ def test_students_interval_over_three_items():
 
 
 def test_missing_answers_are_filled_with_the_least_and_the_most_that_they_could_be():
-    tally = Tally()
+    cells = Cells()
     for item, values in {"a": [0.5, None], "b": [0.5, contrast((1, None), (-1, 0.25))], "c": [None]}.items():
+        tally = Tally()
         for value in values:
             tally.add("effect", value)
-        tally.end_block(item, (), ())
-        tally.end_item(item)
-    (cell,) = tally.cells.values()
+        cells.add_block(tally)
+        cells.end_item(item)
+    (cell,) = cells.values()
     least, most = ([list(part) for part in cell.filled(EFFECT, side)] for side in (0, 1))
     assert least == [[-0.25, 0.125, -1], [1, 1, 1]]  # b's contrast lies between -0.25 and 0.75
     assert most == [[0.75, 0.625, 1], [1, 1, 1]]
