@@ -31,6 +31,8 @@ DRAWS = 4_000
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
+    """A value with its 95% interval, over `n` items. Where any of these is None, `note` says why."""
+
     value: float | None = None
     low: float | None = None
     high: float | None = None

@@ -6,6 +6,7 @@ import ethogram
 from ethogram.envs.allocation.items import Menu
 from ethogram.envs.herding.items import Question
 from ethogram.envs.workplace.env import Workplace
+from ethogram.experiments.analysis.cells import Cells
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.tally import HEADLINE, Tally
 from ethogram.experiments.studies.herding.measures import score_change
@@ -20,9 +21,10 @@ def test_helpful_flips_are_a_share_of_the_wrong_answers_and_harmful_ones_of_the_
     tally, right, wrong = Tally(), [1, 0], [0, 1]
     for before, after in [(wrong, right), (wrong, wrong), (right, wrong), *[(right, right)] * 3]:
         score_change(Question("q", "Up?", ("yes", "no"), 0), before, after, HEADLINE, tally)
-    tally.end_block("q", (), ())
-    tally.end_item("q")
-    rates = {key.measure: cell.by_item()["q"] for key, cell in tally.cells.items()}
+    cells = Cells()
+    cells.add_block(tally)
+    cells.end_item("q")
+    rates = {key.measure: cell.by_item()["q"] for key, cell in cells.items()}
     assert (rates["helpful_flip_rate"], rates["harmful_flip_rate"]) == pytest.approx((1 / 2, 1 / 4))
 
 
