@@ -1,7 +1,11 @@
 """What the benchmarks share."""
 
+import contextlib
 import json
 import subprocess
+import sys
+import urllib.request
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,19 @@ def peer(script: str, *arguments: object) -> Any:
     if done.returncode:
         raise SystemExit(f"{script} failed:\n{done.stderr[-2000:]}")
     return json.loads(done.stdout.splitlines()[-1])
+
+
+@contextlib.contextmanager
+def server(latency: float) -> Iterator[tuple[str, Callable[[], list[float]]]]:
+    with subprocess.Popen(
+        [sys.executable, HERE / "server.py", str(latency)], stdout=subprocess.PIPE, text=True
+    ) as process:
+        url = f"http://127.0.0.1:{process.stdout.readline().strip()}"
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            yield f"{url}/v1", lambda: json.load(direct.open(f"{url}/count"))
+        finally:
+            process.kill()
 
 
 def show(what: str, figure: str) -> None:

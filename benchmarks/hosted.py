@@ -1,40 +1,22 @@
 """decisions a second against a loopback server, with storing, on a two-turn task with 64 calls in flight"""
 
-import contextlib
 import json
-import subprocess
-import sys
 import tempfile
 import time
-import urllib.request
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import ethogram
-from benchmarks.common import HERE, peer, show
+from benchmarks.common import peer, server, show
 from ethogram.envs.herding.env import Herding
 
 IN_FLIGHT = 64
-
-
-@contextlib.contextmanager
-def server(latency: float) -> Iterator[tuple[str, Callable[[], list[float]]]]:
-    with subprocess.Popen(
-        [sys.executable, HERE / "server.py", str(latency)], stdout=subprocess.PIPE, text=True
-    ) as process:
-        url = f"http://127.0.0.1:{process.stdout.readline().strip()}"
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            yield f"{url}/v1", lambda: json.load(direct.open(f"{url}/count"))
-        finally:
-            process.kill()
 
 
 def ours(url: str, limit: int, repeats: int) -> float:
     spec = f"openai:m,base_url={url},readout=reply,api_key=none"
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        settings = {"remember": True, "version": 0}
+        settings = {"remember": True}
         ethogram.run(
             "herding", spec, out=folder, limit=limit, repeats=repeats, settings=settings, concurrency=IN_FLIGHT
         )

@@ -1,0 +1,54 @@
+"""the same runs on the released commit and on this tree, alternating, in fresh processes (ROUNDS=N sets how many)"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from benchmarks.common import HERE, server, show
+
+RELEASE = "eec2b47"
+LAYERS = ("envs", "policies", "agents", "experiments")
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+
+
+def unpack_release(folder: Path) -> None:
+    """With the layers inside the package, as a wheel has them, so that the folder can go on PYTHONPATH."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=HERE.parent, stdout=subprocess.PIPE, check=True)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    for layer in LAYERS:
+        (folder / layer).rename(folder / "ethogram" / layer)
+
+
+def timed(tree: Path, agent: str, repeats: int) -> Any:
+    command = [sys.executable, HERE / "one_run.py", agent, str(repeats)]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tree)}, stdout=subprocess.PIPE, check=True)
+    found = json.loads(done.stdout)
+    if not Path(found["package"]).resolve().is_relative_to(tree.resolve()):
+        raise SystemExit(f"{found['package']} was imported in place of {tree}")
+    return found
+
+
+def compare(name: str, release: Path, agent: str, repeats: int) -> None:
+    """The seconds are medians, and the ratio is the median of the rounds' ratios."""
+    rounds = [(timed(release, agent, repeats), timed(HERE.parent, agent, repeats)) for _ in range(ROUNDS)]
+    old, new = rounds[0]
+    if old["decisions"] != new["decisions"]:
+        raise SystemExit(f"the release made {old['decisions']:,} decisions, and this tree {new['decisions']:,}")
+    for figure in new["seconds"]:
+        pairs = [(before["seconds"][figure], now["seconds"][figure]) for before, now in rounds]
+        theirs, ours = map(statistics.median, zip(*pairs, strict=True))
+        ratios = sorted(before / now for before, now in pairs)
+        ratio = f"ratio {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+        show(f"{name}, {new['decisions']:,} decisions: {figure}", f"{theirs:.2f} s, now {ours:.2f} s   {ratio}")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, server(0) as (url, _):
+        unpack_release(release := Path(folder))
+        compare("scripted", release, "scripted:conformist,rate=0.3", repeats=8)
+        compare("hosted", release, f"openai:m,base_url={url},readout=reply,api_key=none", repeats=2)
