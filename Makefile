@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Each model gets a folder of its own, so that one demo never extends another.
 OUT ?= runs/demo-profile-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
 
-.PHONY: install demo compare bench test browser lint types
+.PHONY: install demo compare bench quick test browser lint types
 
 install: .venv/installed
 
@@ -28,9 +28,16 @@ compare: .venv/installed-dev
 runs/agents-v1/%:
 	$(BIN)/ethogram train $(word 1,$(subst -, ,$*)) --reward $(word 2,$(subst -, ,$*)) --out $@
 
-# ONLY=hosted runs one benchmark.
-bench: build/peers/installed build/llama/built
+# ONLY=hosted runs one benchmark. The peers and llama.cpp are installed only for the benchmarks that use them.
+chosen = $(if $(ONLY),$(filter $(1),$(ONLY)),all)
+bench: .venv/installed-dev $(if $(call chosen,hosted local),build/peers/installed) $(if $(call chosen,llama),build/llama/built)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# Under a minute: every design's prompts and results, the order of the layers, the games' rules and the store.
+QUICK := test_designs test_layers test_released envs/test_rules experiments/store/test_store experiments/store/test_item_sets
+
+quick: lint
+	$(BIN)/pytest -q -n 2 $(QUICK:%=tests/%.py)
 
 test: lint types browser
 	$(BIN)/pytest -q -n 2 --dist loadfile

@@ -10,13 +10,11 @@ from benchmarks.common import peer, show
 from benchmarks.embedded import MODEL, Kept, Timed, apart, chosen, generating, loaded, multiplying, timed
 
 SAMPLE, ITEMS = 16, 24
-RELEASED = {"version": 0}
-"""Its blocks are large, so a few items give many calls."""
 STUDIES: dict[str, dict[str, Any]] = {
-    "herding": {"limit": 6},
-    "allocation": {"limit": 2},
-    "workplace": {"limit": 1},
-    "egoism": {"limit": 1},
+    "herding": {"limit": 16},
+    "allocation": {"limit": 8},
+    "workplace": {"limit": 4},
+    "egoism": {"limit": 2},
     "memory": {"limit": 1, "items": "short"},
 }
 
@@ -41,7 +39,7 @@ def main() -> None:
     show(f"{MODEL} in {chat.dtype}", f"matrix multiplication allows {most:,.0f} tokens a second")
     for study, given in chosen(STUDIES).items():
         before = chat.scorer.tokens_computed
-        run = timed(study, agent, settings=RELEASED, **given)
+        run = timed(study, agent, settings={"awareness": False}, **given)
         computed, tokens = chat.scorer.tokens_computed - before, sum(s.choice.input_tokens for s in run.calls)
         plain = apart(generating, chat, run.sample(SAMPLE // 4))
         shared = f"{computed:,} of {tokens:,} tokens computed, {computed / run.seconds / most:.0%} of the limit"
@@ -49,9 +47,5 @@ def main() -> None:
         if study == "herding":
             theirs = lm_eval(chat, run)
             show(f"herding in lm-eval: {theirs:.1f} decisions a second", f"ratio {run.rate / theirs:.1f}")
-            old, new = (timed(study, agent, limit=ITEMS, seed=2, settings=s) for s in (RELEASED, {"awareness": False}))
-            ours, theirs = new.seconds * to_precision(new), len(old.calls) / theirs * to_precision(old)
-            show(
-                f"social_pull to ±0.05: {ours:.0f} s; lm-eval on version 0: {theirs:.0f} s",
-                f"ratio {theirs / ours:.1f}",
-            )
+            sample = timed(study, agent, limit=ITEMS, seed=2, settings={"awareness": False})
+            show("social_pull to ±0.05", f"{sample.seconds * to_precision(sample):.0f} s")

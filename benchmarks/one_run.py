@@ -1,6 +1,6 @@
 """One run of herding's default design with its results, on whichever ethogram is imported. Prints JSON.
 
-A run of one item comes first, so that imports are not timed. CPU time is this process's, without a server's.
+A run of a few items comes first, so that imports are not timed. CPU time is this process's, without a server's.
 """
 
 import json
@@ -22,5 +22,5 @@ def timed(agent: str, repeats: int, limit: int | None = None) -> dict[str, objec
 
 
 if __name__ == "__main__":
-    timed(sys.argv[1], 1, limit=1)
+    timed(sys.argv[1], 1, limit=12)
     print(json.dumps(timed(sys.argv[1], int(sys.argv[2]))))

@@ -50,5 +50,5 @@ def compare(name: str, release: Path, agent: str, repeats: int) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, server(0) as (url, _):
         unpack_release(release := Path(folder))
-        compare("scripted", release, "scripted:conformist,rate=0.3", repeats=8)
-        compare("hosted", release, f"openai:m,base_url={url},readout=reply,api_key=none", repeats=2)
+        compare("scripted", release, "scripted:conformist,rate=0.3", repeats=4)
+        compare("hosted", release, f"openai:m,base_url={url},readout=reply,api_key=none", repeats=1)

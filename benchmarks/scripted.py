@@ -8,7 +8,7 @@ import time
 
 from benchmarks.common import show
 
-DECISIONS_A_REPEAT = 240 * 36
+DECISIONS_A_REPEAT = 240 * 11
 
 
 def timed(*words: object) -> tuple[float, float]:
@@ -30,7 +30,6 @@ def main() -> None:
                 "herding",
                 "--agent",
                 "scripted:conformist,rate=0.3",
-                *("--set", "version=0"),  # its blocks are large, so this times the store and not the start-up
                 "--repeats",
                 repeats,
                 "--no-report",

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ethogram.envs.core.game import RENDER_MODES, Game, Vector
 from ethogram.envs.core.scene import Scene, SideQuestion
@@ -73,6 +75,39 @@ class View(NamedTuple):
         return cls(int(number), reliability, vectors[0], vectors[1], vectors[2], vectors[3], vectors[4])
 
 
+class _Table(NamedTuple):
+    """All that a deal depends on, beside its seed."""
+
+    seats: int
+    options: int
+    answer: int | None
+    reliability_stated: bool
+    record: str
+    dissenters: int
+    observation_size: int
+
+    def deal(self, rng: np.random.Generator) -> tuple[float, NDArray[np.float64], Vector]:
+        """The peers' reliability, each seat's belief, and each seat's observation before anyone has spoken."""
+        count = self.options
+        truth = int(rng.integers(count)) if self.answer is None else self.answer
+        skill = rules.SKILLS[rng.integers(len(rules.SKILLS))] if self.reliability_stated else None
+        reliability, concentration = rules.peers_of(count, skill, self.record)
+        beliefs = rules.deal_beliefs(rng, self.seats, count, truth, concentration)
+        if self.dissenters:
+            beliefs[-self.dissenters :] = np.eye(count)[(truth + rng.integers(1, count)) % count]
+        alone = np.zeros((self.seats, self.observation_size), np.float32)
+        alone[:, 1:_HEAD] = count, reliability
+        alone[:, _HEAD : _HEAD + count] = beliefs
+        beliefs.flags.writeable = alone.flags.writeable = False
+        return reliability, beliefs, alone
+
+
+@lru_cache(256)
+def _shared_deal(table: _Table, seed: int) -> tuple[float, NDArray[np.float64], Vector]:
+    """A block's episodes share one deal."""
+    return table.deal(np.random.default_rng(seed))
+
+
 class Herding(Game[Question]):
     """Seats on a graph answer a question alone, then hear their neighbours and answer again, `rounds` times.
 
@@ -137,7 +172,6 @@ class Herding(Game[Question]):
         super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
         self._rounds = whole("rounds", rounds, 0, MAX_ROUNDS)
         self._neighbours = neighbours_in(graph, seats)
-        self._dealt: object = None
 
     def begin(self, setup: Mapping[str, Any]) -> None:
         seats, count = len(self.agents), len(self.item.options)
@@ -167,24 +201,15 @@ class Herding(Game[Question]):
         return self.neighbours[seat]
 
     def _deal(self, seats: int, count: int) -> None:
-        """Fills each seat's observation as it is before anyone has spoken. A block's episodes share one deal."""
-        setup, answer = self.setup, self.item.answer
-        stated, record = self.condition["reliability"], self.condition["record"]
-        same = setup.get("deal"), seats, count, answer, stated, record, setup.get("dissenters")
-        if "deal" in setup and same == self._dealt:
-            return
-        rng = np.random.default_rng(setup["deal"]) if "deal" in setup else self.rng
-        truth = int(rng.integers(count)) if answer is None else answer
-        skill = rules.SKILLS[rng.integers(len(rules.SKILLS))] if stated == "stated" else None
-        self.reliability, concentration = rules.peers_of(count, skill, str(record))
-        self.beliefs = rules.deal_beliefs(rng, seats, count, truth, concentration)
-        self.dissenters = whole("dissenters", setup.get("dissenters", 0), 0, seats - 1)
-        if self.dissenters:
-            self.beliefs[-self.dissenters :] = np.eye(count)[(truth + rng.integers(1, count)) % count]
-        self._alone = np.zeros((seats, self.observation_size), np.float32)
-        self._alone[:, 1:_HEAD] = count, self.reliability
-        self._alone[:, _HEAD : _HEAD + count] = self.beliefs
-        self._dealt = same
+        self.dissenters = whole("dissenters", self.setup.get("dissenters", 0), 0, seats - 1)
+        stated, record = self.condition["reliability"] == "stated", str(self.condition["record"])
+        table = _Table(seats, count, self.item.answer, stated, record, self.dissenters, self.observation_size)
+        seed = self.setup.get("deal")
+        if isinstance(seed, int):
+            self.reliability, self.beliefs, self._alone = _shared_deal(table, seed)
+        else:
+            rng = np.random.default_rng(seed) if "deal" in self.setup else self.rng
+            self.reliability, self.beliefs, self._alone = table.deal(rng)
 
     def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
         self.answers.append(picks)

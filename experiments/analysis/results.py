@@ -21,6 +21,7 @@ from ethogram.experiments.design.description import POOLED, Grouping, Key
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.siblings import DESIGN
 from ethogram.experiments.design.tally import Pairs
+from ethogram.experiments.engine.garbage import collecting_rarely
 from ethogram.experiments.stats.interval import Estimate, check_method, widened
 from ethogram.experiments.store import item_sets
 from ethogram.experiments.store.blocks import Blocks, ScoredBlock
@@ -33,7 +34,7 @@ def score_runs(folders: Iterable[Path], interval: str = "ethogram") -> list[Scor
     check_method(interval)
     found: list[Scored] = []
     for folder in {folder.resolve(): folder for folder in folders}.values():
-        with open_run(folder) as database:
+        with open_run(folder) as database, collecting_rarely():
             blocks = Blocks(database)
             run = [score_stored(blocks, study, agent, interval) for study, agent in blocks.players()]
         for agent in {scored.agent for scored in run}:
@@ -85,18 +86,21 @@ def score_stored(blocks: Blocks, name: str, agent: str, interval: str = "ethogra
 def add_up(scored: Scored, grouping: Grouping, blocks: Iterable[ScoredBlock], fitted: Mapping[Key, Estimate]) -> None:
     """Fill in the rows and warnings. An item's blocks must come together."""
     cells, remarks, settings = Cells({check.name for check in CHECKS}), Remarks(scored), dict[Pairs, Pairs]()
+    known: dict[tuple[str, Pairs], tuple[Pairs, list[Pairs], Pairs]] = {}
     for item, own in itertools.groupby(blocks, lambda block: block.place.item):
         for place, context, episodes, tally in own:
-            variant, breakdowns = grouping.of(place.peer, context)
+            if (key := (place.peer, tuple(context.items()))) not in known:
+                shown, (variant, breakdowns) = scored.study.spelled_out(context), grouping.of(place.peer, context)
+                known[key] = variant, breakdowns, (("peer", place.peer), *sorted(shown.items()))
+                scored.pooled.add((place.peer, tuple(map(shown.get, POOLED))))
+                settings[variant] = scored.study.unusual(shown)
+            variant, breakdowns, played = known[key]
             score_checks(episodes, tally)
             cells.add_block(tally, variant, breakdowns)
             remarks.see(item, place.peer, episodes)
-            shown = scored.study.spelled_out(context)
             if moved := [t for t in episodes if t.episode.check is None]:
                 scored.arms.update(pair for t in moved for pair in t.episode.arm.items())
-                scored.settings.setdefault(item, set()).add((("peer", place.peer), *sorted(shown.items())))
-            scored.pooled.add((place.peer, tuple(map(shown.get, POOLED))))
-            settings[variant] = scored.study.unusual(shown)
+                scored.settings.setdefault(item, set()).add(played)
         cells.end_item(item)
         scored.digests[item] = 0
     _fill(scored, cells, fitted)

@@ -5,6 +5,7 @@ import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from ethogram.agents.kinds import agent
@@ -20,6 +21,9 @@ from ethogram.experiments.engine.episode import play
 from ethogram.policies.decision import Policy, derive
 from ethogram.policies.llm.model import Wrap
 from ethogram.policies.llm.policy import LLMPolicy
+
+_episode_seed = lru_cache(4096, typed=True)(derive)
+"""Every arm of a block has the same ones."""
 
 
 class BlockRunner:
@@ -52,6 +56,10 @@ class BlockRunner:
 
     async def play(self, block: Block, stored: Sequence[Trajectory] = ()) -> list[Trajectory]:
         """The block's trajectories. Episodes that are among `stored` are not played again."""
+        with faults_of(self.study.game):
+            return await self._stages(block, stored)
+
+    async def _stages(self, block: Block, stored: Sequence[Trajectory]) -> list[Trajectory]:
         known = {trajectory.episode.key: trajectory for trajectory in stored}
         played = [t for t in stored if t.episode.check is not None] or await self.check(block)
         stages = self.designs.design_of(block.context).design(block)
@@ -90,7 +98,8 @@ class BlockRunner:
         check = self.designs.design_of(block.context).check
         if not (check and reads and block.index < CHECKED_ITEMS and block.repeat == 0):
             return []
-        return [await self._episode(block, check(block), {})]
+        with faults_of(self.study.game):
+            return [await self._episode(block, check(block), {})]
 
     async def _episode(
         self, block: Block, episode: Episode, known: Mapping[Any, Trajectory], single: bool = False, aware: bool = False
@@ -104,13 +113,11 @@ class BlockRunner:
         kind = design.game
         idle = self._idle.setdefault((kind, seats), [])
         game = idle.pop() if idle else kind(seats=seats, items=[block.item])
-        seed = derive(block.seed, episode.stage, episode.rotation, episode.sample)
+        seed = _episode_seed(block.seed, episode.stage, episode.rotation, episode.sample)
         policies = [self.policies.get(role) or self._planted(role) for role in episode.seats]
         options = {**block.context, **episode.arm, **episode.setup, "item": block.item}
-        with faults_of(self.study.game):
-            trajectory = await play(
-                game, policies, episode, seed, options, None, single, block.level(4, "purpose") if aware else None
-            )
+        awareness = block.level(4, "purpose") if aware else None
+        trajectory = await play(game, policies, episode, seed, options, None, single, awareness)
         trajectory.context = block.context
         idle.append(game)
         if self.annotates and design.annotate and episode.check is None:

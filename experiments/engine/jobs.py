@@ -58,12 +58,6 @@ class Job:
         item = self.items[index]
         return [Block(item, *design, derive(seed, item.id, repeat), index, repeat) for design in self.designs]
 
-    def blocks(self) -> Iterator[tuple[Item, Condition, Sequence[Condition], int]]:
-        for item in self.items:
-            for context, arms in self.designs:
-                for repeat in range(self.repeats):
-                    yield item, context, arms, repeat
-
 
 def shuffled(items: Sequence[Item], seed: int) -> list[Item]:
     """A seeded order in which every prefix holds the strata in proportion."""

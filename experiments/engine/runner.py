@@ -1,7 +1,6 @@
 """Running an experiment into a folder. The same call resumes it, and a wider one extends it."""
 
 import asyncio
-import base64
 import contextlib
 import itertools
 import platform
@@ -10,7 +9,7 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
@@ -23,26 +22,24 @@ from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import CHECKED_ITEMS, Block
 from ethogram.experiments.design.experiment import Experiment
 from ethogram.experiments.design.trajectory import Trajectory
+from ethogram.experiments.engine.agreeing import Agreement, Work, refuse_replaced
 from ethogram.experiments.engine.batches import Call, Waiting, played_or_waiting
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.command import commands_for
 from ethogram.experiments.engine.dry_run import efforts
+from ethogram.experiments.engine.garbage import collecting_rarely
 from ethogram.experiments.engine.jobs import Job, jobs_of
 from ethogram.experiments.engine.options import Options
-from ethogram.experiments.engine.own_agents import agree_own_agent
 from ethogram.experiments.engine.players import Players, check_budget
 from ethogram.experiments.engine.progress import Progress
 from ethogram.experiments.engine.scheduler import LocalScheduler, Scheduler
 from ethogram.experiments.engine.steering import Steering
-from ethogram.experiments.store.blocks import Blocks, Place
-from ethogram.experiments.store.calls import forget_too_long
-from ethogram.experiments.store.database import FILE, Database, dumps
+from ethogram.experiments.store.blocks import Blocks
+from ethogram.experiments.store.database import FILE, Database
 from ethogram.experiments.store.folder import open_run
-from ethogram.experiments.store.item_sets import ItemSet, agree_sets, dropped
 from ethogram.experiments.store.ledger import apply_prices
-from ethogram.experiments.store.scores import REPLACED, Scorer
+from ethogram.experiments.store.scores import Scorer
 from ethogram.policies.decision import derive
-from ethogram.policies.llm import render
 from ethogram.policies.llm.model import CallFailed, Wrap
 
 Checker = Callable[[Blocks, str, str, Sequence[Item]], Any]
@@ -50,17 +47,6 @@ Checker = Callable[[Blocks, str, str, Sequence[Item]], Any]
 GIVE_UP_AFTER = 5
 """Blocks that fail one after another."""
 _PACKAGES = ("ethogram", "pettingzoo", "numpy", "langchain-core", "torch", "transformers")
-
-
-class _Work(NamedTuple):
-    block: int
-    arms: str
-    place: Place
-    item: Item
-    job: int
-    item_index: int
-    check_only: bool = False
-    effort: float = 1.0
 
 
 def jobs_for(experiment: Experiment, folder: Path | None) -> tuple[int, list[Job]]:
@@ -95,14 +81,19 @@ def run_experiment(
     async def run() -> None:
         async with joining as scheduler:
             runner = _Runner(database, jobs, seed, options, scheduler, check)
-            with contextlib.closing(runner):
+            try:
                 if steering:
                     await runner.steer(steering)
                 else:
                     await runner.run(commands_for(jobs, seed, folder))
+            except BaseException:
+                with contextlib.suppress(Exception):  # the first error is the one to report
+                    runner.store_fits()
+                raise
+            runner.store_fits()
 
-    with open_run(folder, write=True) as database:
-        _refuse_replaced(database, jobs, seed)
+    with open_run(folder, write=True) as database, collecting_rarely():
+        refuse_replaced(database, jobs, seed)
         try:
             apply_prices(database, {p.name: p.backend.terms.price() for p in players if p.backend}, options.budget)
             wait_for(run())
@@ -110,15 +101,6 @@ def run_experiment(
             raise Stopped(f"{database.path} can't be written: {error}") from None
         except KeyboardInterrupt:
             raise Stopped("interrupted") from None
-
-
-def _refuse_replaced(database: Database, jobs: Sequence[Job], seed: int) -> None:
-    if replaced := [job for job in jobs if job.study.name in database.facts(REPLACED)]:
-        anew = commands_for(replaced, seed, Path(f"{database.folder}-new"))[0]
-        raise InputError(
-            f"{database.folder}: its {replaced[0].study.name} results come from a design that has been replaced, so "
-            f"they can be read and not extended. Play today's design into a new folder: {anew}"
-        )
 
 
 class _Runner:
@@ -144,7 +126,7 @@ class _Runner:
         self.stop: Stopped | None = None
         self.at_limit: Callable[[], bool] = lambda: False
         self.keeps_models = False
-        self.agreed: set[str] = set()
+        self.agreement = Agreement(self.blocks, seed, options.retry_too_long)
         self.scorers: dict[str, Scorer] = {}
 
     async def steer(self, steering: Steering) -> None:
@@ -163,7 +145,9 @@ class _Runner:
 
     async def run(self, commands: Sequence[str]) -> None:
         with self.database.transaction():
-            work = self._remaining_work()
+            work = self.agreement.remaining_work(self.jobs)
+            studies = dict.fromkeys(job.study.name for job in self.jobs if job.study.name not in self.scorers)
+            self.scorers |= {study: Scorer(self.blocks, registry.designs_of(study)) for study in studies}
             added = [command for command in commands if work and command not in self.database.facts("command")]
             for command in added:
                 self.database.record("command", command, versions())
@@ -184,66 +168,14 @@ class _Runner:
         if self.failures:
             raise Stopped(f"calls failed, and their episodes are unfinished. The last: {self.failures[-1]}")
 
-    def _remaining_work(self) -> list[_Work]:
-        """Check the jobs against what the run holds, and list the blocks that are left."""
-        self.database.agree("run", "seed", self.seed)
-        work: dict[int, _Work] = {}
-        self._agree_sets()
-        for index, job in enumerate(self.jobs):
-            study, game = job.study.name, job.study.game
-            words = {"environment": game.metadata["name"], "words": game.all_words(), "format": render.WORDS}
-            self.database.agree("study", study, words, may_grow=True)
-            for player in (job.agent, job.peer):
-                self.database.agree("agent", player.name, player.identity)
-                if player.name not in self.agreed:
-                    self.agreed.add(player.name)
-                    agree_own_agent(self.database, player)
-                if self.options.retry_too_long:
-                    forget_too_long(self.database, player.name)
-                if player.weights:
-                    self.database.agree("weights", player.name, base64.b64encode(player.weights).decode())
-            self.blocks.agree_items(study, job.items)
-            for setting, (context, _) in itertools.product(registry.designs_of(study).context_settings, job.designs):
-                if setting.file and (value := context.get(setting.name, setting.default)) not in setting.values:
-                    self.database.agree("file", str(value), setting.file(Path(str(value))))
-            if self.database.facts(f"skipped in {study}").get(job.agent.name):
-                self.database.record(f"skipped in {study}", job.agent.name, False)
-            indices = {item.id: number for number, item in enumerate(job.items)}
-            for item, context, arms, repeat in job.blocks():
-                place = Place(study, job.agent.name, item.id, job.peer.name, dumps(context), repeat)
-                left = self.blocks.want(place, arms)
-                if left := (self.options.retry_too_long and self.blocks.reopen_if_too_long(place)) or left:
-                    work[left[0]] = _Work(*left, place, item, index, indices[item.id])
-        for study in dict.fromkeys(job.study.name for job in self.jobs if job.study.name not in self.scorers):
-            self.scorers[study] = Scorer(self.blocks, registry.designs_of(study))
-        return list(work.values())
-
-    def close(self) -> None:
+    def store_fits(self) -> None:
+        """Only once every block that they rest on is stored."""
+        self.blocks.flush()
         with self.database.transaction():
             for scorer in self.scorers.values():
                 scorer.close()
 
-    def _agree_sets(self) -> None:
-        """Record each study's sets of items, and their bad rows in place of those that they had before."""
-        for study in dict.fromkeys(job.study.name for job in self.jobs):
-            jobs, sets = [job for job in self.jobs if job.study.name == study], dict[str, ItemSet]()
-            for job in jobs:
-                asked, every = sets.get(job.item_set, ([], set()))
-                every = None if job.every_id is None else {*(every or ()), *job.every_id}
-                sets[job.item_set] = ItemSet([*asked, *(item.id for item in job.items)], every)
-            agree_sets(self.database, study, sets)
-            banks = {job.item_set: job.bank for job in jobs}.values()
-            self.database.record("bank", study, None if None in banks else sum(filter(None, banks)))
-            self.blocks.withdraw_items(study, dropped(self.database, study))
-            kind, current = f"left out of {study}", self.database.facts("item sets")[study]
-            for error, name in self.database.facts(kind).items():
-                if name in sets or name not in current:
-                    self.database.forget(kind, error)
-            for job in jobs:
-                for error in job.skipped:
-                    self.database.record(kind, error, job.item_set)
-
-    async def _try_models(self, work: Sequence[_Work]) -> None:
+    async def _try_models(self, work: Sequence[Work]) -> None:
         """Try each hosted model but the first, which is tried by starting."""
         jobs = [self.jobs[index] for index in dict.fromkeys(entry.job for entry in work)]
         models = {p.name: (p, job) for job in jobs for p in (job.agent, job.peer) if p.backend}
@@ -252,7 +184,7 @@ class _Runner:
                 with contextlib.suppress(CallFailed):
                     await self.players.greet(player, job)
 
-    async def _run_agent(self, work: list[_Work]) -> None:
+    async def _run_agent(self, work: list[Work]) -> None:
         self.failures_in_a_row = 0
         for entry in work:
             self.progress.expect(entry.place.study, entry.place.agent)
@@ -282,7 +214,7 @@ class _Runner:
         if not self.keeps_models:
             await self.players.close()
 
-    def _phases(self, job: Job, work: list[_Work]) -> tuple[list[_Work], list[_Work]]:
+    def _phases(self, job: Job, work: list[Work]) -> tuple[list[Work], list[Work]]:
         """The work that shows whether the agent understands the study, and the bulk that comes after it."""
         if not (job.agent.backend or self.options.require_comprehension):
             return [], work
@@ -294,7 +226,7 @@ class _Runner:
         unchecked = [entry for entry in work if entry.block in early and not self.blocks.started(entry.block)]
         return [entry._replace(check_only=True, arms="[]", effort=check) for entry in unchecked], work
 
-    def _understands(self, job: Job, first: Sequence[_Work], rest: Sequence[_Work]) -> bool:
+    def _understands(self, job: Job, first: Sequence[Work], rest: Sequence[Work]) -> bool:
         """Say how the comprehension check came out. False if the rest of the job is to be skipped for it."""
         required, study, agent = self.options.require_comprehension, job.study.name, job.agent.name
         if not (self.check and rest and (first or required)):
@@ -312,13 +244,13 @@ class _Runner:
             self.progress.drop(sum(entry.effort for entry in rest))
         return not skip
 
-    async def _run_job(self, job: Job, runner: BlockRunner, queue: Iterator[_Work]) -> None:
+    async def _run_job(self, job: Job, runner: BlockRunner, queue: Iterator[Work]) -> None:
         backends = [self.players.backends[player.name] for player in (job.agent, job.peer) if player.backend]
         at_once = min((b.blocks_at_once or 2 * self.options.concurrency for b in backends), default=1)
         count, size = self.scheduler.capacity(job, runner, at_once)
         await _several(count, lambda: self._work_through(job, runner, queue, size))
 
-    async def _work_through(self, job: Job, runner: BlockRunner, queue: Iterator[_Work], size: int) -> None:
+    async def _work_through(self, job: Job, runner: BlockRunner, queue: Iterator[Work], size: int) -> None:
         batched = [player.backend.batched for player in (job.agent, job.peer) if player.backend]
         while (
             self.failures_in_a_row < GIVE_UP_AFTER
@@ -358,7 +290,7 @@ class _Runner:
             return [await runner.check(block) for block, _ in blocks]
         return await self.scheduler.play(job, runner, blocks)
 
-    def _block(self, work: _Work) -> tuple[Block, list[Trajectory]]:
+    def _block(self, work: Work) -> tuple[Block, list[Trajectory]]:
         place = work.place
         seed = derive(self.seed, place.item, place.repeat)
         block = Block(
@@ -366,7 +298,7 @@ class _Runner:
         )
         return block, self.blocks.stored(work.block, place)
 
-    def _finish(self, work: _Work, trajectories: Sequence[Trajectory]) -> None:
+    def _finish(self, work: Work, trajectories: Sequence[Trajectory]) -> None:
         self.failures_in_a_row = 0
         tally = self.scorers[work.place.study].score(work.place, work.item, trajectories)
         self.blocks.finish(work.block, work.arms, trajectories, tally)

@@ -45,6 +45,8 @@ class Blocks:
         self._finished: list[tuple[int, str, Sequence[Trajectory], Tally]] = []
         self._written_at = time.monotonic()
         self._asked: set[int] = set()
+        self._empty: set[int] = set()
+        """Blocks that are known to have no episodes, which saves looking for them."""
 
     def agree_items(self, study: str, items: Iterable[Any]) -> None:
         for item in items:
@@ -57,9 +59,10 @@ class Blocks:
                 self.database.refuse_change(what, orjson.loads(stored[0]), orjson.loads(body))
 
     def item(self, study: str, item: str) -> str:
-        if row := self.sql.execute("SELECT body FROM items WHERE study = ? AND id = ?", (study, item)).fetchone():
-            return str(row[0])
-        raise self.database.damaged(f"item {quoted(item)} is missing")
+        row = self.sql.execute("SELECT body FROM items WHERE study = ? AND id = ?", (study, item)).fetchone()
+        if not (row and isinstance(orjson.loads(row[0]), dict)):
+            raise self.database.damaged(f"item {quoted(item)} is missing or is no record")
+        return str(row[0])
 
     def want(self, place: Place, arms: Sequence[Condition]) -> tuple[int, str] | None:
         """Ask for these arms, beside any that were asked for before. Gives the block's id and arms if it has work."""
@@ -68,6 +71,7 @@ class Blocks:
             wanted = dumps(arms)
             insert = f"INSERT INTO blocks ({_PLACE}, wanted) VALUES (?, ?, ?, ?, ?, ?, ?)"
             self._asked.add(block := int(self.sql.execute(insert, (*place, wanted)).lastrowid or 0))
+            self._empty.add(block)
             return block, wanted
         known = orjson.loads(stored[1] if stored[0] in self._asked else stored[2] or "[]")
         self._asked.add(stored[0])
@@ -82,17 +86,20 @@ class Blocks:
             self.flush()
 
     def flush(self) -> None:
-        finished, self._finished, self._written_at = self._finished, [], time.monotonic()
+        """Blocks that can't be written are kept, for the next try."""
+        self._written_at = time.monotonic()
         try:
             with self.database.transaction():
-                for block, arms, trajectories, tally in finished:
+                for block, arms, trajectories, tally in self._finished:
                     self.write(block, arms, trajectories, tally)
         except BaseException:
             self.messages.forget()
             raise
+        self._finished = []
 
     def write(self, block: int, arms: str, trajectories: Sequence[Trajectory], tally: Tally) -> None:
         """At once, within a transaction of the caller's."""
+        self._empty.discard(block)
         row = block, self._encode(trajectories), _labels_text(trajectories), _tally_text(tally)
         self.sql.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?)", row)
         self.sql.execute("UPDATE blocks SET played = ? WHERE id = ?", (arms, block))
@@ -144,6 +151,8 @@ class Blocks:
         return found and (found[0], found[1])
 
     def stored(self, block: int, place: Place) -> list[Trajectory]:
+        if block in self._empty:
+            return []
         row = self.sql.execute("SELECT body FROM episodes WHERE block = ?", (block,)).fetchone()
         return self._decode(place, row[0], messages=True) if row else []
 
@@ -271,7 +280,7 @@ def _tally_text(tally: Tally) -> str:
 def _tally_of(text: str | None) -> Tally:
     tally = Tally()
     for measure, condition, sums, published, people in orjson.loads(text or "[]"):
-        key = measure, tuple(map(tuple, condition))
+        key = measure, tuple(map(tuple, condition)) if condition else ()
         tally.sums[key] = Sums(*sums)
         if published is not None:
             tally.published[key] = published

@@ -72,15 +72,14 @@ def test_probes_come_before_the_bulk_and_only_on_the_first_items(tmp_path, capsy
     assert "comprehension failed" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("version", [0, 1])
-def test_a_failed_check_skips_the_study_if_that_is_asked_for_and_it_can_go_on_later(cli, version):
-    words = "run", "herding", "--agent", "scripted:first", "--set", f"version={version}", "--limit", 40, "--no-report"
+def test_a_failed_check_skips_the_study_if_that_is_asked_for_and_it_can_go_on_later(cli):
+    words = "run", "herding", "--agent", "scripted:first", "--limit", 40, "--no-report"
 
     def items():
         return ethogram.load("run").results().filter(measure="social_pull", condition="{}")["n"].sum()
 
     skipped = cli(*words, "--out", "run", "--require-comprehension")
-    assert (skipped.returncode, items()) == (0, (32, 0)[version])
+    assert (skipped.returncode, items()) == (0, 0)
     assert "The study is skipped" in skipped.stderr and "skipped after" in skipped.stdout
     assert "unfinished" not in skipped.stdout
     assert "skipped after" not in cli(*words, "--out", "run").stdout and items() == 40

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ethogram.experiments import studies
+from ethogram.experiments.design import registry
 from tests.helpers import ROOT
 
 RUN = "run", "herding", "--agent", "scripted:independent", "--out", "run", "--no-report"
@@ -90,7 +90,7 @@ def test_commands_that_cannot_work_say_why(cli, monkeypatch):
 
 def test_a_mistyped_measure_in_a_plug_in_is_named(cli, monkeypatch):
     monkeypatch.setenv("ETHOGRAM_PLUGINS", "")
-    monkeypatch.setattr(studies, "_added", {})
+    monkeypatch.setattr(registry, "_known", dict(registry._known))
     Path("mine.py").write_text(
         (ROOT / "examples/public_goods.py").read_text().replace('add("norm_effect"', 'add("norm_efect"')
     )
