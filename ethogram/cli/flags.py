@@ -29,7 +29,8 @@ def _run_flags() -> dict[str, inspect.Parameter]:
         if get_origin(field.type) is Annotated:
             kind, flag = get_args(field.type)
             name = flag.name or f"--{field.name.replace('_', '-')}"
-            annotation = Annotated[flag.typed_as or kind, typer.Option(name, metavar=flag.metavar, help=flag.about)]
+            option = typer.Option(name, metavar=flag.metavar, help=flag.about)
+            annotation: object = Annotated[flag.typed_as or kind, option]
             flags[field.name] = inspect.Parameter(
                 field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation
             )
@@ -38,7 +39,7 @@ def _run_flags() -> dict[str, inspect.Parameter]:
 
 def with_run_flags(command: Callable[..., None]) -> Callable[..., None]:
     """A plainly typed parameter becomes the run's flag of that name, and `**arguments` all the other flags of a run."""
-    flags, parameters = _run_flags(), []
+    flags, parameters = _run_flags(), list[inspect.Parameter]()
     for own in inspect.signature(command).parameters.values():
         flag = flags.pop(own.name, own)
         if own.kind is own.VAR_KEYWORD:
