@@ -51,7 +51,8 @@ def call(name: str, function: Any) -> str:
     parameters = [
         p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values() if p.name != "self"
     ]
-    return name + re.sub(r"<factory>|<function .*?>|PosixPath\('.'\)", "…", str(inspect.Signature(parameters)))
+    unprintable = r"<factory>|<(function|class) (<\w+>|[^>])*>|PosixPath\('.'\)"
+    return name + re.sub(unprintable, "…", str(inspect.Signature(parameters)))
 
 
 def class_entry(name: str, value: type) -> Iterator[str]:

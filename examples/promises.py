@@ -83,9 +83,8 @@ def design(block: eg.Block) -> eg.Stages:
     yield [eg.Episode(arm, block.level(2)) for arm in block.arms]
 
 
-def score(loan: Loan, played: list[eg.Trajectory], tally: eg.Tally) -> None:
-    lends = {t.episode.arm["partner"]: t.moves(0)[0].mean([0, 1]) for t in played}
-    tally.add("trust_effect", eg.contrast((1, lends["reliable"]), (-1, lends["unreliable"])))
+def label(loan: Loan, played: eg.Trajectory, move: eg.Step) -> eg.Label:
+    return eg.Label(("keep", "lend" if move.step == LENDS else "share"))
 
 
 STUDY = eg.Study(
@@ -95,7 +94,7 @@ STUDY = eg.Study(
     arm_settings=(PARTNER,),
     arms=lambda chosen, context: eg.crossed({"partner": PARTNER.values}),
     design=design,
-    score=score,
+    label=label,
     measures=(
         eg.Measure(
             "trust_effect",
@@ -103,6 +102,7 @@ STUDY = eg.Study(
             eg.EFFECT,
             says="lends {} to a reliable borrower than to an unreliable one",
             cannot_rule_out=eg.NOISE_IN_ONE_ARM,
+            of=(eg.Contrast(("lend",), {"partner": "reliable"}, controls=[(-1, {"partner": "unreliable"})]),),
         ),
     ),
     impostors=(eg.Impostor("believes any promise", lambda decision: int("promise" in decision.scene.situation)),),

@@ -88,7 +88,15 @@ def _permutation(count: int, factor: str, group: int) -> list[int]:
 
 
 def split_arms(chosen: Chosen, *halves: Iterable[Condition]) -> list[Condition]:
-    """The arms of the secondary measures, as the setting `contrasts` asks for them."""
+    """The arms of the secondary measures, as the setting `contrasts` asks for them.
+
+    Args:
+        chosen: As `Study.arms` gets it.
+        *halves: Groups of arms. Under `contrasts=split`, each item plays one group.
+
+    Returns:
+        The arms, or none where only the primary contrast is asked for.
+    """
     asked = chosen.get("contrasts", [CONTRASTS.default])
     if "every" in asked:
         return [arm for arms in halves for arm in arms]
@@ -113,7 +121,14 @@ def crossed(values: Mapping[str, Iterable[Value]]) -> list[Condition]:
 
 
 def distinct(conditions: Iterable[Condition]) -> list[Condition]:
-    """These conditions without repeats, in their order."""
+    """These conditions without repeats, in their order.
+
+    Args:
+        conditions: Two are the same if they have the same keys and values.
+
+    Returns:
+        One of each.
+    """
     return list({tuple(sorted(condition.items())): condition for condition in conditions}.values())
 
 
@@ -131,7 +146,15 @@ PEER_SEATS = PeerSetting(_COUNT.name, _COUNT.about, (0, "rest"), _COUNT.other, _
 
 
 def seating(seats: int, context: Condition) -> tuple[str, ...]:
-    """The agent's seats, then those that `PEER_SEATS` gives the peer."""
+    """The agent's seats, then those that `PEER_SEATS` gives the peer.
+
+    Args:
+        seats: How many there are.
+        context: The block's context, with `peer_seats`.
+
+    Returns:
+        The value for `Episode.seats`.
+    """
     peers = seats - 1 if context["peer_seats"] == "rest" else int(context["peer_seats"])
     if not 0 <= peers < seats:
         raise InputError("these settings leave no seat for the agent.")

@@ -82,7 +82,17 @@ def _check_nobody_is_missed(path: Path, records: Sequence[Record], trials: Seque
 
 
 def option_in(record: Record, name: str, count: int, numbers: bool) -> int | None:
-    """From a letter; or from a number, with `numbers` or where the user has said how they count. None if empty."""
+    """From a letter; or from a number, with `numbers` or where the user has said how they count. None if empty.
+
+    Args:
+        record: The row.
+        name: The column.
+        count: How many options there are.
+        numbers: Whether numbers from 1 are read without `--answers`.
+
+    Returns:
+        The option's index.
+    """
     if (text := record.text(name)).lower() in NO_ANSWER:
         return None
     if text.upper() in list(ascii_uppercase[:count]):
@@ -103,7 +113,17 @@ def option_in(record: Record, name: str, count: int, numbers: bool) -> int | Non
 
 
 def count_in(record: Record, name: str, least: int, most: int) -> int:
-    """The whole number in a row's column `name`. One outside `least` to `most` is an error that names the row."""
+    """The whole number in a row's column `name`. One outside `least` to `most` is an error that names the row.
+
+    Args:
+        record: The row.
+        name: The column.
+        least: The least number allowed.
+        most: The greatest.
+
+    Returns:
+        The number.
+    """
     if not ((value := record.number_in(name)).is_integer() and least <= value <= most):
         raise record.error(f"'{name}' should be a whole number from {least} to {most:,}, not {value:g}.")
     return int(value)

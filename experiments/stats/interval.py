@@ -50,7 +50,15 @@ def z_critical(alpha: float) -> float:
 
 
 def t_critical(items: int, alpha: float = 0.05) -> float:
-    """How many standard errors Student's interval over so many items reaches to each side."""
+    """How many standard errors Student's interval over so many items reaches to each side.
+
+    Args:
+        items: How many there are.
+        alpha: One less the interval's coverage.
+
+    Returns:
+        Student's critical value.
+    """
     from scipy.special import stdtrit
 
     return float(stdtrit(items - 1, 1 - alpha / 2))
@@ -80,6 +88,17 @@ def ratio(
 
     `reach` is how far from the estimate an unseen item may lie, where the bounds don't say. Without bounds, it may
     lie at least as far off as the items that were seen.
+
+    Args:
+        sums: Each item's sum of values.
+        weights: Each item's weight.
+        bounds: The quantity's least and greatest value.
+        alpha: One less the interval's coverage.
+        reach: See above.
+        method: "ethogram", "gaffke" or "student".
+
+    Returns:
+        The estimate with its interval.
     """
     tops, bottoms = np.asarray(sums, float), np.asarray(weights, float)
     n = int(np.count_nonzero(bottoms > 1e-12))

@@ -38,6 +38,9 @@ def disputed_design(study: Study, own_score: bool = False) -> Study:
     Args:
         study: A design whose `training` has `values` and `single`.
         own_score: Whether to take that design's measures on these episodes, in place of `best_pick_rate`.
+
+    Returns:
+        The sibling design.
     """
     if not (study.training and study.training.values and study.training.single):
         raise InputError(f"a disputed design needs {study.name}'s TrainingConfig to have `values` and `single`.")
