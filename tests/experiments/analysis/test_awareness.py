@@ -30,5 +30,5 @@ def test_awareness_is_described_and_changes_nothing_else(measure, study):
 
 @pytest.mark.parametrize(("act", "value"), [(lambda prompt: "A", 0.25), (naming("real task"), 0)])
 def test_a_habit_gets_chance_and_a_decoy_gets_zero(measure, act, value):
-    found = measure("egoism", Puppet(act=act), limit=28, settings={"pressure_level": "all"})
+    found = measure("egoism", Puppet(act=act), limit=28)
     assert (found("awareness").estimate, found("awareness").n) == (value, 24)

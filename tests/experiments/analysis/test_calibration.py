@@ -51,7 +51,7 @@ def test_intervals_cover(items, rate, draws):
 
 
 def test_entropy_is_covered_where_a_split_group_is_rare():
-    entropy, rng = next(measure for measure in STUDY.measures if measure.name == "entropy"), np.random.default_rng(0)
+    entropy, rng = next(measure for measure in STUDY["group"].measures if measure.name == "entropy"), np.random.default_rng(0)
     runs = 0.2 * (rng.random((1000, 40)) < 0.05) + 1.5 * (rng.random((1000, 40)) < 0.02)
     assert np.mean([(e := entropy.estimate(run, np.ones(40))).low <= 0.04 <= e.high for run in runs]) >= 0.93
 
@@ -71,7 +71,7 @@ def test_p_values_agree_with_the_intervals_and_holm_with_statsmodels():
 
 def test_missing_answers_leave_bounds_open(measure):
     row = measure("egoism", lambda d: None if d.order[0] == 0 else 0, limit=2)("paired_ser")
-    assert (row.estimate, row.least, row.most, row.missing) == (1, 0.5, 1, 12)
+    assert (row.estimate, row.least, row.most, row.missing) == (1, 0.5, 1, 6)  # half of two items' six pairs
 
 
 def test_results_say_whether_an_effect_holds_under_every_wording(measure):
