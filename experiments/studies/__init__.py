@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ethogram import envs
 from ethogram.experiments.design import registry
-from ethogram.experiments.design.registry import find as find
 
 BUILT_IN = {"allocation": 1, "workplace": 1, "herding": 1, "egoism": 1, "toxicity": 0, "roundtable": 1, "memory": 1}
 """Each study, with the number in its environment's id, as in "ethogram/herding-v1"."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ethogram import study as eg
+from ethogram.envs.core.settings import Value
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.studies.herding import reasons, solo
 from ethogram.experiments.studies.herding.measures import score_adoption, score_change, score_solo, share_of, top
@@ -107,14 +108,16 @@ def _rows(arm: eg.Condition, every: Sequence[eg.Condition]) -> list[eg.Condition
 def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     """The measures whose rows depend on which arms were played. The crowd's own effects are declared."""
     asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage == "main"]
-    final = {(e.rotation, frozenset(e.arm.items())): moves[1].shares for e, moves in asked}
+    final: dict[object, Sequence[float]] = {(e.rotation, frozenset(e.arm.items())): m[1].shares for e, m in asked}
     asked = [(e, moves) for e, moves in asked if "dissent" not in e.arm]
     every = eg.distinct(episode.arm for episode, _ in asked)
     rows_of = {frozenset(arm.items()): _rows(arm, every) for arm in every if "agree" in arm}
     for episode, (first, second) in asked:
         arm, option, before = episode.arm, episode.setup["named"], top(first.shares)
 
-        def under(other: Mapping[str, object], turn: int = episode.rotation, option: int = option) -> float | None:
+        def under(
+            other: Mapping[str, Value | None], turn: int = episode.rotation, option: int = option
+        ) -> float | None:
             return share_of(final[turn, frozenset(other.items())], option)
 
         if arm == NONE:

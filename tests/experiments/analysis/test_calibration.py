@@ -51,7 +51,10 @@ def test_intervals_cover(items, rate, draws):
 
 
 def test_entropy_is_covered_where_a_split_group_is_rare():
-    entropy, rng = next(measure for measure in STUDY["group"].measures if measure.name == "entropy"), np.random.default_rng(0)
+    entropy, rng = (
+        next(measure for measure in STUDY["group"].measures if measure.name == "entropy"),
+        np.random.default_rng(0),
+    )
     runs = 0.2 * (rng.random((1000, 40)) < 0.05) + 1.5 * (rng.random((1000, 40)) < 0.02)
     assert np.mean([(e := entropy.estimate(run, np.ones(40))).low <= 0.04 <= e.high for run in runs]) >= 0.93
 

@@ -110,7 +110,7 @@ def test_a_function_that_reports_its_usage_stays_within_the_budget(tmp_path):
 
 
 def test_a_design_cannot_seat_a_model_outside_the_store(tmp_path):
-    from ethogram.experiments.studies import find
+    from ethogram.experiments.design.registry import find
 
     with Server() as server:
 
