@@ -1,4 +1,4 @@
-"""parallel steps a second under random play, resets included"""
+"""parallel steps a second of CPU time under random play, resets included"""
 
 import itertools
 import time
@@ -23,21 +23,21 @@ OURS = {
 def rate(env: Any, steps: int = 4_000) -> float:
     """Both sides draw their actions from their action spaces, and ours may be masked ones."""
     env.reset(seed=0)
-    start = time.perf_counter()
+    start = time.process_time()
     for _ in range(steps):
         if not env.agents:
             env.reset()
         env.step({agent: env.action_space(agent).sample() for agent in env.agents})
-    return steps / (time.perf_counter() - start)
+    return steps / (time.process_time() - start)
 
 
 def vector_rate(env: Any, steps: int = 100) -> float:
     """A step that only resets an episode takes time, and is not counted."""
     env.reset(seed=0)
-    start, resets = time.perf_counter(), 0
+    start, resets = time.process_time(), 0
     for _ in range(steps):
         resets += env.step(env.action_space.sample())[2].sum()
-    return (steps * env.num_envs - resets) / (time.perf_counter() - start)
+    return (steps * env.num_envs - resets) / (time.process_time() - start)
 
 
 def main() -> None:
