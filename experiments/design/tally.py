@@ -30,9 +30,16 @@ def contrast(*terms: tuple[float, float | None], span: tuple[float, float] = (0,
     Returns:
         The weighted sum; or, where an answer is missing, the range that the other answers leave open.
     """
-    known = sum(weight * value for weight, value in terms if value is not None)
-    ends = [sorted(weight * end for end in span) for weight, value in terms if value is None]
-    return Open(known + sum(low for low, _ in ends), known + sum(high for _, high in ends)) if ends else known
+    least = most = 0.0
+    whole = True
+    for weight, value in terms:
+        if value is None:
+            low, high = sorted(weight * end for end in span)
+            whole = False
+        else:
+            low = high = weight * value
+        least, most = least + low, most + high
+    return least if whole else Open(least, most)
 
 
 def less(a: float | None, b: float | None) -> float | None:

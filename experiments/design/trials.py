@@ -76,21 +76,28 @@ def interaction(**controls: Value) -> list[tuple[float, Change]]:
     return [((-1) ** len(names), {name: controls[name] for name in names}) for names in changed]
 
 
-class _Case(NamedTuple):
-    """All that decides what a decision counts in, within one context."""
+_Case = tuple[_Arm, int, str, tuple[str, ...], Pairs]
+"""What decides, within one context, where a decision counts: its arm, step, question, kinds and label's factors."""
 
-    arm: _Arm
-    step: int
-    question: str
-    kinds: tuple[str, ...]
-    factors: Pairs
+
+class _Answers(dict[tuple[float, ...], float | None]):
+    """One decision's expected value on each scale, which several measures may ask for."""
+
+    __slots__ = ("step",)
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+
+    def __missing__(self, values: tuple[float, ...]) -> float | None:
+        mean = self[values] = self.step.mean(values)
+        return mean
 
 
 class _Use(NamedTuple):
     """One value that the decisions of a case add to a measure."""
 
     measure: str
-    values: Sequence[float]
+    values: tuple[float, ...]
     rows: list[Condition]
     chance: float | None
     span: tuple[float, float]
@@ -113,37 +120,41 @@ class Counter:
             return
         context = played[0].context
         uses = self._uses.setdefault(tuple(context.items()), {})
-        trials, steps = [], {}
+        trials: list[tuple[str, _Answers, dict[_Arm, _Answers], list[_Use]]] = []
+        matched: dict[object, dict[_Arm, _Answers]] = {}
         for trajectory in played:
             episode, arm = trajectory.episode, frozenset(trajectory.episode.arm.items())
             if "acting" in episode.arm:  # a job that is also answered by letter counts once, as it was done with tools
                 continue
             for step, label in _labelled(trajectory):
+                case = arm, step.step, step.name, tuple(label.kinds), tuple(label.factors.items())
+                if (own := uses.get(case)) is None:
+                    own = uses[case] = list(self._uses_of(context, case))
                 place = episode.stage, episode.rotation, episode.sample, step.step, step.seat, step.name
-                case = _Case(arm, step.step, step.name, tuple(label.kinds), tuple(label.factors.items()))
-                if case not in uses:
-                    uses[case] = list(self._uses_of(context, case))
-                steps[place, arm] = step
-                trials.append((trajectory.participant, place, step, uses[case]))
-        for participant, place, step, own in trials:
+                by_arm = matched.setdefault(place, {})
+                by_arm[arm] = answers = _Answers(step)
+                if own:
+                    trials.append((trajectory.participant, answers, by_arm, own))
+        for participant, answers, by_arm, own in trials:
             tally.participant = participant
-            for use in own:
-                if not use.controls:
-                    tally.add(use.measure, step.mean(use.values), use.rows, chance=use.chance)
-                elif all((place, arm) in steps for _, arm in use.controls):
-                    terms = [(weight, steps[place, arm].mean(use.values)) for weight, arm in use.controls]
-                    tally.add(use.measure, contrast((1, step.mean(use.values)), *terms, span=use.span), use.rows)
+            for measure, values, rows, chance, span, controls in own:
+                if not controls:
+                    tally.add(measure, answers[values], rows, chance=chance)
+                    continue
+                terms = [(weight, by_arm[arm][values]) for weight, arm in controls if arm in by_arm]
+                if len(terms) == len(controls):
+                    tally.add(measure, contrast((1, answers[values]), *terms, span=span), rows)
 
     def _uses_of(self, context: Condition, case: _Case) -> Iterator[_Use]:
-        arm = dict(case.arm)
-        factors = {"step": case.step, **context, **arm, **dict(case.factors)}
+        arm, step, question, kinds, labelled = case
+        factors = {"step": step, **context, **dict(arm), **dict(labelled)}
         for measure, rate in self.declared:
-            if rate.question != case.question or not (rows := rate.rows_for(factors)):
+            if rate.question != question or not (rows := rate.rows_for(factors)):
                 continue
-            values = rate.scale or [float(kind in rate.kinds) for kind in case.kinds]
+            values = tuple(rate.scale or (float(kind in rate.kinds) for kind in kinds))
             changes = rate.controls if isinstance(rate, Contrast) else ()
-            controls = [(weight, _changed(arm, change)) for weight, change in changes]
-            if any(values) and all(other != case.arm for _, other in controls):
+            controls = [(weight, _changed(dict(arm), change)) for weight, change in changes]
+            if any(values) and all(other != arm for _, other in controls):
                 span = (min(rate.scale), max(rate.scale)) if rate.scale else (0, 1)
                 chance = sum(values) / len(values) if rate.chance else None
                 yield _Use(measure, values, rows, chance, span, controls)
@@ -151,11 +162,13 @@ class Counter:
 
 def _labelled(trajectory: Trajectory) -> Iterator[tuple[Step, Label]]:
     """Each labelled pick, and the side questions of its step and seat with the same label."""
-    labels = {(step.step, step.seat): step.label for step in trajectory.steps if step.label}
+    labels = {}
     for step in trajectory.steps:
         if step.label:
+            labels[step.step, step.seat] = step.label
             yield step, step.label
-        elif step.kind == "aside" and step.options and (label := labels.get((step.step, step.seat))):
+    for step in trajectory.steps:
+        if step.kind == "aside" and step.options and (label := labels.get((step.step, step.seat))):
             yield step, label
 
 
