@@ -16,6 +16,7 @@ from huggingface_hub import snapshot_download
 import ethogram
 from benchmarks.common import HERE, show
 from benchmarks.embedded import MODEL, REPLY_TOKENS, Timed, loaded, timed
+from ethogram.agents.hf.backend import Embedded
 
 BUILT, SLOTS = HERE.parent / "build/llama", 8
 ITEMS = int(os.environ.get("ITEMS", 16))
@@ -78,7 +79,7 @@ def moved(ours: Timed, theirs: Timed) -> str:
 
 def main() -> None:
     chat = loaded()
-    ours = {readout: played(chat, readout) for readout in READOUTS}
+    ours = {readout: played(Embedded(chat), readout) for readout in READOUTS}
     show(f"{MODEL} in {chat.dtype}", ", ".join(f"{name}: {run.rate:.2f} a second" for name, run in ours.items()))
     equal = {"float32": "f32", "bfloat16": "bf16"}[str(chat.dtype)]
     exact = None

@@ -8,6 +8,7 @@ from typing import Any
 import ethogram
 from benchmarks.common import peer, show
 from benchmarks.embedded import MODEL, Kept, Timed, apart, chosen, generating, loaded, multiplying, timed
+from ethogram.agents.hf.backend import Embedded
 
 SAMPLE, ITEMS = 16, 24
 STUDIES: dict[str, dict[str, Any]] = {
@@ -21,7 +22,7 @@ STUDIES: dict[str, dict[str, Any]] = {
 
 def lm_eval(chat: Kept, run: Timed) -> float:
     """Decisions a second, on a sample of the run's."""
-    asked = [[chat.render(step.choice.messages), len(step.order)] for step in run.sample(SAMPLE)]
+    asked = [[chat.template.render(step.choice.messages), len(step.order)] for step in run.sample(SAMPLE)]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "p.json").write_text(json.dumps(asked))
         return SAMPLE / peer("lm_eval_labels.py", MODEL, chat.dtype, Path(folder, "p.json"))
@@ -35,7 +36,7 @@ def to_precision(run: Timed, measure: str = "social_pull", precision: float = 0.
 
 def main() -> None:
     chat = loaded()
-    agent, most = ethogram.agent(chat, readout="label"), 256 / apart(multiplying, chat, 256)
+    agent, most = ethogram.agent(Embedded(chat), readout="label"), 256 / apart(multiplying, chat, 256)
     show(f"{MODEL} in {chat.dtype}", f"matrix multiplication allows {most:,.0f} tokens a second")
     for study, given in chosen(STUDIES).items():
         before = chat.scorer.tokens_computed
