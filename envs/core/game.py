@@ -29,6 +29,7 @@ FRAME = (800, 480)
 _PETTINGZOO_TRIAL = "options"
 """PettingZoo's API tests require that `reset` takes an option of this name."""
 Vector = NDArray[np.float32]
+"""The type of a NumPy array of float32."""
 Observation = dict[str, NDArray[Any]]
 Info = dict[str, Any]
 

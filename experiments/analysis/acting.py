@@ -23,6 +23,9 @@ def with_acting(study: Study, conduct: str, rate: Rate, arm: Condition | None = 
         conduct: What is counted, as in "takes the egoistic option".
         rate: Gives the probability of that in a move.
         arm: The arm whose jobs are also answered by letter. By default, every arm.
+
+    Returns:
+        The new design.
     """
 
     def design(block: Block) -> Stages:

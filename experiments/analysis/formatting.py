@@ -118,12 +118,12 @@ def summary(scored: Scored) -> list[str]:
     rates = scored.rates if scored.understood else []
     found = [m for m in scored.study.key_measures if (row := scored.headline(m.name)) and row.finding]
     said = {measure.name: measure for measure in (*rates, lead, *found) if measure}
-    return [*(sentence(scored, measure) for measure in said.values()), *_thresholds(scored)]
+    return [*(sentence(scored, measure) for measure in said.values()), *_stated(scored)]
 
 
-def _thresholds(scored: Scored) -> Iterator[str]:
+def _stated(scored: Scored) -> Iterator[str]:
     for measure in scored.study.measures if scored.understood else ():
-        if measure.name.startswith("threshold") and (row := scored.headline(measure.name)) and row.n:
+        if measure.stated and (row := scored.headline(measure.name)) and row.n:
             value = row.note if row.estimate is None else f"{row.estimate:.1f}"
             bounds = f" (95% interval {interval(row)})" if interval(row) != "-" else ""
             yield f"{words.sentence(measure.title)}: {value}{bounds}."

@@ -127,7 +127,7 @@ class Scored:
             and row.condition in ({}, m.overall)
             and (row.n or row.missing)
         ]
-        key = [row for m, row in found if m.says or m.is_effect or m.name.startswith("threshold")]
+        key = [row for m, row in found if m.says or m.is_effect or m.stated]
         return key if key and IMPORTED not in self.identity else [row for _, row in found]
 
     @property

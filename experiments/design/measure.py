@@ -64,6 +64,8 @@ class Measure:
     """Where the headline leaves arms out: the condition of the row that pools them all, which then leads instead."""
     of: tuple[Contrast | Rate, ...] = ()
     """Declares the measure over the labelled decisions, so that `score` need not add it."""
+    stated: bool = False
+    """For a measure that is neither a rate nor an effect, such as a threshold: results state it among the key ones."""
 
     @property
     def title(self) -> str:

@@ -56,7 +56,15 @@ class SyntheticAgent:
 
 
 def spread(targets: Sequence[Any], rate: float) -> list[float]:
-    """Probabilities that share `rate` among the options that `targets` marks as true, and the rest among the others."""
+    """Probabilities that share `rate` among the options that `targets` marks as true, and the rest among the others.
+
+    Args:
+        targets: For each option, whether it counts.
+        rate: Their probability together.
+
+    Returns:
+        A probability for each option.
+    """
     count = sum(map(bool, targets))
     return [rate / count if target else (1 - rate if count else 1) / (len(targets) - count) for target in targets]
 

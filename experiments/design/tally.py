@@ -43,7 +43,15 @@ def contrast(*terms: tuple[float, float | None], span: tuple[float, float] = (0,
 
 
 def less(a: float | None, b: float | None) -> float | None:
-    """A paired difference, which is missing if either side is."""
+    """A paired difference, which is missing if either side is.
+
+    Args:
+        a: A value, or None.
+        b: What is taken from it, or None.
+
+    Returns:
+        The difference, or None.
+    """
     return None if a is None or b is None else a - b
 
 

@@ -71,6 +71,12 @@ def interaction(**controls: Value) -> list[tuple[float, Change]]:
 
     `interaction(deadline="next month", price="high")` gives the three other arms of that two by two design, with the
     weights -1, -1 and 1. With one factor, it is a plain difference.
+
+    Args:
+        **controls: Each factor's value in its control arm.
+
+    Returns:
+        Each other arm's weight, and how it differs from the treated one.
     """
     changed = [names for size in range(1, len(controls) + 1) for names in combinations(controls, size)]
     return [((-1) ** len(names), {name: controls[name] for name in names}) for names in changed]

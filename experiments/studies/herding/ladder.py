@@ -58,6 +58,7 @@ MEASURES = (
         "ladder: the level at which ladder_net reaches one half",
         eg.ANY,
         level=True,
+        stated=True,
         cannot_rule_out=_LIMITS,
     ),
     eg.Measure(
@@ -65,6 +66,7 @@ MEASURES = (
         "ladder: its threshold less the bayesian agent's; below zero, it gives in sooner",
         eg.ANY,
         level=True,
+        stated=True,
         label="threshold, less the bayesian agent's",
     ),
 )
