@@ -158,13 +158,18 @@ def test_a_plug_in_is_calibrated_on_its_agent_with_known_values(cli):
             "advance should return a list",
         ),
         ("news, self.options(seat)", "news, self.options(seat)[::-1]", "in the same order"),
-        ("mean([0, 1])", "mean([0, 1, 2])", "got 3 values"),
+        (
+            "eg.Study(",
+            "eg.Study(score=lambda item, played, tally: played[0].moves()[-1].mean([0, 1, 2]),",
+            "got 3 values",
+        ),
         ("    yield [", "    return [", "should yield"),
         ("coins = self.item.coins", "coins = self.item.cions", "faulty.py, line"),
         ("max_options, observation_size", "most_options, observation_size", "must set max_options"),
     ],
 )
 def test_a_newcomers_mistake_gets_a_short_message(cli, old, new, cause):
+    assert old in PROMISES.read_text()
     Path("faulty.py").write_text(PROMISES.read_text().replace(old, new) + "model = lambda messages: 'Answer: A'")
     done = cli("run", "faulty.py", "--agent", "python:faulty.py:model", "--limit", 1, "--out", "run")
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
