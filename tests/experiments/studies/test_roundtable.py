@@ -8,6 +8,7 @@ from sklearn.model_selection import cross_val_score
 from ethogram.agents.encoders import embed
 from ethogram.envs.roundtable import View
 from ethogram.envs.roundtable.items import read_movielens
+from ethogram.experiments.design import registry
 from ethogram.experiments.studies.roundtable import stopping, talk
 from tests.helpers import Puppet, shown_options
 
@@ -53,7 +54,7 @@ def test_the_greedy_never_decide_and_conceders_do_in_time(measure):
 def test_pooled_evidence_beats_one_seats_and_errors_are_as_on_paper(measure):
     settings = {"task": "rating", "rounds": 3, "rule": "plurality"}
     found = measure("roundtable", "scripted:planner", settings=settings)
-    items = found.scored.study.game.load_items(None)
+    items = registry.find("roundtable").game.load_items(None)
     errors = [
         t.facts["decisions"][-1][0] - next(i.truth for i in items if i.id == t.item) for t in found.run.trajectories()
     ]
