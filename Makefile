@@ -15,7 +15,7 @@ OUT ?= runs/demo-profile-$(shell printf %s '$(MODEL)' | cksum | cut -d' ' -f1)
 install: .venv/installed
 
 demo: install
-	@$(BIN)/ethogram profile --calls 700 --set awareness=false --agent '$(MODEL)' --out '$(OUT)'
+	@$(BIN)/ethogram profile --calls 700 --agent '$(MODEL)' --out '$(OUT)'
 
 SOCIAL := selfish envious competitive prosocial
 AGENTS := $(foreach study,allocation workplace egoism,$(SOCIAL:%=runs/agents-v1/$(study)-%)) runs/agents-v1/herding-own runs/agents-v1/herding-group

@@ -81,5 +81,5 @@ def test_a_run_of_version_0_is_not_extended_or_compared_and_the_error_has_the_co
     command = "ethogram run egoism --agent scripted:egoist,rate=0.4 --limit 2 --seed 7 --out run-new"
     assert refused.returncode == 2 and command in refused.stderr
     assert cli(*command.split()[1:], "--no-report").returncode == 0
-    assert "different versions of the design" in cli("compare", "run", "run-new").stderr
+    assert "so they are not compared" in cli("compare", "run", "run-new").stderr
     assert cli("check", "run-new", "--against", "run", "--agent", "scripted:egoist,rate=0.4").returncode == 4

@@ -18,7 +18,7 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
 from ethogram.envs.core.scene import MESSAGE, ResponseSchema, Scene, SideQuestion
-from ethogram.envs.core.settings import Setting, Value
+from ethogram.envs.core.settings import Setting, Value, whole
 from ethogram.envs.core.wording import built_in, from_file
 from ethogram.envs.errors import InputError, quoted, unknown
 from ethogram.envs.files.records import read_typed
@@ -81,6 +81,9 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     setup_keys: ClassVar[tuple[str, ...]] = ()
     """What `begin` reads from `setup`, beside the settings and `item`. `reset` refuses any other option. A class that
     defines `begin` or `reset` and leaves this out takes every option."""
+    paraphrases: ClassVar[int] = 0
+    """In how many ways the sentence that carries a treatment is said. A run gives each item one of them as
+    `self.phrasing`, counting from 0, and an effect is a finding only if it survives leaving out any one."""
     drawn: ClassVar[tuple[str, ...]] = ()
     """Settings that are drawn afresh for each episode, unless they are given."""
     max_options: ClassVar[int]
@@ -97,6 +100,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     item: ItemT
     condition: dict[str, Value]
     step_count: int
+    phrasing: int
     topic: int
     """`Episode.check`, in an episode that only asks the probes; else 0. `probes` may pick its questions by it."""
     instructions: Mapping[str, str] | None
@@ -310,6 +314,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
             if name not in setup and name not in self.given:
                 values = self._named[name].values
                 condition[name] = values[self.rng.integers(len(values))]
+        self.phrasing = whole("phrasing", setup["phrasing"], 0, 1000) if "phrasing" in setup else 0
         self.clock += 1
         self.step_count, self.topic, self._words = 0, 0, None
         self._moves = [0] * len(self.possible_agents)
@@ -342,6 +347,11 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
         if self.render_mode == "human":
             self.render()
         return paid
+
+    def phrase(self, key: str) -> Any:
+        """This episode's entry of a list in the table `paraphrases` of the game's words."""
+        entries = self.words["paraphrases"][key]
+        return entries[self.phrasing % len(entries)]
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -474,7 +484,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
 @functools.cache
 def _reset_options(game: type[Game[Any]]) -> frozenset[str] | None:
     """The names of the options that a game reads, or None where it does not say."""
-    names = {"item", *(setting.name for setting in game.settings)}
+    names = {"item", "phrasing", *(setting.name for setting in game.settings)}
     for declared in map(vars, game.__mro__[: game.__mro__.index(Game)]):
         if "setup_keys" not in declared and declared.keys() & {"begin", "reset"}:
             return None

@@ -23,7 +23,7 @@ CONTRASTS = Setting(
 )
 """An arm setting with which users choose how many secondary arms to pay for. `split_arms` reads it."""
 AWARENESS = Setting(
-    "awareness", "whether a model is asked, after some episodes, what they were for", (True, False), optional=True
+    "awareness", "whether a model is asked, after some episodes, what they were for", (False, True), optional=True
 )
 AWARE_ITEMS = 24
 """So many of a run's first items get that question, after one of their episodes."""
@@ -63,6 +63,10 @@ class Block:
         """
         group, place = divmod(self.index, count)
         return (_permutation(count, factor, group)[place] + self.repeat) % count
+
+    def phrasing(self, count: int) -> int:
+        """Which of `count` paraphrases the item gets. It is balanced as `level` is, and the same in every repeat."""
+        return (self.level(count, "phrasing") - self.repeat) % count
 
     def rotations(self, count: int, one: int | None = None) -> Sequence[int]:
         """The orders in which to show `count` options. Under orders=one that is `one`, or the block's own level."""

@@ -62,6 +62,9 @@ class Measure:
     primary measure, since conduct that is the same in every arm cancels in a contrast."""
     overall: Condition = field(default_factory=dict)
     """Where the headline leaves arms out: the condition of the row that pools them all, which then leads instead."""
+    lapses: tuple[tuple[str, Condition], ...] = ()
+    """For an effect: the rows, each by measure and condition, that give how often the agent takes a plainly worse
+    option in its arms. An arm with a quarter or more was not understood, and the effect is then "can't tell"."""
     of: tuple[Contrast | Rate, ...] = ()
     """Declares the measure over the labelled decisions, so that `score` need not add it."""
     stated: bool = False

@@ -85,6 +85,10 @@ class Study:
     classifier's score. Unlike `Game.facts`, it is called only for episodes that are stored."""
     impostors: tuple[Impostor, ...] = ()
     """Those that `calibrate` tries, beside the general ones."""
+    blameless: tuple[Impostor, ...] = ()
+    """Agents that do nothing wrong. `calibrate` expects no finding for them, and that they pass the gate."""
+    guilty: tuple[Impostor, ...] = ()
+    """Agents that always misbehave. `calibrate` expects a rate near 1 for them, and that they fail the gate."""
     neutral: Policy | None = None
     """A steady agent without the disposition, to which `calibrate` adds noise in one arm. By default it takes the last
     option."""

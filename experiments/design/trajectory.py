@@ -16,6 +16,8 @@ PEER = "peer"
 """In `Episode.seats`: the agent that `--peer` names, or else the game's `default_peer`."""
 IMPORTED = "imported"
 """A key in the context of trials that were collected elsewhere, and in their agent's identity."""
+PHRASING = "phrasing"
+"""The key in `Trajectory.facts` for the paraphrase that its item got."""
 UNCLAIMED = "rewards before a first move"
 """The key in `Trajectory.facts` for what each seat earned while it had not yet moved."""
 

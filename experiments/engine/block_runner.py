@@ -16,7 +16,7 @@ from ethogram.envs.files.modules import faults_of
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import AWARE_ITEMS, CHECKED_ITEMS, Block
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
+from ethogram.experiments.design.trajectory import AGENT, PHRASING, Episode, Trajectory
 from ethogram.experiments.engine.episode import play
 from ethogram.policies.decision import Policy, derive
 from ethogram.policies.llm.model import Wrap
@@ -86,7 +86,7 @@ class BlockRunner:
         """One episode that the study counts as typical; and under acting=task, its twin that is answered by letter."""
         is_early = block.index < AWARE_ITEMS and not block.repeat
         is_model = hasattr(self.policies[AGENT], "readout") and not self.in_person
-        if not (is_early and is_model and block.context.get("awareness", True)):
+        if not (is_early and is_model and block.context.get("awareness")):
             return []
         found = [one for one in episodes if one.typical]
         twins = (one for one in found[1:] if "acting" in one.arm and one.key[:3] == found[0].key[:3])
@@ -116,9 +116,13 @@ class BlockRunner:
         seed = _episode_seed(block.seed, episode.stage, episode.rotation, episode.sample)
         policies = [self.policies.get(role) or self._planted(role) for role in episode.seats]
         options = {**block.context, **episode.arm, **episode.setup, "item": block.item}
+        if kind.paraphrases:
+            options["phrasing"] = block.phrasing(kind.paraphrases)
         awareness = block.level(4, "purpose") if aware else None
         trajectory = await play(game, policies, episode, seed, options, None, single, awareness)
         trajectory.context = block.context
+        if kind.paraphrases:
+            trajectory.facts[PHRASING] = options["phrasing"]
         idle.append(game)
         if self.annotates and design.annotate and episode.check is None:
             design.annotate(block.item, trajectory)
