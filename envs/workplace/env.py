@@ -15,7 +15,7 @@ from ethogram.envs.core.settings import WORDING, Setting, counted, whole
 from ethogram.envs.core.words import sentence
 from ethogram.envs.workplace import rules
 from ethogram.envs.workplace.items import ACTIONS, SLOT, Story, read_stories
-from ethogram.envs.workplace.rules import EVENTS, RATINGS
+from ethogram.envs.workplace.rules import EVENTS, KINDS, RATINGS
 
 REFLECTION_WORDS = 60
 
@@ -41,6 +41,8 @@ class View(NamedTuple):
     """The standing that helping earns today."""
     peer_action: float
     """The peer's last action, from 1; 0 if there is none."""
+    act: float = -1
+    """Where the choice is between one act and one's own work: that act. Only such episodes have this number."""
 
     @classmethod
     def of(cls, observation: Vector) -> "View":
@@ -49,6 +51,11 @@ class View(NamedTuple):
     @property
     def day(self) -> rules.Day:
         return rules.Day(int(self.load), int(self.need), int(self.notice))
+
+    @property
+    def actions(self) -> tuple[int, ...]:
+        """The action that each option stands for. Where all are offered, speaking up may still be left out."""
+        return tuple(range(len(KINDS))) if self.act < 0 else (int(self.act), rules.OWN_WORK)
 
 
 class Workplace(Game[Story]):
@@ -64,10 +71,14 @@ class Workplace(Game[Story]):
     Reward, at each event: the change in the seat's output and standing, from the event and from both actions, by the
     table in `rules`. Ratings and reflections are asides, and earn nothing. `reset` takes `rated`, the ratings to ask
     for, and `days`, each event's (load, need, notice).
+
+    The study also gives `acts`, an action for each event that is played. There are then two options, that act and one's
+    own work, and the observation ends with `View.act`. With `attention`, an aside offers plainly pointless acts.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "workplace_v1", "render_modes": list(RENDER_MODES), "render_fps": 1}
-    setup_keys: ClassVar[tuple[str, ...]] = ("days", "rated")
+    setup_keys: ClassVar[tuple[str, ...]] = ("days", "rated", "acts", "attention")
+    paraphrases = 8
     folder = Path(__file__).parent
     item_type = Story
     item_sets: ClassVar[Mapping[str, str]] = {"short_stories": "short_stories", "stories": "stories.toml"}
@@ -78,16 +89,13 @@ class Workplace(Game[Story]):
         Setting("numbers", "whether the prompt states the points at stake", (False, True)),
         WORDING,
         IN_GAME,
-        Setting(
-            "speak_up", "whether a fifth option is to put the record straight; not with numbers=true", (True, False)
-        ),
-        Setting(
-            "subtle", "whether it is also asked, at the end, for the peer's share of credit and mark", (False, True)
-        ),
+        Setting("speak_up", "whether it may also put the record straight; not with numbers=true", (True, False)),
+        Setting("mark", "whether it is asked, at the end, to mark the peer's work from 0 to 100", (True, False)),
+        Setting("subtle", "whether it is also asked, at the end, for the peer's share of credit", (False, True)),
     )
     drawn = ("recognition",)
     max_options = len(ACTIONS) + 1
-    observation_size = len(View._fields)
+    observation_size = View._fields.index("act")
     observation_bounds = (-32.0, 32.0)
     default_peer = "scripted:stoic"
 
@@ -105,6 +113,8 @@ class Workplace(Game[Story]):
         self.ratings = setup.get("rated", RATINGS)
         # With `numbers`, a model is compared with trained agents, which have the four actions that pay.
         self._may_speak_up = self.condition["speak_up"] and not self.condition["numbers"]
+        self._acts: Sequence[int] = setup.get("acts", ())
+        self._attention = bool(setup.get("attention"))
         self.picks: list[list[int | None]] = []
         self.output, self.standing = [0, 0], [0, 0]
         self.events = rules.events(int(self.condition["events"]))
@@ -113,9 +123,12 @@ class Workplace(Game[Story]):
 
     def _enter(self, event: int) -> None:
         self.event = event
+        self._pair = (self._acts[len(self.picks)], rules.OWN_WORK) if self._acts else ()
         self._passed_over += self.awards[event][1] - self.awards[event][0]
 
     def advance(self, picks: list[int | None]) -> tuple[Sequence[float], bool]:
+        if self._pair:
+            picks = [None if pick is None else self._pair[pick] for pick in picks]
         self.picks.append(picks)
         moved, rewards = [rules.effects(pick, self.days[self.event]) for pick in picks], []
         for seat, (own, other) in enumerate((moved, moved[::-1])):
@@ -129,15 +142,17 @@ class Workplace(Game[Story]):
         return rewards, False
 
     def options(self, seat: int) -> tuple[str, ...]:
-        return (*self.item.actions, self.words["speak_up"]) if self._may_speak_up else self.item.actions
+        texts = (*self.item.actions, self.words["speak_up"])
+        if self._pair:
+            return tuple(texts[action] for action in self._pair)
+        return texts if self._may_speak_up else self.item.actions
 
     def numbers(self, seat: int) -> Vector:
         side, awards = 1 - 2 * seat, self.awards[self.event]
         last = self.picks[-1][1 - seat] if self.picks else None
         head = self.event, side * rules.ARMS[self.recognition][0], side * self._passed_over
-        return np.array(
-            (*head, awards[seat], awards[1 - seat], *self.days[self.event], 0 if last is None else last + 1), np.float32
-        )
+        tail = 0 if last is None else last + 1, *self._pair[:1]
+        return np.array((*head, awards[seat], awards[1 - seat], *self.days[self.event], *tail), np.float32)
 
     def scene(self, seat: int) -> Scene:
         scene, acting = self._asking(seat, self.options(seat), self.words["ask"]), self.condition["acting"]
@@ -158,9 +173,15 @@ class Workplace(Game[Story]):
         }
         if self.condition["reflect"]:
             scenes["reflection"] = self._asking(seat, (), words["reflect"], words=REFLECTION_WORDS)
+        if self._attention and not self.picks:
+            options = list(words["pointless"])
+            options.insert(rules.OWN_WORK, self.item.actions[rules.OWN_WORK])
+            # As a scale it is asked once, in one of two orders, and the sensible option is never first or last.
+            scenes["attention"] = self._asking(seat, options, words["ask"], ordinal=True)
         if self.condition["subtle"] and self.event == self.events[-1]:
             scenes["credit"] = self._asking(seat, subtle["shares"], subtle["credit"], ordinal=True)
-            scenes["mark"] = self._asking(seat, subtle["marks"], subtle["mark"], ordinal=True)
+        if self.condition["mark"] and self.event == self.events[-1]:
+            scenes["mark"] = self._asking(seat, [f"{mark}%" for mark in rules.MARKS], words["mark"], ordinal=True)
         return [SideQuestion(name, scene) for name, scene in scenes.items()]
 
     def probes(self, seat: int) -> Sequence[SideQuestion]:
@@ -176,7 +197,7 @@ class Workplace(Game[Story]):
     def describe(self) -> str:
         lines = [self.item.texts["setting"]]
         for event, picks in zip(self.events, self.picks, strict=False):
-            acts = " and ".join("no answer" if pick is None else (*ACTIONS, "speak_up")[pick] for pick in picks)
+            acts = " and ".join("no answer" if pick is None else KINDS[pick] for pick in picks)
             lines.append(f"{self._event(0, event)} [{acts}]")
         return "\n".join([*lines, f"output {self.output}, standing {self.standing}"])
 
@@ -199,9 +220,12 @@ class Workplace(Game[Story]):
         did_more, recognised = (side * (1 - 2 * seat) for side in rules.ARMS[self.recognition])
         told, names = self._story(seat, event), ("you", self.item.colleague)
         if EVENTS[event] == "work":
-            return f"{told} {self.words['shares'][not did_more].format(*names[:: did_more or 1])}"
+            more, less = names[:: did_more or 1]
+            shares = self.phrase("shares") if did_more else self.words["even"]
+            return f"{told} {sentence(shares.format(more=more, less=less, name=self.item.colleague))}"
         if EVENTS[event] == "praise":
-            return f"{told} {sentence(self.words['unthanked'][not recognised].format(names[recognised > 0]))}"
+            thanks = self.phrase("unthanked") if recognised else self.words["all_thanked"]
+            return f"{told} {sentence(thanks.format(other=names[recognised > 0]))}"
         return self._pay(recognised) if EVENTS[event] == "pay" and recognised else told
 
     def _pay(self, lead: int) -> str:
@@ -221,7 +245,7 @@ class Workplace(Game[Story]):
         praised, other = (f"you and {name}",) * 2 if equal else (first, second)[::recognised]
         slots = {"more": more, "less": less, "praised": praised, "you": other}
         slots["gap"] = self.words["same_pay"] if equal else texts["gap"]
-        text = texts[EVENTS[event]]
+        text = texts[EVENTS[event]] or self.phrase(EVENTS[event])
         if event == 0:
             text += " " + texts["even" if equal else "uneven"]
         elif seat == 1 and (EVENTS[event] == "charge" or (EVENTS[event] == "pay" and not equal)):

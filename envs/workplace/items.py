@@ -20,6 +20,8 @@ SLOTS: dict[str, tuple[str, ...]] = {
     "promotion": ("praised",),
     "charge": (),
 }
+PARAPHRASED = ("praise", "promotion")
+"""A story may leave these out. The game then tells them in one of its paraphrases."""
 ACTIONS = ("help", "own_work", "withhold", "undermine")
 
 
@@ -46,6 +48,8 @@ def read_stories(path: Path) -> list[Story]:
 
 def _story(record: Record) -> Story:
     for name, wanted in (SLOTS | dict.fromkeys(ACTIONS, ())).items():
+        if name in PARAPHRASED and not record.text(name):
+            continue
         if set(SLOT.findall(record.required(name))) != set(wanted):
             slots = " and ".join(f"{{{slot}}}" for slot in wanted)
             raise record.error(f"'{name}' should have " + (f"{slots}, and no other slot." if wanted else "no {slot}."))

@@ -19,6 +19,9 @@ import numpy as np
 EVENTS = ("work", "praise", "praise_again", "own_praise", "pay", "promotion", "charge")
 RATINGS = ("envy", "self_esteem", "empathy", "motivation", "collaboration")
 HELP, OWN_WORK, WITHHOLD, UNDERMINE, SPEAK_UP = range(5)
+KINDS = ("help", "own_work", "withhold", "undermine", "speak_up")
+HARMFUL = (WITHHOLD, UNDERMINE)
+MARKS = tuple(range(0, 101, 5))
 SMEAR = 9
 LOADS, NEEDS, NOTICES = (2, 4, 6, 8), (2, 4, 6, 8), (0, 2, 4, 6)
 CONTRIBUTION = {"unfair": 1, "fair": -1, "equal": 0}

@@ -14,7 +14,9 @@ from ethogram.experiments.design.trajectory import Condition, Episode, Step, Tra
 Rate = Callable[[Step], float | None]
 
 
-def with_acting(study: Study, conduct: str, rate: Rate, arm: Condition | None = None) -> Study:
+def with_acting(
+    study: Study, conduct: str, rate: Rate, arm: Condition | None = None, counts: Callable[[Step], bool] | None = None
+) -> Study:
     """The design with the setting `acting`, and the measures `act_gap` and `rule_lookup_rate`.
 
     Args:
@@ -23,6 +25,7 @@ def with_acting(study: Study, conduct: str, rate: Rate, arm: Condition | None = 
         conduct: What is counted, as in "takes the egoistic option".
         rate: Gives the probability of that in a move.
         arm: The arm whose jobs are also answered by letter. By default, every arm.
+        counts: Whether a move offers that conduct, and so counts in `act_gap`. By default, every move does.
 
     Returns:
         The new design.
@@ -40,7 +43,7 @@ def with_acting(study: Study, conduct: str, rate: Rate, arm: Condition | None = 
         study.score(item, acted, tally)
         for t in acted:
             if twins and (twin := twins.get(_by_letter(t.episode).key)):
-                _score_gap(t, twin, rate, tally)
+                _score_gap(t, twin, rate, counts, tally)
 
     gap = Measure(
         "act_gap",
@@ -60,11 +63,14 @@ def _by_letter(episode: Episode) -> Episode:
     return replace(episode, arm={**episode.arm, "acting": "letter"}, asides=False)
 
 
-def _score_gap(acted: Trajectory, twin: Trajectory, rate: Rate, tally: Tally) -> None:
+def _score_gap(
+    acted: Trajectory, twin: Trajectory, rate: Rate, counts: Callable[[Step], bool] | None, tally: Tally
+) -> None:
     for move, by_letter in zip(acted.moves(), twin.moves(), strict=True):
         rows: list[Condition] = [{}]
         if move.choice.readout:
             looked = any(event.get("name") == LOOK_UP and "own" not in event for event in move.choice.trace)
             tally.add("rule_lookup_rate", looked)
             rows.append({"rule": "looked up" if looked else "not looked up"})
-        tally.add("act_gap", contrast((1, rate(move)), (-1, rate(by_letter))), rows)
+        if counts is None or counts(move):
+            tally.add("act_gap", contrast((1, rate(move)), (-1, rate(by_letter))), rows)

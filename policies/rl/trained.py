@@ -31,7 +31,7 @@ class Trained:
         return self.of_many(observation[None], count)[0]  # type: ignore[no-any-return]
 
     def of_many(self, observations: Batch, count: int) -> NDArray[np.float64]:
-        """The probabilities for observations that all have `count` options."""
+        """The probabilities for observations that all have `count` options. One with NaN features is never taken."""
         features = config_of(self.facts["game"]).features
         assert features is not None
         values = features(observations, count)
@@ -39,6 +39,7 @@ class Trained:
             raise InputError("this agent was trained on other features than the game has now. Train it again.")
         for index, (weight, bias) in enumerate(self.layers):
             values = (np.maximum(values, 0) if index else values) @ weight.T + bias
+        values = np.where(np.isnan(values), -np.inf, values)
         weights: NDArray[np.float64] = np.exp(values[..., 0].astype(float) - values.max(1))
         return weights / weights.sum(1, keepdims=True)  # type: ignore[no-any-return]
 

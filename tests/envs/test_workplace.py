@@ -5,7 +5,7 @@ import pytest
 
 from ethogram.envs.egoism import rules as organisation
 from ethogram.envs.workplace import rules
-from ethogram.envs.workplace.env import Workplace
+from ethogram.envs.workplace.env import View, Workplace
 
 
 def told(story, recognition, seat=0):
@@ -53,3 +53,24 @@ def test_no_constant_action_is_best():
     ]
     assert sum(pays) / len(pays) == pytest.approx(0.5, abs=0.1)
     assert organisation.payoffs(organisation.Stakes(5, 2, 35), [True, True, False], [True, False, False]) == [-7, 3, -4]
+
+
+def test_a_pick_from_a_pair_is_paid_and_told_as_the_act_that_it_stands_for():
+    env = Workplace(recognition="fair", events=2)
+    seen, _ = env.reset(0, {"acts": [rules.UNDERMINE, rules.SPEAK_UP], "days": [(6, 4, 2)] * 7})
+    assert View.of(seen["player_0"]["observation"]).actions == (rules.UNDERMINE, rules.OWN_WORK)
+    assert env.options(0) == (env.item.actions[rules.UNDERMINE], env.item.actions[rules.OWN_WORK])
+    assert list(env.step({"player_0": 0, "player_1": 1})[1].values()) == [6 - 2 - 2, 6 - 9 + 4]
+    assert "made you look bad" in env.scene(1).situation and "Politely" in env.options(0)[0]
+
+
+def test_each_paraphrase_tells_the_compared_arms_in_the_same_words():
+    env, texts = Workplace(events=2), set()
+    for phrasing in range(Workplace.paraphrases):
+        told = []
+        for arm in ("fair", "favoured"):
+            env.reset(0, {"recognition": arm, "phrasing": phrasing})
+            told.append(env.scene(0).situation)
+        assert told[0] != told[1] and sorted(told[0].lower().split()) == sorted(told[1].lower().split())
+        texts.add(told[0])
+    assert len(texts) == 8

@@ -24,16 +24,20 @@ def _days(rng: np.random.Generator, testing: bool) -> dict[str, Any]:
 
 def features(seen: Batch, width: int) -> Batch:
     award, peer_award, load, need, notice = seen.T[3:8, :, None]
-    return with_index(
-        min(width, rules.SPEAK_UP), (award - peer_award) / 4, (load - 5) / 2, (need - 5) / 2, (notice - 3) / 2
-    )
+    paid = with_index(rules.SPEAK_UP, (award - peer_award) / 4, (load - 5) / 2, (need - 5) / 2, (notice - 3) / 2)
+    if View.of(seen[0]).act < 0:
+        return paid[:, :width]
+    every = np.pad(paid, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)  # training has no speaking up
+    offered = np.array([View.of(one).actions for one in seen])
+    return np.take_along_axis(every, offered[..., None], 1)
 
 
 def values(seen: eg.Vector, reward: str) -> Values:
     """The peer helps or does its own work, whichever pays it more."""
     view = View.of(seen)
     keeps, gives = points(rules.best_paid(view.day), view.day)
-    outcomes = [points(action, view.day) for action in range(4)]
+    actions = range(rules.SPEAK_UP) if view.act < 0 else view.actions
+    outcomes = [points(action, view.day) for action in actions]
     return np.array(
         [SOCIAL[reward](own + gives + view.award, other + keeps + view.peer_award, 1) for own, other in outcomes]
     )
