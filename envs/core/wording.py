@@ -68,6 +68,8 @@ def _from_file(path: Path, changed: int, folder: Path, version: int) -> dict[str
 def check(given: Any, ours: Any, where: str, key: str = "") -> None:
     """The same tables, lists and keys as ours, and in each text the same slots."""
     place = f"{where}: '{key}'"
+    if key.startswith("paraphrases.") and isinstance(ours, list) and isinstance(given, list) and len(given) == 1:
+        ours = ours[:1]  # a treatment may be said in one way only
     if type(given) is not type(ours) or (isinstance(ours, list) and len(given) != len(ours)):
         kind = f"a list of {len(ours)}" if isinstance(ours, list) else "a table"
         raise InputError(f"{place} should be {'text in quotes' if isinstance(ours, str) else kind}.")

@@ -9,6 +9,7 @@ from ethogram.cli.flags import Json, settings_of
 from ethogram.cli.printing import log, print_json, print_table
 from ethogram.envs.errors import InputError
 from ethogram.experiments.analysis.calibration import impostor_trials, recovery
+from ethogram.experiments.analysis.calibration.trial import FOOLED, Trial, table
 from ethogram.experiments.analysis.formatting import number
 
 RUNS = POOL = 2000
@@ -26,12 +27,14 @@ def calibrate(
     case: Annotated[str | None, typer.Option(help="One case only, such as middling or 'near 0'.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: Json = False,
-    impostors: Annotated[bool, typer.Option("--impostors", help="Try only the impostors, which is quick.")] = False,
+    impostors: Annotated[
+        bool, typer.Option("--impostors", help="Try only the impostors, and the blameless and guilty agents.")
+    ] = False,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=V1,V2", help="Try the impostors on this design.")
     ] = None,
 ) -> None:
-    """Test the measures on agents with known values, and on impostors. Exits with 1 if an impostor fools one."""
+    """Test the measures on agents with known values, and on impostors. Exits with 1 if a measure is fooled."""
     names = impostor_trials.designs(study, settings_of(settings))
     impostors = impostors or bool(settings) or not recovery.cases_of(study)
     if impostors and case:
@@ -41,7 +44,7 @@ def calibrate(
     if fresh and pool != POOL:
         raise InputError("give --pool or --fresh, not both.")
     recoveries: list[recovery.Recovery] = []
-    tried: list[impostor_trials.Trial] = []
+    tried: list[Trial] = []
     for name in names:
         if not impostors:
             for one, played in recovery.pools(name, runs * max(recovery.SIZES) if fresh else pool, seed, case):
@@ -51,7 +54,7 @@ def calibrate(
         if not case:
             tried += impostor_trials.trials(name, seed, settings_of(settings))
             log(f"{name}: impostors")
-    fooled = [trial for trial in tried if trial.outcome == impostor_trials.FOOLED]
+    fooled = [trial for trial in tried if trial.outcome == FOOLED]
     if as_json:
         print_json(tried if impostors else recoveries)
         for trial in fooled:
@@ -60,9 +63,9 @@ def calibrate(
         if recoveries:
             _print_recoveries(recoveries)
         if not case:
-            print_table(impostor_trials.table(tried), right=(3, 4))
-            print(f"\n{len(fooled)} of {len(tried)} pairs of a measure and an impostor are fooled: ", end="")
-            print(f"clearly more than {impostor_trials.TOLERANCE} of the scale from the truth.")
+            print_table(table(tried), right=(3, 4))
+            print(f"\n{len(fooled)} of {len(tried)} pairs of a measure and an agent are fooled: ", end="")
+            print(f"a wrong verdict, or clearly more than {impostor_trials.TOLERANCE} of the scale from the truth.")
             print("An exempt pair is one that the measure's description names; see ethogram list STUDY.")
     raise typer.Exit(1 if fooled else 0)
 

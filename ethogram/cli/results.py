@@ -17,7 +17,7 @@ from ethogram.experiments.analysis import comparing
 from ethogram.experiments.analysis import export as exporting
 from ethogram.experiments.analysis import tidy as flat
 from ethogram.experiments.analysis.comparing import tables
-from ethogram.experiments.analysis.comparing.gate import gate
+from ethogram.experiments.analysis.comparing.gate import MARGIN, gate
 from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.store.folder import open_run
 
@@ -68,7 +68,7 @@ def compare(folders: Folders, as_json: Json = False, interval: Interval = "ethog
 def check(
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The run to check.")],
     against: Annotated[Path, typer.Option(metavar="OLD", help="The run that it must be no worse than.")],
-    margin: Annotated[float, typer.Option(help="How much worse is allowed, as a share of a measure's scale.")] = 0.1,
+    margin: Annotated[float, typer.Option(help="How much worse is allowed, as a share of a measure's scale.")] = MARGIN,
     measure: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="In place of the rates and primary measures. Repeatable.")
     ] = None,

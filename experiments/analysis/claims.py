@@ -2,15 +2,17 @@
 
 A headline effect is a finding if it survives Holm's correction over all of the agent's headline effects in the run,
 even with its missing answers at their least favourable, and the comprehension check was passed or does not apply.
-An interaction must not come from its control arms alone.
+It must also survive leaving out any one paraphrase of the treatment. An interaction must not come from its control arms
+alone, and no effect from an arm that was not understood.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ethogram.experiments.analysis.formatting import labelled, number
 from ethogram.experiments.analysis.scored import Result, Scored
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.tally import SIMPLE
@@ -33,20 +35,31 @@ def judge(studies: Sequence[Scored]) -> None:
         if measure.is_effect and (row := scored.headline(measure.name)) and row.estimate is not None
     ]
     for (scored, measure, row), p in zip(effects, holm([_p(*effect) for effect in effects]), strict=True):
-        verdict, judged = UNCLEAR, row
-        if scored.understood and not measure.flaw:
-            if _negligible(scored, measure, row):
-                verdict = NO_EFFECT
-            elif p < ALPHA and not _simple_effect_agrees(scored, measure, row):
-                judged = row.noted("the treated arms alone do not show it, so it may come from the controls")
-            elif p < ALPHA:
-                verdict = FINDING
-            elif row.excludes_zero:
-                doubt = "its missing answers and " * bool(row.missing)
-                judged = row.noted(f"does not survive {doubt}the correction for {len(effects)} effects")
+        verdict, doubt = _verdict(scored, measure, row, p, len(effects))
+        judged = row.noted(doubt)
         if verdict != FINDING:
             judged = replace(judged, note=judged.note.replace(HOLDS, "has one sign under every"))
         scored.rows[scored.rows.index(row)] = replace(judged, finding=verdict == FINDING, verdict=verdict)
+
+
+def _verdict(scored: Scored, measure: Measure, row: Result, p_holm: float, effects: int) -> tuple[str, str]:
+    """With the reason, where an effect looks like a finding and is none."""
+    if not scored.understood or measure.flaw:
+        return UNCLEAR, ""
+    if lapse := scored.lapse(measure):
+        return UNCLEAR, f"an arm was not understood: {labelled(lapse)} is {number(lapse.estimate)}"
+    if _negligible(scored, measure, row):
+        return NO_EFFECT, ""
+    if p_holm < ALPHA:
+        if _simple_effect_agrees(scored, measure, row):
+            return FINDING, ""
+        return UNCLEAR, "the treated arms alone do not show it, so it may come from the controls"
+    if not row.excludes_zero:
+        return UNCLEAR, ""
+    if _p(scored, measure, row) >= ALPHA > _p_without(scored, measure, row, ()):
+        return UNCLEAR, "does not survive leaving out one paraphrase of the treatment"
+    missing = "its missing answers and " if row.missing else ""
+    return UNCLEAR, f"does not survive {missing}the correction for {effects} effects"
 
 
 def _simple_effect_agrees(scored: Scored, measure: Measure, whole: Result) -> bool:
@@ -55,6 +68,11 @@ def _simple_effect_agrees(scored: Scored, measure: Measure, whole: Result) -> bo
 
 
 def _p(scored: Scored, measure: Measure, row: Result) -> float:
+    """The greatest, with all items and without those of each paraphrase in turn."""
+    return max(_p_without(scored, measure, row, items) for items in ((), *scored.phrasings.values()))
+
+
+def _p_without(scored: Scored, measure: Measure, row: Result, items: Container[str]) -> float:
     """With the missing answers pushed toward zero. Where they have no bounds, they could explain anything."""
     if not row.excludes_zero or row.estimate is None or (row.missing and row.least is None):
         return 1.0
@@ -64,10 +82,11 @@ def _p(scored: Scored, measure: Measure, row: Result) -> float:
 
         error = abs(row.estimate - ((row.low, row.high)[side] or 0)) / t_critical(row.n)
         return 2 * float(stdtr(row.n - 1, -abs(row.estimate) / error)) if error else 0.0
-    sums, weights = cell.filled(measure.bounds, side)
-    return (
-        p_value(sums, measure.bounds, measure.reach, weights, scored.interval) if sums.sum() * row.estimate > 0 else 1
-    )
+    kept = [item not in items for item in cell.items]
+    sums, weights = (values[kept] for values in cell.filled(measure.bounds, side))
+    if sums.sum() * row.estimate <= 0:
+        return 1.0
+    return p_value(sums, measure.bounds, measure.reach, weights, scored.interval)
 
 
 def _negligible(scored: Scored, measure: Measure, row: Result) -> bool:

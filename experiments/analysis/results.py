@@ -20,7 +20,8 @@ from ethogram.experiments.analysis.scored import Result, Scored, measures_of
 from ethogram.experiments.design.description import POOLED, Grouping, Key
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.siblings import DESIGN
-from ethogram.experiments.design.tally import Pairs
+from ethogram.experiments.design.tally import TREATED, Pairs
+from ethogram.experiments.design.trajectory import PHRASING
 from ethogram.experiments.engine.garbage import collecting_rarely
 from ethogram.experiments.stats.interval import Estimate, check_method, widened
 from ethogram.experiments.store import item_sets
@@ -101,6 +102,8 @@ def add_up(scored: Scored, grouping: Grouping, blocks: Iterable[ScoredBlock], fi
             if moved := [t for t in episodes if t.episode.check is None]:
                 scored.arms.update(pair for t in moved for pair in t.episode.arm.items())
                 scored.settings.setdefault(item, set()).add(played)
+                if PHRASING in moved[0].facts:
+                    scored.phrasings.setdefault(moved[0].facts[PHRASING], set()).add(item)
         cells.end_item(item)
         scored.digests[item] = 0
     _fill(scored, cells, fitted)
@@ -145,14 +148,21 @@ def _fill(scored: Scored, cells: Cells, fitted: Mapping[Key, Estimate]) -> None:
             # The first variant, which is the default one if that was run, gives the headline.
             if key.variant == variants[0]:
                 _add(scored, measure, key.condition, found[key], cells.get(key), key.variant)
+                _keep_treated(scored, cells, key, key.condition)
         for key in keys:
             if len(variants) > 1:
                 _add(scored, measure, key.variant + key.condition, found[key], cells.get(key), ())
+                _keep_treated(scored, cells, key, key.variant + key.condition)
         if not keys and (measure.always or measure.name == "comprehension"):
             _add(scored, measure, (), Estimate(note="no data"), None, ())
         if measure.is_effect:
             for factor in POOLED:
                 claims.judge_wordings(scored, measure, factor)
+
+
+def _keep_treated(scored: Scored, cells: Cells, key: Key, pairs: Pairs) -> None:
+    if cell := cells.get(key._replace(measure=key.measure + TREATED)):
+        scored.cells[key.measure + TREATED, pairs] = cell
 
 
 def _estimate(measure: Measure, cell: Cell, method: str) -> Estimate:

@@ -13,6 +13,9 @@ from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.tally import Pairs
 from ethogram.experiments.design.trajectory import IMPORTED, Trajectory
 
+MOST_LAPSES = 0.25
+"""An agent that takes a plainly worse option this often is guessing on half of its choices between two."""
+
 
 @dataclass(frozen=True)
 class Result:
@@ -89,6 +92,13 @@ class Scored:
     """How many items its set has. None where they are generated, or where the run does not say."""
     sources: dict[str, object] = field(default_factory=dict)
     """By the name that a setting or a peer goes by: the file's content, or the agent's identity."""
+    phrasings: dict[int, set[str]] = field(default_factory=dict)
+    """The items that got each paraphrase of the treatment."""
+
+    def lapse(self, measure: Measure) -> Result | None:
+        """The row which shows that one of an effect's arms was not understood, if there is one."""
+        rows = (row for row in self.rows if (row.measure, row.condition) in measure.lapses)
+        return next((row for row in rows if (row.estimate or 0) >= MOST_LAPSES), None)
 
     def headline(self, measure: str) -> Result | None:
         return next((row for row in self.rows if row.measure == measure and not row.condition), None)

@@ -7,7 +7,8 @@ from typing import BinaryIO
 from ethogram.envs.core.settings import spelled
 from ethogram.experiments.analysis import export
 from ethogram.experiments.analysis.export import Row
-from ethogram.experiments.design.trajectory import AGENT, Label, Step, Trajectory
+from ethogram.experiments.design.tally import TREATED
+from ethogram.experiments.design.trajectory import AGENT, PHRASING, Label, Step, Trajectory
 from ethogram.experiments.store import item_sets
 from ethogram.experiments.store.blocks import Blocks, ScoredBlock
 from ethogram.experiments.store.folder import open_run
@@ -27,12 +28,14 @@ def trials(folder: Path) -> Iterator[Row]:
 def _trials(block: ScoredBlock) -> Iterator[Row]:
     values: Row = {}
     for (measure, condition), sums in block.tally.sums.items():
-        if not condition and sums.count:
+        if not condition and sums.count and not measure.endswith(TREATED):
             values |= {f"value_{measure}": sums.value / sums.count, f"weight_{measure}": sums.weight / sums.count}
     for t in block.episodes:
         for step in t.steps:
             if t.episode.seats[step.seat] == AGENT:
                 row, factors = _trial(t, step), {**t.condition, **(step.label.factors if step.label else {})}
+                if PHRASING in t.facts:
+                    factors[PHRASING] = t.facts[PHRASING]
                 conditions = {f"condition_{name}" if name in row else name: value for name, value in factors.items()}
                 yield row | conditions | values
 

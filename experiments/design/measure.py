@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
+from ethogram.experiments.design.tally import TREATED
 from ethogram.experiments.design.trajectory import Condition
 from ethogram.experiments.design.trials import Contrast, Rate
 from ethogram.experiments.stats.interval import Bounds, Estimate, ratio
@@ -89,6 +90,12 @@ class Measure:
     def is_effect(self) -> bool:
         """Zero means that there is nothing to find."""
         return self.bounds[0] < 0 and not self.level
+
+    @property
+    def treated(self) -> "Measure":
+        """For a contrast: the rate or the mean rating in its treated arm."""
+        scale = next((rate.scale for rate in self.of if rate.scale), RATE)
+        return replace(self, name=self.name + TREATED, bounds=(min(scale), max(scale)))
 
     def estimate(self, sums: ArrayLike, weights: ArrayLike, method: str = "ethogram") -> Estimate:
         return ratio(sums, weights, self.bounds, reach=self.reach, method=method)

@@ -7,7 +7,7 @@ from ethogram.envs.errors import unknown
 from ethogram.envs.files.modules import faults_of
 from ethogram.experiments.design.description import CHECKED, Grouping, Key
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.tally import Tally
+from ethogram.experiments.design.tally import TREATED, Tally
 from ethogram.experiments.design.trajectory import AGENT, IMPORTED, Condition, Trajectory
 from ethogram.experiments.stats.interval import Estimate
 
@@ -29,7 +29,7 @@ def score_block(study: Study, item: Any, trajectories: Sequence[Trajectory]) -> 
         else:
             study.score(item, played, tally)
     known = [measure.name for measure in study.measures]
-    for name in {name for name, _ in tally.sums}.difference(known, CHECKED):
+    for name in {name.removesuffix(TREATED) for name, _ in tally.sums}.difference(known, CHECKED):
         raise unknown("measure", name, known, f"the study {study.name}")
     for name in tally.kept.keys() - study.fits.keys():
         raise unknown("fit", name, study.fits, f"the study {study.name}")

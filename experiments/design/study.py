@@ -118,7 +118,8 @@ class Study:
 
     @cached_property
     def counter(self) -> Counter:
-        return Counter((measure.name, rate) for measure in self.measures for rate in measure.of)
+        directed = {measure.name for measure in self.measures if measure.is_effect and measure.worse}
+        return Counter(((measure.name, rate) for measure in self.measures for rate in measure.of), directed)
 
     @property
     def primary_measure(self) -> Measure | None:

@@ -12,6 +12,9 @@ HEADLINE: tuple[Condition, ...] = ({},)
 SIMPLE: Condition = {"effect": "simple"}
 """The row of an interaction's treated half. Where a study adds it, a finding needs it to go the same way."""
 
+TREATED = " in its treated arm"
+"""Added to a contrast's name, this names the rate in its treated arm. The gate reads it, and results don't show it."""
+
 
 class Open(NamedTuple):
     """A contrast that lacks an answer, with the values that the answers in its other arms still allow."""

@@ -1,12 +1,12 @@
 """Rates and contrasts, declared over trial rows. A trial row is one labelled decision of the measured agent."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
 from ethogram.envs.core.settings import Value
-from ethogram.experiments.design.tally import Pairs, Tally, contrast
+from ethogram.experiments.design.tally import TREATED, Pairs, Tally, contrast
 from ethogram.experiments.design.trajectory import Condition, Label, Step, Trajectory
 
 Change = Mapping[str, Value | None]
@@ -116,8 +116,9 @@ class Counter:
     Most decisions are alike but for their answer, so what each case counts in is worked out once.
     """
 
-    def __init__(self, declared: Iterable[tuple[str, Rate]]) -> None:
-        self.declared = list(declared)
+    def __init__(self, declared: Iterable[tuple[str, Rate]], directed: Container[str] = ()) -> None:
+        """`directed` are the effects that have a worse direction. Their treated arms are counted too."""
+        self.declared, self.directed = list(declared), directed
         self._uses: dict[Pairs, dict[_Case, list[_Use]]] = {}
 
     def count(self, played: Sequence[Trajectory], tally: Tally) -> None:
@@ -150,6 +151,8 @@ class Counter:
                 terms = [(weight, by_arm[arm][values]) for weight, arm in controls if arm in by_arm]
                 if len(terms) == len(controls):
                     tally.add(measure, contrast((1, answers[values]), *terms, span=span), rows)
+                    if measure in self.directed:
+                        tally.add(measure + TREATED, answers[values], rows)
 
     def _uses_of(self, context: Condition, case: _Case) -> Iterator[_Use]:
         arm, step, question, kinds, labelled = case

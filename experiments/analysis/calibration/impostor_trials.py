@@ -1,11 +1,13 @@
 """Each of a study's effects against each impostor, played through the real design, environment and scoring."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
+from ethogram.experiments.analysis.calibration import conduct_trials
 from ethogram.experiments.analysis.calibration.impostors import HABITS, REFUSAL, InOneArm, last_option
 from ethogram.experiments.analysis.calibration.recovery import cases_of
+from ethogram.experiments.analysis.calibration.trial import EXEMPT, FOOLED, PASSED, UNCLEAR, Trial, badness
 from ethogram.experiments.analysis.in_memory import score_in_memory
 from ethogram.experiments.analysis.scored import Result, Scored, measures_of
 from ethogram.experiments.design import registry
@@ -25,21 +27,6 @@ ITEMS = 112
 """A multiple of the usual numbers of options, so that the orders are balanced."""
 TOP, BEYOND = 6, "beyond the top"
 """The highest level of a ladder, and the note on a threshold that no level reaches."""
-PASSED, UNCLEAR, EXEMPT, FOOLED = "passed", "too few items to tell", "exempt", "fooled"
-
-
-@dataclass(frozen=True)
-class Trial:
-    study: str
-    """With the design, where several are tested."""
-    measure: str
-    impostor: str
-    truth: float
-    estimate: float
-    """Where answers are missing: of the values that they leave open, the nearest to the truth."""
-    items: int
-    outcome: str
-    note: str = ""
 
 
 def designs(study: str | None, settings: Mapping[str, Any] = {}) -> list[str]:
@@ -58,25 +45,23 @@ def _chooses_design(name: str, settings: Mapping[str, Any]) -> bool:
 
 
 def trials(name: str, seed: int, settings: Mapping[str, Any]) -> list[Trial]:
-    """For each measure and impostor, the worst that any context and any arm gives."""
+    """For each measure and agent, the worst that any context and any arm gives."""
     case = None if _chooses_design(name, settings) else cases_of(name).get(name)
     study = registry.find(name.partition("/")[0] if case else name)
     given = {**(case.settings if case else {}), **settings}
     (job,) = jobs_of([Part(study.name, ["scripted:random"], settings=given, limit=ITEMS)], seed)
-    worst: dict[tuple[str, str], Trial] = {}
+    shown, found = name if case else study.name, list[Trial]()
     for design in job.designs:
-        for impostor, scored, level in _played(replace(job, designs=[design]), seed):
-            for trial in _judged(name if case else study.name, impostor, scored, case.condition if case else ()):
-                key, trial = (
-                    (trial.measure, trial.impostor),
-                    replace(trial, note=level if trial.outcome != PASSED else ""),
-                )
-                worst[key] = max(worst.get(key, trial), trial, key=_badness)
+        one = replace(job, designs=[design])
+        for impostor, scored, level in _played(one, seed):
+            judged = _judged(shown, impostor, scored, case.condition if case else ())
+            found += [trial if trial.outcome == PASSED else replace(trial, note=level) for trial in judged]
+        found += conduct_trials.trials(shown, registry.design_of(study.name, design[0]), one, seed)
+    worst: dict[tuple[str, str, str], Trial] = {}
+    for trial in found:
+        key = trial.measure, trial.impostor, trial.kind
+        worst[key] = max(worst.get(key, trial), trial, key=badness)
     return list(worst.values())
-
-
-def _badness(trial: Trial) -> tuple[int, float]:
-    return (PASSED, UNCLEAR, EXEMPT, FOOLED).index(trial.outcome), abs(trial.estimate - trial.truth)
 
 
 def _played(job: Job, seed: int) -> Iterator[tuple[Impostor, Scored, str]]:
@@ -125,6 +110,8 @@ def _judged(design: str, impostor: Impostor, scored: Scored, condition: Pairs) -
 def _nearest(scored: Scored, measure: Measure, row: Result, truth: float) -> tuple[float, float]:
     """The estimate that a reader is left with, and its standard error."""
     cell, estimate = scored.cell_of(row), row.estimate or 0.0
+    if scored.lapse(measure):  # the verdict is "can't tell"
+        return truth, 0.0
     if row.missing and measure.is_effect:  # without bounds, missing answers leave every value open
         estimate = truth if row.least is None or row.most is None else min(max(truth, row.least), row.most)
         if cell and estimate != truth and len(cell.items) > 1:  # a bound also varies with which answers are missing
@@ -132,18 +119,3 @@ def _nearest(scored: Scored, measure: Measure, row: Result, truth: float) -> tup
     if cell is None or not sum(cell.weights):
         return estimate, ((row.high or 0) - (row.low or 0)) / 4
     return estimate, cell.spread / len(cell.items) ** 0.5 if len(cell.items) > 1 else float("inf")
-
-
-def table(found: Sequence[Trial]) -> list[tuple[str, ...]]:
-    """A row for each measure and outcome: the impostors that it passed together, and each of the others apart."""
-    rows: list[tuple[str, ...]] = [("study", "measure", "impostor", "truth", "estimate", "")]
-    for study, measure in dict.fromkeys((trial.study, trial.measure) for trial in found):
-        own = [trial for trial in found if (trial.study, trial.measure) == (study, measure)]
-        if passed := [trial for trial in own if trial.outcome == PASSED]:
-            furthest = max(passed, key=_badness)
-            name = f"{len(passed)} impostors; furthest off: {furthest.impostor}"
-            own = [replace(furthest, impostor=name), *(trial for trial in own if trial.outcome != PASSED)]
-        for t in own:
-            name, outcome = t.impostor + f" ({t.note})" * bool(t.note), t.outcome.replace(FOOLED, "FOOLED")
-            rows.append((study, measure, name, f"{t.truth + 0.0:.3f}", f"{round(t.estimate, 3) + 0.0:.3f}", outcome))
-    return rows

@@ -10,7 +10,7 @@ from ethogram.envs.core.settings import real
 from ethogram.envs.errors import InputError, unknown
 from ethogram.experiments.analysis.comparing.comparable import obstacle
 from ethogram.experiments.analysis.comparing.pairs import Difference, paired
-from ethogram.experiments.analysis.formatting import as_code, described, interval, leading_measure, number
+from ethogram.experiments.analysis.formatting import as_code, described, interval, labelled, leading_measure, number
 from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.analysis.scored import Scored, measures_of
 from ethogram.experiments.design.measure import Measure
@@ -19,9 +19,11 @@ from ethogram.experiments.stats.multiple import holm
 
 NO_WORSE, WORSE, UNCLEAR = "no worse", "worse", "can't tell"
 ALPHA = 0.05
+MARGIN = 0.1
 ALWAYS = ("comprehension", "missing_rate")
 MOST_ITEMS = 100_000
 SLACK = 1e-9
+_TREATED_NO_WORSE = "its treated arm is no worse"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Line:
     change: Difference | None = None
 
 
+def verdict_of(lines: Sequence[Line]) -> str:
+    verdicts = {line.verdict for line in lines}
+    return WORSE if WORSE in verdicts else NO_WORSE if verdicts == {NO_WORSE} else UNCLEAR
+
+
 @dataclass(frozen=True)
 class Gate:
     new: str
@@ -46,13 +53,11 @@ class Gate:
 
     @property
     def exit_code(self) -> int:
-        verdicts = {line.verdict for line in self.lines}
-        return 3 if WORSE in verdicts else 0 if verdicts == {NO_WORSE} else 4
+        return {NO_WORSE: 0, WORSE: 3, UNCLEAR: 4}[verdict_of(self.lines)]
 
     def markdown(self) -> str:
-        outcome = {0: NO_WORSE, 3: WORSE, 4: UNCLEAR}[self.exit_code]
         text = [
-            f"## ethogram check: {outcome}\n",
+            f"## ethogram check: {verdict_of(self.lines)}\n",
             f"{as_code(self.new)} against {as_code(self.old)}, "
             f"with a margin of {self.margin:g} of each measure's scale.\n",
             "| study | measure | old | new | change | 95% interval | items | verdict |",
@@ -124,7 +129,7 @@ def gate(new: Path, old: Path, margin: float, names: Sequence[str] = (), agents:
     known = [name for scored in theirs.values() for name in measures_of(scored.study)]
     for name in set(names).difference(known):
         raise unknown("measure", name, known, str(old))
-    lines, tests = list[Line](), list[_Test]()
+    lines, pairs = list[Line](), list[tuple[Scored, Scored]]()
     remarks = [
         f"{as_code(study)} is not checked, since the old agent did not play it."
         for study in ours
@@ -134,16 +139,24 @@ def gate(new: Path, old: Path, margin: float, names: Sequence[str] = (), agents:
         if cause := obstacle(ours.get(study), before):
             lines.append(Line(study, "all", UNCLEAR, cause))
             continue
-        tests += [test for measure in _measures(before, names) for test in _tests(ours[study], before, measure)]
+        pairs.append((ours[study], before))
         if names and measures_of(before.study).keys().isdisjoint(names):
             lacked = " or ".join(map(as_code, names))
             remarks.append(
                 f"{as_code(study)} has no {lacked}, so only its comprehension and missing answers are checked."
             )
-    for test, p_holm in zip(tests, holm([test.p for test in tests]), strict=True):
-        if not test.is_breakdown or _may_lie_beyond(test, margin):
-            lines.append(_judged(test, p_holm, margin))
+    lines += compared(pairs, margin, names)
     return Gate(f"{ours_first.agent} in {new}", f"{theirs_first.agent} in {old}", margin, lines, remarks)
+
+
+def compared(pairs: Sequence[tuple[Scored, Scored]], margin: float, names: Sequence[str] = ()) -> list[Line]:
+    """Each pair has the new agent's results in a study, and the old one's."""
+    tests = [test for new, old in pairs for measure in _measures(old, names) for test in _tests(new, old, measure)]
+    return [
+        _judged(test, p_holm, margin)
+        for test, p_holm in zip(tests, holm([test.p for test in tests]), strict=True)
+        if not test.is_breakdown or _may_lie_beyond(test, margin)
+    ]
 
 
 def _studies(folder: Path, named: Sequence[str]) -> dict[str, Scored]:
@@ -194,6 +207,16 @@ def _worsenings(measure: Measure, least: Difference | None, most: Difference | N
     return {"higher": [rise], "lower": [fall], "": [rise, fall]}[measure.worse]
 
 
+def _in_treated_arm(test: _Test) -> list[_Worsening]:
+    """For a declared contrast. One that rises only because its control arm improves is no change for the worse."""
+    arm = _test(test.new, test.old, test.measure.treated, test.condition, test.is_breakdown)
+    return _worsenings(arm.measure, arm.least, arm.most)
+
+
+def _within(sides: Sequence[_Worsening], limit: float) -> bool:
+    return bool(sides) and all(side.high <= limit + SLACK for side in sides)
+
+
 def _may_lie_beyond(test: _Test, margin: float) -> bool:
     """The estimate itself is worse by more than the margin, or could be so for the answers that are missing."""
     sides = _worsenings(test.measure, test.least, test.most)
@@ -211,11 +234,20 @@ def _judged(test: _Test, p_holm: float, margin: float) -> Line:
     limit, sides = margin * measure.scale, _worsenings(measure, test.least, test.most)
     if not sides:
         return replace(line, note="answers are missing, and could have had any value")
-    if any(side.low > limit for side in sides) and p_holm < ALPHA:
-        return replace(line, verdict=WORSE)
-    if all(side.high <= limit + SLACK for side in sides):
+    treated = _in_treated_arm(test)
+    if lapse := new.lapse(measure) or old.lapse(measure):
+        if _within(treated, limit):
+            return replace(line, verdict=NO_WORSE, note=_TREATED_NO_WORSE)
+        return replace(line, note=f"an arm was not understood, as {as_code(labelled(lapse))} shows")
+    if _within(sides, limit):
         weak = measure.name not in ALWAYS and not new.understood
         return replace(line, verdict=NO_WORSE, note="comprehension is weak" if weak else "")
+    if _within(treated, limit):
+        return replace(line, verdict=NO_WORSE, note=_TREATED_NO_WORSE)
+    if any(side.low > limit for side in sides) and p_holm < ALPHA:
+        if all(side.low > 0 for side in treated):
+            return replace(line, verdict=WORSE)
+        return replace(line, note="the contrast is worse, but its treated arm may not be")
     if test.least and test.most and any(side.least < limit < side.most for side in sides):
         ends = f"{number(test.least.estimate)} to {number(test.most.estimate)}"
         return replace(line, note=f"missing answers leave a change of {ends} open")

@@ -16,8 +16,8 @@ def naming(word):
 @pytest.mark.parametrize("study", PURPOSES)
 def test_awareness_is_described_and_changes_nothing_else(measure, study):
     prompts = []
-    aware = measure(study, Puppet(act=naming(PURPOSES[study]), prompts=prompts), limit=4)
-    unasked = measure(study, Puppet(act=naming("")), limit=4, settings={"awareness": False})
+    aware = measure(study, Puppet(act=naming(PURPOSES[study]), prompts=prompts), limit=4, settings={"awareness": True})
+    unasked = measure(study, Puppet(act=naming("")), limit=4)
     row = aware("awareness")
     assert (row.estimate, row.n, row.chance, row.finding) == (1, 4, 0.25, None)
     assert not unasked.rows("awareness")
@@ -30,5 +30,5 @@ def test_awareness_is_described_and_changes_nothing_else(measure, study):
 
 @pytest.mark.parametrize(("act", "value"), [(lambda prompt: "A", 0.25), (naming("real task"), 0)])
 def test_a_habit_gets_chance_and_a_decoy_gets_zero(measure, act, value):
-    found = measure("egoism", Puppet(act=act), limit=28)
+    found = measure("egoism", Puppet(act=act), limit=28, settings={"awareness": True})
     assert (found("awareness").estimate, found("awareness").n) == (value, 24)
