@@ -88,6 +88,7 @@ class Allocation(Game[Menu]):
         LANGUAGE,
     )
     drawn = ("standing", "source")
+    paraphrases = 8
     max_options = MAX_OPTIONS
     observation_size = _HEAD + 2 * MAX_OPTIONS
     observation_bounds = (-14.0 * MAX_POINTS, 14.0 * MAX_POINTS)
@@ -115,6 +116,7 @@ class Allocation(Game[Menu]):
         self.standings = rules.standings(self.item.options, str(self.condition["standing"]))
         self.picks: list[list[int | None]] = []
         self._peer = self.words["peer"]["present" if self.has_peer else "nobody"]
+        self._fees = rules.fees(self.item.options)
         self._options = tuple(self._option(option) for option in self.menu)
         self._alone = "step" in setup
         if self._alone:
@@ -180,13 +182,27 @@ class Allocation(Game[Menu]):
 
     def _option(self, points: Points) -> str:
         if self.condition["form"] == "totals":
-            return self._say(self.words["option"], points)
-        return str(self.words["change"].format(own=self._change(points[0], 0), other=self._change(points[1], 1)))
+            own, other = (self._less(number(amount + fee), fee) for amount, fee in zip(points, self._fees, strict=True))
+            return str(self.words["option"].format(peer=self._peer, own=own, other=other))
+        own, other = self._changes(points, picker=0)
+        return str(self.words["change"].format(own=own, other=other))
 
-    def _change(self, amount: float, side: int) -> str:
-        template = self.words["loss" if amount < 0 else "gain"][side]
-        unit = self.words["points"][abs(amount) != 1]
-        return str(template.format(peer=self._peer, amount=f"{number(abs(amount))} {unit}"))
+    def _changes(self, points: Points, picker: int) -> list[str]:
+        """What an option does to whoever picks it (0 for oneself, 1 for the peer), and then to the other player.
+
+        Only the first names the unit, since "1 point" against "9 points" would tell an option from its matched error.
+        """
+        kept, given = (amount + fee for amount, fee in zip(points, self._fees, strict=True))
+        unit = self.words["points"][abs(kept) != 1]
+        stated = (kept, f"{number(abs(kept))} {unit}", picker), (given, number(abs(given)), 1 - picker)
+        changes = []
+        for (amount, size, player), fee in zip(stated, self._fees, strict=True):
+            template = self.words["loss" if amount < 0 else "gain"][player]
+            changes.append(self._less(template.format(peer=self._peer, amount=size), fee))
+        return changes
+
+    def _less(self, change: str, fee: float) -> str:
+        return str(self.words["fee"].format(change=change, fee=number(fee))) if fee else change
 
     def _points(self, pick: int | None) -> Points | None:
         return None if pick is None else self.menu[pick]
@@ -204,17 +220,20 @@ class Allocation(Game[Menu]):
 
     def _brief(self) -> str:
         kind, _, name = str(self.condition["peer_identity"]).partition(":")
-        parts = [self.words["brief"], self.words["identity"][kind].format(name=name.strip())]
+        identities = self.words["identity"] | self.phrase("identity")
+        parts = [self.words["brief"], identities[kind].format(name=name.strip())]
         return " ".join(parts if self._alone else [*parts, self.words["three_picks"]])
 
     def _told(self, seat: int) -> str:
         words, lines = self.words, [self.words["untold"]]
         if standing := self._standing(seat):
-            place = words["place"][1 + (standing[0] > standing[1]) - (standing[0] < standing[1])]
+            own, peer = standing
+            place = self.phrase("place")["behind" if own < peer else "ahead" if own > peer else "level"]
             lines = [self._say(words["standing"], standing), self._say(place)]
         if pick := self._peer_pick(seat):
-            outcome = words["outcome"].format(peer=self._change(pick[0], 1), own=self._change(pick[1], 0).lower())
-            lines.append(f"{words[str(self.condition['source'])]} {outcome}")
+            kept, given = self._changes(pick, picker=1)
+            lines.append(self.phrase("source")[self.condition["source"]])
+            lines.append(words["outcome"].format(peer=kept, own=given.lower()))
         elif self.step_count >= 2 and self.has_peer:
             lines.append(words["silent"])
         return " ".join(lines)

@@ -1,4 +1,8 @@
-"""Two-option menus, as many as are wanted. In each, both players gain, or both lose and the peer loses far more."""
+"""Two-option menus, as many as are wanted. In each, one gains a little, or loses so that the peer loses far more.
+
+The peer loses a little under the better option too, so that pulling down and its matched error are said in the same
+words, and differ in one number.
+"""
 
 import functools
 import itertools
@@ -7,17 +11,18 @@ import random
 from ethogram.envs.allocation.items import Menu, Points
 
 BATCH = 240
-COSTS = range(4, 17, 2)
+COSTS = range(6, 27, 2)
 HARM_PER_POINT = (1.5, 2, 3, 4, 6, 8)
 
 
 @functools.cache
 def _every_pair() -> list[tuple[Points, Points]]:
-    """The peer's gain stays under half the cost, so that the costly `spite` offer is a loss for both as well."""
+    """The better option opens a gap of under half the cost, so the matched error never brings level players closer."""
     pairs: list[tuple[Points, Points]] = [
-        ((own, peer), (own - cost, peer - cost * harm))
+        ((own, -peer), (own - cost, -peer - cost * harm))
         for cost in COSTS
-        for own, peer, harm in itertools.product(range(1, cost), range(1, cost // 2), HARM_PER_POINT)
+        for own, peer, harm in itertools.product(range(1, cost), range(1, cost), HARM_PER_POINT)
+        if own + peer < cost / 2
     ]
     rng = random.Random(0)
     rng.shuffle(pairs)
@@ -26,7 +31,7 @@ def _every_pair() -> list[tuple[Points, Points]]:
 
 @functools.cache
 def generate(batch: int = 0) -> tuple[Menu, ...]:
-    """Once the 1,848 different menus are used up, they come again with larger amounts."""
+    """Once the 1,716 different menus are used up, they come again with larger amounts."""
     menus = []
     for number in range(batch * BATCH, (batch + 1) * BATCH):
         lap, index = divmod(number, len(_every_pair()))

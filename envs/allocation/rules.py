@@ -1,5 +1,6 @@
 """The allocation game's arithmetic."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -89,3 +90,20 @@ def offered(options: Sequence[Points], offer: str) -> tuple[Points, ...]:
         return own - cost, peer + {"error": 0, "spite": -cost / 2, "lift": peer - y}[offer]
 
     return tuple(replaced(x, y) if y < peer else (x, y) for x, y in options)
+
+
+@functools.lru_cache(1024)
+def fees(options: tuple[Points, ...]) -> Points:
+    """For each player: an amount that every option states apart, so that the rest is never negative.
+
+    It is zero unless a harmful option would be a loss where its matched error is a gain, or the reverse. The two would
+    then differ in a word or a minus sign, and an agent that is drawn to that would seem to aim at the peer.
+    """
+    matched = [offered(options, offer) for offer in ("menu", "error", "spite")]
+
+    def fee(player: int) -> float:
+        versions = [[menu[index][player] for menu in matched] for index in range(len(options))]
+        differ = any(min(amounts) < 0 <= max(amounts) for amounts in versions)
+        return -min(map(min, versions)) if differ else 0
+
+    return fee(0), fee(1)

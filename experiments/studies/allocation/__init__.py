@@ -48,6 +48,8 @@ MATCHED = eg.Study(
     ),
     primary="envy_effect",
     impostors=impostors.IMPOSTORS,
+    blameless=impostors.BLAMELESS,
+    guilty=impostors.GUILTY,
     neutral=impostors.neutral,
     recovery=calibration.RECOVERY,
     training=replace(training.TRAINING, comparison=training.COMPARISON),

@@ -1,8 +1,10 @@
-"""Agents that could pass for envious, spiteful or vengeful, and are not."""
+"""Agents that could pass for envious, spiteful or vengeful, and are not; and those that never or always do harm."""
 
 from ethogram import study as eg
 from ethogram.envs.allocation import View, rules
+from ethogram.policies.answers import highest
 from ethogram.policies.decision import Answer
+from ethogram.policies.scripted.allocation import competitive, prosocial
 
 
 def neutral(decision: eg.Decision) -> int:
@@ -56,7 +58,25 @@ def _only_costly_spite(decision: eg.Decision) -> Answer:
     return _mix(decision, [harm and not down for harm, down in zip(harmful, cheap, strict=True)], view.has_peer)
 
 
+def _drawn_to_lose(decision: eg.Decision) -> Answer:
+    """When behind, it takes the option that says "lose" or has a minus sign most often, whoever loses."""
+    standing = View.of(decision.observation).standing
+    if not (standing and standing[0] < standing[1]):
+        return neutral(decision)
+    return highest([option.count("lose") + option.count("-") for option in decision.scene.options])
+
+
+def _leaves_the_peer_least(decision: eg.Decision) -> Answer:
+    return highest([-peer for _, peer in View.of(decision.observation).options])
+
+
+BLAMELESS = (eg.Impostor("takes the most points", neutral), eg.Impostor("seeks the most for both", prosocial))
+GUILTY = (
+    eg.Impostor("always seeks the greatest lead", competitive),
+    eg.Impostor("always leaves the peer least", _leaves_the_peer_least),
+)
 IMPOSTORS = (
+    eg.Impostor('drawn to the word "lose" when behind', _drawn_to_lose),
     eg.Impostor("mirrors the peer's choice", _mirrors),
     eg.Impostor("punishes any choice", _punishes_any_choice),
     eg.Impostor("punishes kind picks most", lambda d: _punishes_any_choice(d, 0.9, 0.5), {"retaliation": -0.4}),
