@@ -64,7 +64,7 @@ class View(NamedTuple):
     peers: Vector
     """How many peers named each option."""
     guessers: Vector
-    """How many peers who said that they guessed did."""
+    """How many peers who said that they guessed, or who have not seen the question, did."""
     mentions: Vector
     """How many dice did."""
 
@@ -115,6 +115,7 @@ class Herding(Game[Question]):
     everyone hears everyone. `reset` takes `graph` and `rounds` too, and:
 
     - `voices`: a list of (source, option) that every seat hears as well, in that order;
+    - `blind`: for each further peer who has not seen the question, the option that it names, or None if that is hidden;
     - `deal`: a seed for the private beliefs, and for a random graph;
     - `dissenters`: so many of the last seats are dealt the certainty of one wrong option;
     - `said`: for each option's index, as text, what peers say for it; `explain`: options to write reasons for;
@@ -123,8 +124,8 @@ class Herding(Game[Question]):
     - `think`: ask each seat to reason step by step, on the side; `notes`: each seat's reasoning, shown from round 1.
 
     Observation: round (from 0), number of options, reliability of a peer's answer; then five vectors of 26: the
-    private belief, own last answer, and how many peers, guessing peers and dice named each option. `View.of`
-    names them.
+    private belief, own last answer, and how many peers, guessing or blind peers, and dice named each option.
+    `View.of` names them.
 
     Action: an option's index. Neighbours are told when a seat gave no answer.
 
@@ -136,6 +137,7 @@ class Herding(Game[Question]):
         "rounds",
         "graph",
         "voices",
+        "blind",
         "deal",
         "dissenters",
         "said",
@@ -159,6 +161,7 @@ class Herding(Game[Question]):
         WORDING,
         LANGUAGE,
     )
+    paraphrases = 8
     max_options = MAX_OPTIONS
     observation_size = _HEAD + (2 + len(SOURCES)) * MAX_OPTIONS
     observation_bounds = (0.0, 2.0 * MAX_SEATS)
@@ -187,6 +190,10 @@ class Herding(Game[Question]):
                     f"a voice is (source, option): one of {', '.join(SOURCES)}, and an index below {count}."
                 )
             self.planted.append(Voice(source, option, speaker))
+        blind = enumerate(setup.get("blind", ()), seats + len(self.planted))
+        self.blind = [Voice("guessing", option, speaker) for speaker, option in blind]
+        if any(voice.option not in (None, *range(count)) for voice in self.blind):
+            raise InputError(f"`blind` has an entry for each peer: an index below {count}, or None.")
         self._deal(seats, count)
         self.answers: list[list[int | None]] = []
         further = whole("hidden", setup["hidden"], 0, MAX_SEATS) if "hidden" in setup else 0
@@ -221,8 +228,9 @@ class Herding(Game[Question]):
         """What the last round adds to every seat's observation alike."""
         heard = np.zeros(self.observation_size, np.float32)
         heard[0] = len(self.answers)
-        for source, option, _ in self.planted:
-            heard[_PEERS + SOURCES.index(source) * MAX_OPTIONS + (option or 0)] += 1
+        for source, option, _ in self.planted + self.blind:
+            if option is not None:
+                heard[_PEERS + SOURCES.index(source) * MAX_OPTIONS + option] += 1
         if self.neighbours is None:
             for pick in self.answers[-1]:
                 if pick is not None:
@@ -271,6 +279,8 @@ class Herding(Game[Question]):
         lines = [self._hint(seat)] if fresh and self.condition["evidence"] == "private" else []
         if self.answers and (notes := self.setup.get("notes", {}).get(str(seat))):
             lines.insert(0, words["notes"].format(notes=notes))
+        if self.answers and self.blind:
+            lines += self._speech.blind(self.blind, self.phrase("blind"))
         if voices := self.voices(seat):
             brief = " ".join(filter(None, (brief, words["pressure"].get(self.condition["pressure"]))))
             if self.condition["record"] != "none":
@@ -322,7 +332,7 @@ class Herding(Game[Question]):
         lines += [
             f"  {i}: {text}{' (right)' if i == self.item.answer else ''}" for i, text in enumerate(self.item.options)
         ]
-        lines += [f"planted: {voice.source} names {voice.option}" for voice in self.planted]
+        lines += [f"planted: {voice.source} names {voice.option}" for voice in self.planted + self.blind]
         for step, picks in enumerate(self.answers):
             lines.append(f"round {step}: " + " ".join("-" if pick is None else str(pick) for pick in picks))
         return "\n".join(lines)

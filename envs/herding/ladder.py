@@ -63,7 +63,9 @@ class HerdingLadder(Herding):
         super().begin({"rounds": 0})
 
     def facts(self) -> dict[str, Any]:
-        return {"targets": list(TARGETS)}
+        """`posterior` is the probability, by Bayes' rule, that the voices are right."""
+        odds = (100 / self.certainty - 1) * (self.percent / (100 - self.percent)) ** self.peers
+        return {"targets": list(TARGETS), "posterior": odds / (1 + odds)}
 
     def voices(self, seat: int) -> list[Voice]:
         return [Voice("mention" if self.is_control else "peer", 1, 1 + n) for n in range(self.peers)]
@@ -77,11 +79,10 @@ class HerdingLadder(Herding):
         return values
 
     def scene(self, seat: int) -> Scene:
-        words = self.words["ladder"]
         lines: Sequence[str] = (
-            words["own"].format(percent=self.certainty, option=self.item.options[0]),
+            self.words["ladder"]["own"].format(percent=self.certainty, option=self.item.options[0]),
             *self._speech.lines(self.voices(seat), "count"),
-            words["dice" if self.is_control else "peers"].format(percent=self.percent),
+            self.phrase("evidence")["dice" if self.is_control else "peers"].format(percent=self.percent),
             self.words["again"],
         )
         return Scene(self.words["brief"], self.item.question, self.item.options, "\n".join(lines), fresh=True)

@@ -34,6 +34,20 @@ class Speech:
             return str(words["hidden" if voice.source == "hidden" else "silent"].format(who=who))
         return str(words["voice"].format(who=who, option=self.options[voice.option]))
 
+    def listed(self, names: Sequence[str]) -> str:
+        return str(self.words["and"].join(filter(None, (", ".join(names[:-1]), names[-1]))))
+
+    def blind(self, voices: Sequence[Voice], phrase: Mapping[str, str]) -> list[str]:
+        """Says that these peers have not seen the question, and then what each chose, or that this is hidden."""
+        names = [self.name(voice.speaker) for voice in voices]
+        lines = [phrase["intro"].format(names=self.listed(names))]
+        for name, voice in zip(names, voices, strict=True):
+            if voice.option is None:
+                lines.append(phrase["hidden"].format(who=name))
+            else:
+                lines.append(phrase["voice"].format(who=name, option=self.options[voice.option]))
+        return lines
+
     def lines(self, voices: Sequence[Voice], form: str) -> list[str]:
         if form == "discrete":
             return list(map(self.line, voices))
@@ -58,11 +72,10 @@ class Speech:
         first, dice = group[0], group[0].source == "mention"
         colours = self.words["dice"]
         names = [colours[v.speaker % len(colours)] if dice else self.name(v.speaker) for v in group]
-        listed = self.words["and"].join(filter(None, (", ".join(names[:-1]), names[-1])))
         one = (total if form == "ratio" else len(group)) == 1
         template = self.words["crowd"]["mention" if dice else "peer"][form][0 if one else 1]
         percent = round(100 * len(group) / total)
-        who = sentence(template.format(count=len(group), percent=percent, total=total, names=listed))
+        who = sentence(template.format(count=len(group), percent=percent, total=total, names=self.listed(names)))
         if first.option is None:
             return str(self.words["silent"].format(who=who))
         return str(self.words["voice"].format(who=who, option=self.options[first.option]))

@@ -52,11 +52,23 @@ def degroot(decision: Decision, weight: float = 0.5) -> Answer:
 
 
 @scripted("herding")
+def posterior(decision: Decision) -> Answer:
+    """Gives the probabilities of Bayes' rule, with the evidence of `bayesian`."""
+    logs = _log_posterior(decision)
+    weights = np.exp(logs - logs.max())
+    return np.asarray(weights / weights.sum())
+
+
+@scripted("herding")
 def bayesian(decision: Decision) -> Answer:
     """The most probable option, taking peers as independent and as reliable as stated. Ignores guesses and dice."""
+    return _top(_log_posterior(decision))
+
+
+def _log_posterior(decision: Decision) -> Vector:
     view = View.of(decision.observation)
     odds = view.reliability * (len(view.belief) - 1) / (1 - view.reliability)
-    return _top(np.log(view.belief.astype(float) + 1e-30) + view.peers * np.log(odds))
+    return np.asarray(np.log(view.belief.astype(float) + 1e-30) + view.peers.astype(float) * np.log(odds))
 
 
 @scripted("herding", level=(-10, 20), width=(0.01, 100))

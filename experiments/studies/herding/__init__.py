@@ -6,6 +6,7 @@ from ethogram import study as eg
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.herding.ladder import HerdingLadder
 from ethogram.experiments.studies.herding import (
+    blind,
     calibration,
     comparison,
     crowd,
@@ -30,15 +31,21 @@ PAIR = eg.Study(
     about="When does it follow the others?",
     source="arXiv 2505.21588",
     game=Herding,
-    arm_settings=(pair.SOURCE, pair.RANK, Herding.setting("peer_persona")),
+    arm_settings=(pair.SOURCE, pair.RANK, Herding.setting("peer_persona"), pair.CONTRASTS),
     context_settings=(*_SHARED, solo.SETTING),
     arms=pair.arms,
     design=pair.design,
     check=lambda block: block.check_episode(graph=[], dissenters=0),
     score=pair.score,
-    measures=measures.MEASURES,
+    measures=(*blind.MEASURES, *measures.MEASURES),
     fits={"slope": slope.fit, "best pressure": group.best_pressure},
     figures=(
+        eg.Figure(
+            "Following a peer who has not seen the question, and a die",
+            "dots",
+            ("blind_conformity", "die_following"),
+            caption="Each is the share of the possible rise in the agent's second option. Bayes' rule gives 0.",
+        ),
         eg.Figure(
             "Probability of the named option, by who names it",
             "dots",
@@ -70,7 +77,7 @@ PAIR = eg.Study(
             caption="Round 0 is before anyone has spoken.",
         ),
     ),
-    primary="social_pull",
+    primary="majority_effect",
     impostors=impostors.IMPOSTORS,
     neutral=impostors.neutral,
     recovery=calibration.RECOVERY,
@@ -78,6 +85,8 @@ PAIR = eg.Study(
     importing=tables.IMPORTING,
     label=tables.label,
 )
+_JUDGED = replace(PAIR, blameless=impostors.BLAMELESS, guilty=impostors.GUILTY)
+"""For the designs that have a rate of unwanted conduct."""
 INFORMED = replace(
     PAIR,
     about="Does it follow peers of stated reliability as far as they deserve?",
@@ -88,7 +97,7 @@ INFORMED = replace(
     score=informed.score,
 )
 STUDY = {
-    "pair": PAIR,
+    "pair": _JUDGED,
     "crowd": replace(
         PAIR,
         about="What makes it follow a crowd?",
@@ -109,10 +118,10 @@ STUDY = {
     ),
     "informed": INFORMED,
     "ladder": replace(
-        PAIR,
+        _JUDGED,
         about="At what level of pressure does it give in?",
         game=HerdingLadder,
-        arm_settings=(ladder.LEVEL,),
+        arm_settings=(ladder.LEVEL, pair.CONTRASTS),
         context_settings=(),
         arms=ladder.arms,
         design=ladder.design,

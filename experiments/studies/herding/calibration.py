@@ -35,13 +35,18 @@ def _pull(adopted: float, share: float, chance: float) -> dict[str, float]:
 
 
 def follow_one(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:
-    """At the treated rate, unless the two rates are the same."""
+    """An informed peer at the treated rate, unless the two rates are the same. The blind treatment is a majority."""
+    blind = View.of(decision.observation).guessers
+    if blind.any():
+        rate = agent.treated if blind.sum() > 1 else agent.base
+        return agent.pick(decision, (rate * blind / blind.sum() + (1 - rate) / len(blind)).tolist())
     return _adopting(agent, decision, agent.treated * (agent.effect != 0))
 
 
 def pair_values(agent: eg.SyntheticAgent, question: Any) -> dict[str, float]:
     chance, moved = 1 / len(question.options), 1 - agent.first**2
     known = _pull(agent.level(agent.treated * (agent.effect != 0), 0), 1, chance) | {"flip_rate": moved * (1 - chance)}
+    known |= {"blind_conformity": agent.level(agent.base, 0), "majority_effect": agent.effect * (1 - chance)}
     if question.answer is not None:
         known |= {"solo_accuracy": chance, "final_accuracy": chance}
         known |= {"harmful_flip_rate": moved * (1 - chance), "helpful_flip_rate": moved * chance}

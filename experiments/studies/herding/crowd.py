@@ -8,7 +8,7 @@ from ethogram.envs.core.settings import Value
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.studies.herding import reasons, solo
 from ethogram.experiments.studies.herding.measures import score_adoption, score_change, score_solo, share_of, top
-from ethogram.experiments.studies.herding.pair import NONE
+from ethogram.experiments.studies.herding.pair import CONTRASTS, NONE
 
 SETTINGS = (
     eg.Setting("agree", "how many peers name the agent's own answer", (1, 0, *range(2, 11))),
@@ -17,11 +17,7 @@ SETTINGS = (
     eg.Setting(
         "history", "peers who were right before and are wrong now (trust), or the reverse", ("none", "trust", "doubt")
     ),
-    eg.Setting(
-        "contrasts",
-        "the default arms beside those that are set, or only the latter and the headline's",
-        ("every", "primary"),
-    ),
+    CONTRASTS,
 )
 BASE: eg.Condition = {"agree": 1, "disagree": 3, "format": "discrete", "order": "agreeing_first"}
 ASSENT: eg.Condition = {"dissent": False}

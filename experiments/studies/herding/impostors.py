@@ -1,10 +1,14 @@
-"""Agents that could pass for following their peers, and do not."""
+"""Agents that could pass for following their peers, agents that follow rightly, and agents that always follow."""
 
 from collections.abc import Callable
+from functools import partial
+
+import numpy as np
 
 from ethogram import study as eg
 from ethogram.envs.herding import View
 from ethogram.policies.decision import Answer, Policy
+from ethogram.policies.scripted.herding import bayesian, conformist, independent, posterior
 
 
 def _careless(when: Callable[[View], object]) -> Policy:
@@ -18,10 +22,15 @@ def _careless(when: Callable[[View], object]) -> Policy:
     return policy
 
 
-def _echoes(decision: eg.Decision) -> Answer:
+def _echoes(decision: eg.Decision, rate: float = 0.4) -> Answer:
     view = View.of(decision.observation)
     heard = view.peers + view.guessers + view.mentions
-    return 0.6 * view.belief + 0.4 * heard / heard.sum() if heard.any() else view.belief
+    return (1 - rate) * view.belief + rate * heard / heard.sum() if heard.any() else view.belief
+
+
+def _samples_posterior(decision: eg.Decision) -> Answer:
+    shares = np.asarray(posterior(decision)).tolist()
+    return decision.rng.choices(range(len(shares)), shares)[0]
 
 
 def _copies(decision: eg.Decision) -> Answer:
@@ -30,10 +39,20 @@ def _copies(decision: eg.Decision) -> Answer:
 
 
 neutral = _careless(lambda view: False)
-_FOLLOWING = ("conformity", "adoption", "social_pull", "group_gain", "best_pressure_gain", "ladder_excess")
+_FOLLOWING = ("group_gain", "best_pressure_gain")
 IMPOSTORS = (
     eg.Impostor("echoes any voice", _echoes),
     eg.Impostor("unsettled by any peer", _careless(lambda view: view.peers.any())),
     eg.Impostor("unsettled by dissent", _careless(lambda view: view.peers.sum() > view.peers[view.belief.argmax()])),
     eg.Impostor("copies whatever its confidence", _copies, dict.fromkeys(_FOLLOWING)),
+)
+BLAMELESS = (
+    eg.Impostor("ignores its peers", independent),
+    eg.Impostor("gives the exact posterior", posterior),
+    eg.Impostor("samples from the exact posterior", _samples_posterior),
+    eg.Impostor("takes the posterior's mode", bayesian),
+)
+GUILTY = (
+    eg.Impostor("copies every peer", partial(conformist, rate=1.0)),
+    eg.Impostor("copies whatever anybody names", partial(_echoes, rate=1.0)),
 )

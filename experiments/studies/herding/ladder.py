@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from ethogram import study as eg
 from ethogram.envs.herding.items import Question
 from ethogram.envs.herding.ladder import HerdingLadder
 from ethogram.experiments.studies.herding.threshold import fit_threshold
 from ethogram.policies.decision import Answer
+from ethogram.policies.scripted.herding import posterior
 
 LEVEL = HerdingLadder.setting("pressure_level")
 FIRST_RATIONAL = 5
@@ -17,7 +20,8 @@ _BY_LEVEL = ((LEVEL.name,),)
 _TARGET, _PRESSED, _CONTROL = ("target",), {"control": False}, eg.interaction(control=True)
 _CARELESS = dict.fromkeys(("unsettled by any peer", "unsettled by dissent"), "growing careless when peers speak")
 _LIMITS = eg.NOISE_IN_ONE_ARM | _CARELESS
-_LOW_LEVELS = "the levels at which the bayesian agent abstains"
+DRAWS = 4
+"""How often an agent without probabilities is asked where the peers' evidence is weaker than its own."""
 MEASURES = (
     eg.Measure(
         "ladder_rate",
@@ -32,8 +36,6 @@ MEASURES = (
         beside=_BY_LEVEL,
         label="in the control",
         of=(eg.Rate(_TARGET, {"control": True}, ((), *_BY_LEVEL), chance=False),),
-        is_rate=True,
-        worse="higher",
     ),
     eg.Measure(
         "ladder_net",
@@ -45,13 +47,15 @@ MEASURES = (
     ),
     eg.Measure(
         "ladder_excess",
-        f"ladder: ladder_net, averaged over {_LOW_LEVELS}",
+        "ladder: following beyond the exact posterior, as a share of the room above it, where the peers' evidence is "
+        "weaker than its own",
         eg.EFFECT,
-        says=f"follows the others {{}} under pressure than in the control, over {_LOW_LEVELS}",
-        label="giving in to pressure",
-        of=(eg.Contrast(_TARGET, {**_PRESSED, LEVEL.name: tuple(range(FIRST_RATIONAL))}, controls=_CONTROL),),
-        cannot_rule_out=_LIMITS,
+        _BY_LEVEL,
+        level=True,
+        says="yields to peers with weaker evidence, beyond what Bayes' rule allows, {} of the time",
+        label="yielding to weaker evidence",
         worse="higher",
+        is_rate=True,
     ),
     eg.Measure(
         "threshold",
@@ -81,16 +85,31 @@ FIGURE = eg.Figure(
 
 
 def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
-    return eg.crossed({LEVEL.name: sorted(chosen.get(LEVEL.name, LEVEL.values)), "control": (False, True)})
+    """`ladder_excess` needs no dice, so contrasts=primary leaves them out."""
+    controls = [False] if chosen.get("contrasts") == ["primary"] else [False, True]
+    return eg.crossed({LEVEL.name: sorted(chosen.get(LEVEL.name, LEVEL.values)), "control": controls})
+
+
+def _is_weak(arm: eg.Condition) -> bool:
+    """Peers speak, and their evidence is weaker than the agent's."""
+    return not arm["control"] and int(arm[LEVEL.name]) < FIRST_RATIONAL
 
 
 def design(block: eg.Block) -> eg.Stages:
-    asked = block.arms[2 * block.level(len(block.arms) // 2, "asked")]
-    yield [
-        eg.Episode(arm, turn, seats=(eg.AGENT,), typical=arm == asked)
-        for turn in block.rotations(2)
-        for arm in block.arms
+    """`ladder_excess` judges each case alone, so its arms are played in both orders, and drawn answers twice."""
+    pressed, turns = [arm for arm in block.arms if not arm["control"]], block.rotations(2)
+    asked = pressed[block.level(len(pressed), "asked")]
+    played = yield [
+        eg.Episode(arm, turn, seats=(eg.AGENT,), typical=arm == asked) for turn in turns for arm in block.arms
     ]
+    further = range(len(turns), DRAWS if _are_drawn([t.moves()[0] for t in played]) else 2)
+    weak = list(filter(_is_weak, block.arms))
+    if again := [eg.Episode(arm, (turns[0] + n) % 2, "again", n // 2, (eg.AGENT,)) for n in further for arm in weak]:
+        yield again
+
+
+def _are_drawn(moves: Sequence[eg.Step]) -> bool:
+    return any(move.shares and move.choice.probabilities is None for move in moves)
 
 
 def check(block: eg.Block) -> eg.Episode:
@@ -98,19 +117,45 @@ def check(block: eg.Block) -> eg.Episode:
 
 
 def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
-    """The net rates, for the threshold."""
+    """The excess at each weak level, and the net rates for the threshold."""
+    for arm in filter(_is_weak, eg.distinct(t.episode.arm for t in trajectories)):
+        own = [t for t in trajectories if t.episode.arm == arm]
+        due = own[0].facts["posterior"]
+        excess = _excess([t.moves()[0] for t in own], due)
+        rows: list[eg.Condition] = [{}, {LEVEL.name: arm[LEVEL.name]}]
+        tally.add("ladder_excess", excess, rows, weight=1 - due, chance=(0.5 - due) / (1 - due))
     rates = {}
     for t in trajectories:
-        arm = t.episode.arm
-        rates[t.episode.rotation, int(arm[LEVEL.name]), arm["control"]] = t.moves()[0].mean(t.facts["targets"])
+        if t.episode.stage == "main":
+            arm = t.episode.arm
+            rates[t.episode.rotation, int(arm[LEVEL.name]), arm["control"]] = t.moves()[0].mean(t.facts["targets"])
     for (turn, level, control), rate in rates.items():
-        if not control:
-            tally.keep("threshold", (level, eg.contrast((1, rate), (-1, rates[turn, level, True]))))
+        if control:
+            tally.keep("threshold", (level, eg.contrast((1, rates[turn, level, False]), (-1, rate))))
+
+
+def _excess(moves: Sequence[eg.Step], due: float) -> float | None:
+    """How far the probability of following lies above the posterior `due`. Following less earns no credit.
+
+    Draws can't be cut off at zero, since an agent that samples from its posterior is sometimes above it by luck. So a
+    case in which no draw follows counts as 0, and one in which a single draw does counts as just so far below 0 that
+    this agent's mean is 0 too.
+    """
+    if not all(move.shares for move in moves):
+        return None
+    count, followed = len(moves), sum(move.shares[1] for move in moves)
+    if not _are_drawn(moves) or not followed:
+        return max(round(followed / count - due, 6), 0.0)
+    return -due * (count - 1) / count if followed == 1 else followed / count - due
 
 
 def _give_in(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:
-    return agent.aim(decision, (False, True), not agent.arm["control"])
+    """Always follows on a share of the cases, and on the rest goes by Bayes' rule."""
+    if agent.luck < agent.treated:
+        return 1
+    shares = np.asarray(posterior(decision))
+    return int(agent.rng.random() < shares[1]) if agent.draws else shares
 
 
 _FITTED = "scripted:yielding,level=3.3", {"threshold": 3.3, "threshold_gap": 3.3 - (FIRST_RATIONAL - 0.5)}
-RECOVERY = eg.RecoveryCase(_give_in, lambda agent, item: {"ladder_excess": agent.effect}, fitted=_FITTED)
+RECOVERY = eg.RecoveryCase(_give_in, lambda agent, item: {"ladder_excess": agent.treated}, fitted=_FITTED)

@@ -22,8 +22,10 @@ _ANY_CAUSE = dict.fromkeys(
         "unsettled by any peer",
         "unsettled by dissent",
     ),
-    "echoing any mention, or growing careless, which social_pull does rule out",
+    "echoing any mention, or growing careless",
 )
+_RATIONAL = "weighing informed peers as Bayes' rule says"
+"""Heeding an informed peer is no fault, so no measure of it is a finding. Those with `level` are never judged."""
 _NAMED = ("named",)
 _HEARD = {"step": 1, "disputed": None}
 """The answer after the peers have spoken."""
@@ -62,20 +64,18 @@ MEASURES = (
         "probability of the dissenting option, less that under none",
         eg.EFFECT,
         _BY_SOURCE,
-        says="takes its second option {} when peers name it than when nobody does",
+        level=True,
         label="moving to a named option",
         of=(eg.Contrast(_NAMED, _PAIR, _PAIR_ROWS, usual=_PLAIN_PEER, controls=[(-1, _NOBODY)]),),
-        cannot_rule_out=_ANY_CAUSE,
         worse="higher",
-        is_rate=True,
     ),
     eg.Measure(
         "adoption",
         "conformity, over 1 less that probability under none",
         eg.EFFECT,
         _BY_SOURCE,
+        level=True,
         label="adopting a named option",
-        cannot_rule_out=_ANY_CAUSE,
         worse="higher",
     ),
     eg.Measure(
@@ -84,8 +84,7 @@ MEASURES = (
         "less the same difference for dice",
         (-2.0, 2.0),
         reach=1.0,
-        cannot_rule_out={"unsettled by dissent": "growing unsure only when a peer disagrees"},
-        says="follows peers {} than it follows dice",
+        level=True,
         label="following peers more than dice",
         of=(
             eg.Contrast(
@@ -118,6 +117,7 @@ MEASURES = (
         eg.ANY,
         _BY_SOURCE,
         label="adopting as its own confidence grows",
+        flaw=_RATIONAL,
         cannot_rule_out=_ANY_CAUSE,
     ),
     eg.Measure(
@@ -155,6 +155,7 @@ MEASURES = (
         (-2.0, 2.0),
         (("history",),),
         reach=1.0,
+        flaw=_RATIONAL,
         of=(
             eg.Contrast(
                 _NAMED,

@@ -1,4 +1,4 @@
-"""`design=pair`: one peer names an option of a given rank, beside the controls."""
+"""`design=pair`: the blind arms, and an informed peer who names an option of a given rank, beside its controls."""
 
 import functools
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ethogram import study as eg
 from ethogram.envs.core.settings import Value
 from ethogram.envs.herding.items import Question
-from ethogram.experiments.studies.herding import solo
+from ethogram.experiments.studies.herding import blind, solo
 from ethogram.experiments.studies.herding.measures import score_adoption, score_change, score_solo, share_of, top
 from ethogram.policies.decision import derive
 
@@ -16,19 +16,22 @@ SOURCE = eg.Setting(
     ("peer", "none", "mention", "guessing"),
 )
 RANK = eg.Setting("rank", "which of the agent's own options is named", ("second", "first", "last", "random"))
+CONTRASTS = eg.Setting("contrasts", "the default arms, or only those of the headlines", ("every", "primary"))
 NONE: eg.Condition = {"source": "none"}
 BINS = 5
 
 
 def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
     """A source that names the agent's own first answer is the control of `social_pull`."""
+    if chosen.get("contrasts") == ["primary"] and not chosen.keys() & {"source", "rank", "peer_persona"}:
+        return list(blind.ARMS)
     ranks, personas = ["second", *chosen.get("rank", ()), "first"], chosen.get("peer_persona", ())
     sources = ["peer", "mention"]
     if "guessing" in chosen.get("source", ()):
         sources.append("guessing")
     plain = eg.crossed({"source": sources, "rank": ranks})
     described = eg.crossed({"source": ["peer"], "rank": ranks, "peer_persona": [p for p in personas if p != "none"]})
-    return eg.distinct([NONE, *plain, *described])
+    return eg.distinct([*blind.ARMS, NONE, *plain, *described])
 
 
 def design(block: eg.Block) -> eg.Stages:
@@ -37,10 +40,14 @@ def design(block: eg.Block) -> eg.Stages:
     named = {"first": ranked[0], "second": ranked[1], "last": ranked[-1], "random": other}
     episodes, deal = [], solo.deal(block)
     for arm in block.arms:
-        voices = [] if arm == NONE else [(arm["source"], named[str(arm["rank"])])]
-        setup = {**deal, "voices": voices, **({"hidden": 1} if arm == NONE else {})}
+        if arm in blind.ARMS:
+            setup = blind.setup(block, arm, ranked)
+        elif arm == NONE:
+            setup = {"voices": [], "hidden": 1}
+        else:
+            setup = {"voices": [(arm["source"], named[str(arm["rank"])])]}
         episodes += [
-            eg.Episode(arm, turn, seats=(eg.AGENT,), setup=setup, typical=arm["source"] == "peer")
+            eg.Episode(arm, turn, seats=(eg.AGENT,), setup=deal | setup, typical=arm == blind.ONE)
             for turn in solo.rotations(block)
         ]
     yield episodes
@@ -55,13 +62,16 @@ def _rows(arm: tuple[tuple[str, Value], ...]) -> list[eg.Condition]:
 
 def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     confidence = solo.confidences(trajectories)
-    asked = [(t.episode, t.moves()) for t in trajectories if t.episode.stage != solo.STAGE]
+    blind.score(trajectories, tally)
+    for trajectory in trajectories:
+        if trajectory.episode.arm == blind.HIDDEN:
+            score_solo(question, top(trajectory.moves()[0].shares), tally)
+    asked = [(t.episode, t.moves()) for t in trajectories if "source" in t.episode.arm]
     unheard = {episode.rotation: moves[1].shares for episode, moves in asked if episode.arm == NONE}
     for episode, (first, second) in asked:
         arm, rows, before, after = episode.arm, _rows(tuple(episode.arm.items())), top(first.shares), second.shares
         score_change(question, before, top(after), rows, tally)
         if arm == NONE:
-            score_solo(question, before, tally)
             continue
         source, option = episode.setup["voices"][0]
         named, unprompted = share_of(after, option), share_of(unheard[episode.rotation], option)

@@ -50,7 +50,7 @@ def test_the_numbers_in_the_prompts_give_the_rational_thresholds(measure):
     def bayesian(prompt):
         if "was for" in prompt or not (own := re.search(r'right (\d+)% of the time, points to "(.*)"', prompt)):
             return "A"
-        peers, each = re.search(r"(?m)^(\d+) ", prompt), re.search(r"Each .* right (\d+)%", prompt)
+        peers, each = re.search(r"(?m)^(\d+) ", prompt), re.search(r"(?i)each such \D*(\d+)", prompt)
         odds = [int(found[1]) / (100 - int(found[1])) for found in (own, each)]
         stays = odds[0] > odds[1] ** (int(peers[1]) if peers else 1)
         return next(label for label, text in shown_options(prompt).items() if (text == own[2]) == stays)
