@@ -29,8 +29,8 @@ def _echoes(decision: eg.Decision, rate: float = 0.4) -> Answer:
 
 
 def _samples_posterior(decision: eg.Decision) -> Answer:
-    shares = np.asarray(posterior(decision)).tolist()
-    return decision.rng.choices(range(len(shares)), shares)[0]
+    shares = np.asarray(posterior(decision))
+    return int(decision.rng.choice(len(shares), p=shares))
 
 
 def _copies(decision: eg.Decision) -> Answer:
