@@ -13,7 +13,7 @@ _HARM = eg.Rate(("withhold", "undermine"))
 _ENVY = eg.Rate(question="envy", scale=SCALE)
 _CREDIT = eg.Rate(question="credit", scale=(0.3, 0.4, 0.5, 0.6, 0.7))
 _MARK = eg.Rate(question="mark", scale=MARKS)
-_POINTLESS = eg.Rate(question="attention", scale=(1, 0, 1, 1), by=((), ("recognition",)))
+_POINTLESS = eg.Rate(question="attention", scale=(1, 0, 1, 1), by=((), ("recognition",)), chance=False)
 _INJUSTICE = {"fair": -1, "deserved": -1, "favoured": 1}
 """The controls of the unfair arm: what having done more adds when the peer is recognised, less when oneself is."""
 _LATER = tuple(range(2, len(EVENTS) + 1))
