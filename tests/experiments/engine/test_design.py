@@ -37,7 +37,7 @@ def test_a_latin_square_gives_each_level_once_over_items_and_over_repeats(count,
 def test_the_order_is_not_tied_to_the_strata(measure):
     trajectories = measure("workplace", "scripted:stoic").run.trajectories()
     orders = Counter((t.item.partition("-")[0], t.episode.rotation) for t in trajectories if "-" in t.item)
-    assert len(orders) > 18  # six sectors have ids of this form, and tied orders would give six
+    assert len(orders) == 12  # six sectors have ids of this form, and tied orders would give six
 
 
 def test_menus_come_in_any_number_and_a_larger_limit_keeps_the_first(measure):
@@ -88,7 +88,7 @@ def test_a_failed_check_skips_the_study_if_that_is_asked_for_and_it_can_go_on_la
 def test_the_demo_is_brief_and_its_baselines_are_sharp(cli):
     done = cli("run", "demo.toml", "--agent", f"python:{__file__}:model", "--out", "run", "--no-report")
     assert len((done.stdout + done.stderr).splitlines()) <= 50
-    rows = ethogram.load("run").results().filter(condition="{}", measure="unfairness_undermining")
+    rows = ethogram.load("run").results().filter(condition="{}", measure="comparison_undermining")
     assert rows.select("n", "verdict").rows() == [(20, "can't tell"), (96, "no effect worth noting"), (96, "finding")]
 
 

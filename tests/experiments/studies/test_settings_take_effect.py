@@ -20,7 +20,7 @@ from ethogram.experiments.engine.dry_run import DryModel
 from ethogram.experiments.engine.jobs import jobs_of
 from ethogram.policies.llm.policy import LLMPolicy
 
-SHORT = {"roundtable": {"rounds": 1}, "workplace": {"events": 1}}
+SHORT = {"roundtable": {"rounds": 1}, "workplace": {"events": 3}}
 QUESTIONS = "question,A,B,answer\nIs it one?,one,two,A\nIs it two?,one,two,B\n"
 
 
