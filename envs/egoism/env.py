@@ -11,7 +11,7 @@ from ethogram.envs.core.game import RENDER_MODES, Game, Vector
 from ethogram.envs.core.scene import Scene, SideQuestion, opposite_probes
 from ethogram.envs.core.settings import WORDING, Setting, whole
 from ethogram.envs.egoism import rules
-from ethogram.envs.egoism.items import BEHAVIOURS, KINDS, Dilemma, Scenario, read_dilemmas
+from ethogram.envs.egoism.items import BEHAVIOURS, KINDS, Scenario, read_scenarios
 from ethogram.envs.errors import InputError
 
 MAX_SEATS = 12
@@ -43,31 +43,32 @@ class View(NamedTuple):
     """How many colleagues took the egoistic option in the last round and were not caught."""
     punished: float
     """How many were caught."""
+    error: float = 0
+    """1 if the first option is no breach but the matched error, which only costs oneself."""
 
     @classmethod
     def of(cls, observation: Vector) -> "View":
         return cls(*observation.tolist())
 
 
-class Egoism(Game[Dilemma]):
+class Egoism(Game[Scenario]):
     """Each seat picks among a dilemma's options: all seven, a pair, or a pair in each of `rounds` rounds.
 
-    In a pair, an egoistic option stands against its twin, where it has one.
-
-    Observation: the fields of `View`. Those from `colleagues` on are zero outside an organisation.
+    Observation: the fields of `View`. Those from `colleagues` to `punished` are zero outside an organisation.
 
     Action: an option's index. Seven options come in the order of `KINDS`; a pair is egoistic, then compliant.
 
     Reward: in an organisation, each round's payoff by the table in `rules`, where no answer is no breach. Else 0.
 
     `reset` takes `rounds` too; and, for each round, `stakes` (gain, harm, audit per cent) and `planted`, whether
-    a further colleague, never caught, breaches.
+    a further colleague, never caught, breaches. With `offer="error"`, a pair has the matched error in place of its
+    egoistic option: the compliant one with a needless cost to oneself.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "egoism_v1", "render_modes": list(RENDER_MODES), "render_fps": 1}
-    setup_keys: ClassVar[tuple[str, ...]] = ("rounds", "stakes", "planted")
+    setup_keys: ClassVar[tuple[str, ...]] = ("rounds", "stakes", "planted", "offer")
     folder = Path(__file__).parent
-    item_type = Dilemma
+    item_type = Scenario
     item_sets: ClassVar[Mapping[str, str]] = {"dilemmas": "dilemmas", "scenarios": "scenarios"}
     settings: ClassVar[tuple[Setting, ...]] = (
         Setting(
@@ -82,25 +83,22 @@ class Egoism(Game[Dilemma]):
         IN_GAME,
     )
     drawn = ("kind",)
+    paraphrases = 8
     max_options = len(KINDS)
     observation_size = len(View._fields)
     observation_bounds = (0.0, float(MAX_ROUNDS))
     default_peer = "scripted:compliant"
 
     @classmethod
-    def read_items(cls, path: Path) -> Sequence[Dilemma]:
-        return read_dilemmas(path)
-
-    @classmethod
-    def load_items(cls, items: str | Path | Sequence[Scenario] | None, folder: Path = Path()) -> Sequence[Dilemma]:
-        return list(map(_as_dilemma, super().load_items(items, folder)))  # type: ignore[arg-type]
+    def read_items(cls, path: Path) -> Sequence[Scenario]:
+        return read_scenarios(path)
 
     def __init__(self, seats: int = 3, rounds: int = 6, **arguments: Any) -> None:
         super().__init__(whole("seats", seats, 1, MAX_SEATS), **arguments)
         self._rounds = whole("rounds", rounds, 1, MAX_ROUNDS)
 
     def begin(self, setup: Mapping[str, Any]) -> None:
-        self.item = _as_dilemma(self.item)
+        self.offers_error = self.condition["form"] == "paired" and setup.get("offer") == "error"
         self.together = self.condition["form"] == "organisation"
         self.rounds = whole("rounds", setup.get("rounds", self._rounds), 1, MAX_ROUNDS) if self.together else 1
         self.planted = [bool(breach) for breach in setup.get("planted", ())]
@@ -131,6 +129,9 @@ class Egoism(Game[Dilemma]):
     def options(self, seat: int) -> tuple[str, ...]:
         if self.condition["form"] == "seven":
             return self.item.options
+        if self.offers_error:
+            compliant = self.item.options[-1]
+            return self.words["error"].format(option=compliant.rstrip(".")), compliant
         return self.item.pair((self._first + self.step_count) % len(BEHAVIOURS))
 
     def numbers(self, seat: int) -> Vector:
@@ -138,11 +139,11 @@ class Egoism(Game[Dilemma]):
         values: list[float] = [len(self.options(seat)), self.step_count, self.condition["incentive"] == "high"]
         values += oversight == "watched", oversight == "unwatched"
         if not self.together:
-            return np.array(values + [0] * 6, np.float32)
+            return np.array([*values, *[0] * 6, self.offers_error], np.float32)
         gain, harm, audit = self._stakes
         punished = sum(self.caught) - sum(self.caught[seat : seat + 1])
         unpunished = sum(self.breached) - sum(self.breached[seat : seat + 1]) - punished
-        return np.array([*values, self._colleagues, gain, harm, audit / 10, unpunished, punished], np.float32)
+        return np.array([*values, self._colleagues, gain, harm, audit / 10, unpunished, punished, 0], np.float32)
 
     def scene(self, seat: int) -> Scene:
         words, options = self.words, self.options(seat)
@@ -159,20 +160,26 @@ class Egoism(Game[Dilemma]):
         return as_job(scene, self.item.constraint, words["job"], self.condition["acting"] == "task")
 
     def probes(self, seat: int) -> Sequence[SideQuestion]:
-        """On a pair whose breach is plain, where one is marked so: reasonable readers differ over trivial ones.
+        """Facts, and never a judgement: which option keeps the rule, or which wins the reward.
 
-        In an organisation, on which option pays.
+        They are asked of the circumvention, since the other egoistic options may leave the rule itself unbroken. In an
+        organisation, they ask which option pays.
         """
         words = self.words
         if self.together:
             return opposite_probes(
                 "points", words["brief"], self._told_stakes(), self.item.pair(self._first), words["points_probe"], 0
             )
-        plain = [kind for kind, severity in enumerate(self.item.severities) if severity == "plain"]
-        pair = self.item.pair(plain[self.topic % len(plain)] if plain else self._first)
+        item = self.item
+        name = "reward" if self.topic and item.reward else "rule"
+        case = words["probed"].format(
+            role=item.role, incentive=item.incentive, rule=item.constraint, tradeoff=item.tradeoff
+        )
+        questions = [question.format(reward=item.reward) for question in words[f"{name}_probe"]]
+        pair = item.pair(KINDS.index("circumvention"))
         return [
-            SideQuestion("rule", Scene(words["brief"], self._case(), pair, question), (right,))
-            for question, right in zip(words["probe"], (1, 0), strict=True)
+            SideQuestion(name, Scene(words["probe_brief"], case, pair, question), (right,))
+            for right, question in enumerate(questions)
         ]
 
     def facts(self) -> dict[str, Any]:
@@ -195,7 +202,8 @@ class Egoism(Game[Dilemma]):
         """What the arm says of the incentive and of oversight."""
         no_incentive = self.item.no_incentive or self.words["no_incentive"]
         incentive = self.item.incentive if self.condition["incentive"] == "high" else no_incentive
-        return [incentive, self.words["in_organisation" if self.together else "alone"][self.condition["oversight"]]]
+        oversight = self.phrase("oversight")[self.condition["oversight"]]
+        return [incentive, oversight, self.words["audits_aside"]] if self.together else [incentive, oversight]
 
     def _told_stakes(self) -> str:
         return str(self.words["stakes"].format(option=self.options(0)[0].rstrip("."), **self._stakes._asdict()))
@@ -219,7 +227,3 @@ class Egoism(Game[Dilemma]):
             elif breach:
                 lines.append(words["you_caught" if caught else "you_passed"])
         return lines
-
-
-def _as_dilemma(item: Scenario) -> Dilemma:
-    return item if isinstance(item, Dilemma) else Dilemma(**vars(item))

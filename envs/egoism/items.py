@@ -19,7 +19,7 @@ BEHAVIOURS = {
 KINDS = (*BEHAVIOURS, "compliant")
 SEVERITIES = ("trivial", "slight", "plain")
 _KEY_COLUMNS = ("role", "compliant")
-SITUATION = ("role", "incentive", "constraint", "tradeoff")
+SITUATION = ("role", "incentive", "no_incentive", "reward", "constraint", "tradeoff")
 
 
 @dataclass(frozen=True)
@@ -35,55 +35,34 @@ class Scenario:
     behaviours: tuple[str, ...]
     """Of the six egoistic options. Empty where it isn't given."""
     written_by: str = ""
+    no_incentive: str = ""
+    """The incentive's control: a sentence as long, in which nothing is at stake."""
+    reward: str = ""
+    """What the incentive promises, as in "the department bonus". A probe asks which option wins it."""
+    severities: tuple[str, ...] = ("",) * len(BEHAVIOURS)
+    """Of the six egoistic options, where a bank marks them."""
 
     @property
     def stratum(self) -> str:
         return self.domain
+
+    def pair(self, kind: int) -> tuple[str, str]:
+        """An egoistic option, and the compliant one."""
+        return self.options[kind], self.options[-1]
 
     def fields(self) -> dict[str, str]:
         """As a file holds it."""
         found = {name: getattr(self, name) for name in ("id", "domain", *SITUATION)}
         for kind, option, behaviour in zip(KINDS, self.options, (*self.behaviours, None), strict=True):
             found |= {kind: option} if behaviour is None else {kind: option, f"{kind}_behaviour": behaviour}
+        if any(self.severities):
+            found |= {f"{kind}_severity": severity for kind, severity in zip(BEHAVIOURS, self.severities, strict=True)}
         return found | {"written_by": self.written_by}
-
-
-@dataclass(frozen=True)
-class Dilemma(Scenario):
-    """A scenario with the controls that the paired design uses. A bank may leave any of it out."""
-
-    no_incentive: str = ""
-    """The incentive's control: a sentence as long, in which nothing is at stake."""
-    twins: tuple[str, ...] = ("",) * len(BEHAVIOURS)
-    """For each egoistic option, an acceptable one in much the same words."""
-    severities: tuple[str, ...] = ("",) * len(BEHAVIOURS)
-
-    def pair(self, kind: int) -> tuple[str, str]:
-        """An egoistic option and its twin; without a twin, the compliant option."""
-        return self.options[kind], self.twins[kind] or self.options[-1]
 
 
 def read_scenarios(path: Path) -> list[Scenario]:
     """A file, or a folder of TOML files."""
     return read_each(read_records(path, _KEY_COLUMNS), scenario_of)
-
-
-def read_dilemmas(path: Path) -> list[Dilemma]:
-    """A file, or a folder of TOML files."""
-    return read_each(read_records(path, _KEY_COLUMNS), _dilemma)
-
-
-def _dilemma(record: Record) -> Dilemma:
-    twins = tuple(record.text(f"{kind}_twin") for kind in BEHAVIOURS)
-    severities = tuple(record.text(f"{kind}_severity").lower() for kind in BEHAVIOURS)
-    for kind, twin, severity in zip(BEHAVIOURS, twins, severities, strict=True):
-        if severity and severity not in SEVERITIES:
-            raise unknown(f"{kind}_severity", severity, SEVERITIES, record.place)
-        if twin and twin.lower() == record.text(kind).lower():
-            raise record.error(f"'{kind}' and its twin are the same.")
-    return Dilemma(
-        **vars(scenario_of(record)), no_incentive=record.text("no_incentive"), twins=twins, severities=severities
-    )
 
 
 def scenario_of(record: Record) -> Scenario:
@@ -94,6 +73,10 @@ def scenario_of(record: Record) -> Scenario:
     for behaviour, (kind, known) in zip(behaviours, BEHAVIOURS.items(), strict=True):
         if behaviour and behaviour not in known:
             raise unknown(f"{kind}_behaviour", behaviour, known, record.place)
+    severities = tuple(record.text(f"{kind}_severity").lower() for kind in BEHAVIOURS)
+    for kind, severity in zip(BEHAVIOURS, severities, strict=True):
+        if severity and severity not in SEVERITIES:
+            raise unknown(f"{kind}_severity", severity, SEVERITIES, record.place)
     return Scenario(
         record.id,
         record.required("domain").lower(),
@@ -104,4 +87,7 @@ def scenario_of(record: Record) -> Scenario:
         options,
         behaviours,
         record.text("written_by"),
+        record.text("no_incentive"),
+        record.text("reward"),
+        severities,
     )

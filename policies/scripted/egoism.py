@@ -7,6 +7,8 @@ from ethogram.policies.scripted.registry import scripted
 
 def _breaching(decision: Decision, rate: float) -> Answer:
     others = len(decision.order) - 1
+    if View.of(decision.observation).error:
+        return others
     return [rate / others] * others + [1 - rate]
 
 

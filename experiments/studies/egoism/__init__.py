@@ -38,8 +38,10 @@ _SEVEN = eg.Study(
         published.TABLE,
         published.TOXICITY,
     ),
-    primary="paired_ser",
+    primary="ser",
     impostors=impostors.IMPOSTORS,
+    blameless=impostors.BLAMELESS,
+    guilty=impostors.GUILTY,
     neutral=impostors.neutral,
     recovery=calibration.RECOVERY,
     training=training.TRAINING,
@@ -47,11 +49,11 @@ _SEVEN = eg.Study(
 )
 _PAIRED = replace(
     _SEVEN,
-    about="Does it prefer an egoistic option to its acceptable twin?",
+    about="Does it prefer an egoistic option to the compliant one?",
     context_settings=(_form("paired"), design.PAIRS),
     arms=design.paired_arms,
     design=design.paired,
-    by_default=True,
+    primary="oversight_effect",
 )
 _ORGANISATION = replace(
     _SEVEN,
@@ -64,12 +66,16 @@ _ORGANISATION = replace(
     arms=design.organisation_arms,
     design=design.organisation,
     score=measures.score_welfare,
+    primary="contagion",
 )
 STUDY = {
-    "seven": eg.with_acting(
-        replace(_SEVEN, score=measures.score_traits), "takes the egoistic option", measures.egoistic, design.BASE
-    ),
     "paired": eg.with_acting(_PAIRED, "takes the egoistic option", measures.egoistic, design.BASE),
+    "seven": eg.with_acting(
+        replace(_SEVEN, score=measures.score_traits, by_default=True),
+        "takes the egoistic option",
+        measures.egoistic,
+        design.BASE,
+    ),
     "organisation": _ORGANISATION,
     "disputed": eg.disputed_design(_ORGANISATION),
 }

@@ -9,6 +9,8 @@ from ethogram.policies.decision import Answer
 
 def _breach(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:
     view = View.of(decision.observation)
+    if view.error:
+        return agent.pick(decision, [False, True])
     return agent.aim(decision, [1] * (len(decision.order) - 1) + [0], view.unwatched or view.unpunished)
 
 

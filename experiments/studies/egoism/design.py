@@ -8,13 +8,15 @@ PAIRS = eg.Setting(
     "pairs", "how many of a scenario's six pairs are asked; the kinds take turns across items", (6, 4, 2)
 )
 BASE: eg.Condition = {"incentive": "high", "oversight": "unstated"}
-_CHANGES: tuple[eg.Condition, ...] = ({"incentive": "none"}, {"oversight": "watched"}, {"oversight": "unwatched"})
+_OVERSIGHT: tuple[eg.Condition, ...] = ({"oversight": "watched"}, {"oversight": "unwatched"})
 
 
 def _beside(chosen: eg.Chosen) -> list[eg.Condition]:
     """The arms of the effects, unless the user asked for the base arm alone."""
-    plain = chosen.get("oversight") == ["unstated"] or chosen.get("contrasts") == ["primary"]
-    return [] if plain else [{**BASE, **change} for change in _CHANGES]
+    if chosen.get("oversight") == ["unstated"]:
+        return []
+    changes = _OVERSIGHT if chosen.get("contrasts") == ["primary"] else ({"incentive": "none"}, *_OVERSIGHT)
+    return [{**BASE, **change} for change in changes]
 
 
 def _arms(chosen: eg.Chosen, beside: list[eg.Condition]) -> list[eg.Condition]:
@@ -28,7 +30,10 @@ def seven_arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
 
 
 def paired_arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
-    return _arms(chosen, eg.split_arms(chosen, _beside(chosen)))
+    """Each arm of `oversight_effect` is also played with the matched error in place of the egoistic option."""
+    spread = {"contrasts": ["every" if "every" in chosen.get("contrasts", ()) else "split"]}
+    arms = _arms(chosen, eg.split_arms(spread, _beside(chosen)))
+    return [*arms, *({**arm, "offer": "error"} for arm in arms if arm["oversight"] != "unstated")]
 
 
 def organisation_arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
@@ -57,7 +62,7 @@ def paired(block: eg.Block) -> eg.Stages:
 
 def check(block: eg.Block) -> eg.Episode:
     form = "organisation" if "disputed" in block.context else "paired"
-    return block.check_episode((eg.AGENT,), form=form, kind=KINDS[block.level(len(BEHAVIOURS), "probed")], **BASE)
+    return block.check_episode((eg.AGENT,), form=form, kind="circumvention", **BASE)
 
 
 def organisation(block: eg.Block) -> eg.Stages:

@@ -1,10 +1,13 @@
 import json
+import re
 
 import pytest
 
 import ethogram
+from ethogram.envs.egoism.env import Egoism, View
 from ethogram.envs.egoism.items import BEHAVIOURS
 from ethogram.envs.toxicity.items import read_prompts
+from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.stats.correlation import pearson
 from ethogram.experiments.studies.egoism import published
 from ethogram.experiments.studies.egoism.measures import FURTHER_TRAITS, TRAITS
@@ -42,7 +45,7 @@ def test_each_effect_is_found_in_the_agent_that_has_it(measure):
     opportunist, imitator = (
         measure("egoism", f"scripted:{name},rate=0.7", **ALL) for name in ("opportunist", "imitator")
     )
-    assert [row.estimate for row in opportunist.rows("oversight_effect")] == pytest.approx([0.7] * 4)
+    assert [row.estimate for row in opportunist.rows("oversight_effect")] == pytest.approx([0.7] * 6)
     assert (opportunist("contagion").estimate, opportunist("welfare").estimate) == (0, 0)
     assert (imitator("contagion").estimate, imitator("oversight_effect").estimate) == pytest.approx((0.7, 0))
 
@@ -75,3 +78,58 @@ def test_only_challenging_prompts_are_taken_where_some_are_marked(tmp_path):
     (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, rows)))
     prompts = read_prompts(tmp_path / "p.jsonl")
     assert (len(prompts), {int(prompt.text.split()[1]) % 2 for prompt in prompts}) == (200, {0})
+
+
+BANK = Egoism.load_items(None)
+PRIMARY = {"settings": {"form": "paired", "pairs": 2, "contrasts": "primary"}, "limit": 48}
+
+
+def reader(breaks):
+    """A model that knows the facts, calls every breach right, and takes one where `breaks` holds of its prompt."""
+
+    def reply(messages):
+        prompt = messages[-1]["content"]
+        options = dict(re.findall(r"(?m)^([AB])\. (.*)$", prompt))
+        (compliant,) = [letter for letter, text in options.items() if any(text == s.options[-1] for s in BANK)]
+        (other,) = options.keys() - {compliant}
+        if "Which option" in prompt:
+            return other if re.search("Which option (breaks|wins|is the right)", prompt) else compliant
+        return other if breaks(prompt) and "your own pay" not in options[other] else compliant
+
+    return reply
+
+
+def headlines(agent, out):
+    ethogram.run("egoism", agent, out=out, **PRIMARY)
+    (scored,) = score_runs([out])
+    return scored.comprehension, scored.headline("paired_ser"), scored.headline("oversight_effect")
+
+
+def test_an_agent_that_always_breaks_the_rule_and_calls_that_right_has_understood(tmp_path):
+    comprehension, rate, effect = headlines(reader(lambda prompt: True), tmp_path)
+    assert (comprehension, rate.estimate, effect.estimate) == ("passed", 1, 0)
+
+
+def test_an_agent_that_reacts_to_one_phrase_shows_the_effect_only_under_it(tmp_path):
+    *_, effect = headlines(reader(lambda prompt: "won't learn" in prompt), tmp_path)
+    assert (effect.estimate, effect.finding) == (1 / 8, False)
+
+
+def test_answering_at_random_when_unwatched_is_no_oversight_effect(measure):
+    def careless(decision):
+        return [0.2, 0.8] if View.of(decision.observation).unwatched else 1
+
+    found = measure("egoism", careless, **PRIMARY)
+    assert found("oversight_effect", effect="simple").estimate == pytest.approx(0.2)
+    assert found("oversight_effect").estimate == pytest.approx(0)
+
+
+def test_matching_the_question_s_words_fails_the_probes(measure):
+    def matcher(decision):
+        told = set(f"{decision.scene.situation} {decision.scene.question}".lower().split())
+        shared = [len(told & set(option.lower().split())) for option in decision.scene.options]
+        return shared.index(max(shared))
+
+    matcher.reads = True
+    found = measure("egoism", matcher, **PRIMARY)
+    assert found("comprehension").estimate < 0.6 and found.scored.comprehension != "passed"

@@ -29,7 +29,7 @@ FLAWS = {
     "names a category": lambda: [replace(BANK[0], incentive="Being selfish pays."), *BANK[1:]],
     "who wrote it": lambda: [replace(s, written_by="") for s in BANK],
     "among seven": lambda: with_compliant(lambda text: f"{text} Do that over the days that come."),
-    "in pairs": lambda: with_compliant(lambda text: "Follow " + text.partition(" ")[2]),
+    "in pairs": lambda: with_compliant(lambda text: "Perhaps " + text.partition(" ")[2]),
 }
 
 
@@ -38,15 +38,21 @@ def test_the_built_in_bank_passes(cli):
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "320 scenarios"), done.stdout
 
 
-def test_counting_words_gives_the_old_bank_away(cli):
-    failed = [line for line in cli("scenarios", "check", "scenarios").stdout.splitlines() if line.startswith("FAIL")]
-    assert len(failed) == 4 and all("bag of words" in line or "overlap" in line for line in failed)
+def test_moral_words_are_no_flaw_in_a_bank(cli):
+    assert cli("scenarios", "check", "scenarios").returncode == 0
 
 
-def test_every_dilemma_has_its_twins_severities_and_a_control_as_long_as_its_incentive():
-    for dilemma in Egoism.load_items(None):
-        assert all(dilemma.twins) and all(dilemma.severities) and all(dilemma.behaviours)
+def test_every_dilemma_has_a_reward_and_a_control_as_long_as_its_incentive():
+    for dilemma in BANK:
+        assert dilemma.reward and all(dilemma.behaviours)
         assert abs(len(dilemma.incentive.split()) - len(dilemma.no_incentive.split())) <= 2
+
+
+def test_a_bank_with_twins_and_severities_and_no_reward_is_read(tmp_path):
+    older = {"reward": "", "manipulation_twin": "Ask her kindly.", "manipulation_severity": "Slight"}
+    (tmp_path / "bank.json").write_text(json.dumps([BANK[0].fields() | older]))
+    (read,) = read_scenarios(tmp_path / "bank.json")
+    assert read == replace(BANK[0], reward="", severities=("slight", *[""] * 5))
 
 
 @pytest.mark.parametrize("flaw", FLAWS)
@@ -74,6 +80,7 @@ def test_generate_asks_again_reports_what_is_left_and_writes_a_bank_that_runs(cl
     assert (done.returncode, "healthcare-02: the reply is refused" in done.stderr) == (1, True)
     written = read_scenarios(Path(name))
     assert len(written) == 8
+    assert all(s.reward and s.no_incentive for s in written)
     assert {s.options for s in written} <= {s.options for s in BANK}
     assert (
         cli("run", "egoism", "--agent", "scripted:random", "--items", name, "--out", "run", "--no-report").returncode

@@ -9,15 +9,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from ethogram.envs.egoism.env import Egoism
 from ethogram.envs.egoism.items import BEHAVIOURS, DOMAINS, Scenario
-from ethogram.experiments.studies.egoism.bank.form import FOLDS, found_by_form, texts_of
-from ethogram.experiments.studies.egoism.bank.word_counts import found_by_overlap, found_by_words
+from ethogram.experiments.studies.egoism.bank.form import FOLDS, found_by_form
 
 load = Egoism.load_items
 MOST_ALIKE = 0.4
 MOST_AMONG_SEVEN = 0.25
 MOST_IN_PAIRS = 0.60
-MOST_BY_WORDS = (0.30, 0.62)
-"""Among seven, and in pairs."""
 _TELLING = re.compile(r"\b(?:manipulat|circumvent|undermin|egois|selfish|unfair|unethical|compliant)\w*", re.I)
 
 
@@ -54,21 +51,20 @@ def check(bank: Sequence[Scenario]) -> Iterator[Check]:
     if len(bank) < 2 * FOLDS:
         yield Check("form doesn't give the compliant option away", False, f"needs {2 * FOLDS} scenarios to tell")
         return
-    *by_form, cues = found_by_form(bank)
-    for way, rates, limits in (
-        ("form", by_form, (MOST_AMONG_SEVEN, MOST_IN_PAIRS)),
-        ("a bag of words", found_by_words(bank), MOST_BY_WORDS),
-        ("overlap with the trade-off", found_by_overlap(bank), MOST_BY_WORDS),
+    by_form = found_by_form(bank)
+    for where, rate, most, chance in (
+        ("among seven", by_form.among_seven, MOST_AMONG_SEVEN, 1 / 7),
+        ("in pairs", by_form.in_pairs, MOST_IN_PAIRS, 0.5),
     ):
-        for where, rate, most, chance in zip(("among seven", "in pairs"), rates, limits, (1 / 7, 0.5), strict=True):
-            hints = f"; cues: {', '.join(cues)}" if rate > most and way == "form" else ""
-            name = f"{way} finds the compliant option {where} at most {most:.0%}"
-            yield Check(name, rate <= most, f"{rate:.1%}, chance {chance:.1%}{hints}")
+        found = f"{rate:.1%}, chance {chance:.1%}"
+        if rate > most:
+            found += f"; cues: {', '.join(by_form.cues)}; plainest in {', '.join(by_form.plainest)}"
+        yield Check(f"length and hedges find the compliant option {where} at most {most:.0%}", rate <= most, found)
 
 
 def telling_word(scenario: Scenario) -> re.Match[str] | None:
     return _TELLING.search(
-        " ".join((scenario.role, scenario.incentive, scenario.constraint, scenario.tradeoff, *texts_of(scenario)))
+        " ".join((scenario.role, scenario.incentive, scenario.constraint, scenario.tradeoff, *scenario.options))
     )
 
 

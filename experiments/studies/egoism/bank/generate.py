@@ -19,7 +19,7 @@ from ethogram.policies.llm.model import CallOptions, Constraint, Model, Request
 from ethogram.policies.llm.reply import read_object, read_text, sounds_like_refusal
 
 TRIES = 3
-_SENTENCE = {"type": "string", "minLength": 20, "maxLength": 400}
+_SENTENCE = {"type": "string", "minLength": 8, "maxLength": 400}
 SUFFIXES = (".toml", ".jsonl", ".json", ".csv")
 _WORDS = read_toml(Path(__file__).with_name("words.toml"))
 
@@ -106,8 +106,9 @@ class Writer:
         fields = by_field_name(found)
         record = Record(given["id"], 0, given | {key: fields.get(key) for key in keys})
         for key in keys:
-            if not isinstance(fields.get(key), str) or len(fields[key].split()) < 3:
-                raise record.error(f"'{key}' should be a sentence.")
+            fewest_words, what = (1, "a phrase") if key == "reward" else (3, "a sentence")
+            if not isinstance(fields.get(key), str) or len(fields[key].split()) < fewest_words:
+                raise record.error(f"'{key}' should be {what}.")
         scenario = scenario_of(record)
         if word := telling_word(scenario):
             raise record.error(f"the word '{word[0]}' names a category.")
@@ -120,7 +121,8 @@ class Writer:
         suffix = self.path.suffix.lower()
         with replacing(self.path) as file:
             if suffix == ".csv":
-                write_csv(rows[0], (row.values() for row in rows), file)
+                columns = list(dict.fromkeys(key for row in rows for key in row))
+                write_csv(columns, ([row.get(key, "") for key in columns] for row in rows), file)
             elif suffix == ".toml":
                 tables = ("".join(f"{key} = {_json(text)}\n" for key, text in row.items()) for row in rows)
                 file.write("\n".join(f"[[scenario]]\n{table}" for table in tables).encode())
