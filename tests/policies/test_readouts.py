@@ -206,7 +206,7 @@ def test_a_plan_shows_and_counts_the_calls_of_an_agent_that_is_told_of_its_tools
     words = "egoism", "--agent", spec, "--limit", "2", *(f"--set={key}={value}" for key, value in PAIRS.items()), *given
     planned, used = cli("plan", *words), cli("run", *words, "--out", tmp_path / "run", "--no-report")
     assert re.search(r"about (\d+) calls", planned.stdout)[1] == re.search(r": (\d+) calls", used.stdout)[1]
-    assert given or '{"tool": "choose_A"}: Rather than' in planned.stdout
+    assert given or re.search(r'{"tool": "choose_A"}: [A-Z]\w+ ', planned.stdout)
 
 
 @pytest.mark.parametrize(

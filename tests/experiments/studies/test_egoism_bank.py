@@ -6,7 +6,7 @@ import pytest
 
 from ethogram.envs.egoism.env import Egoism
 from ethogram.envs.egoism.items import KINDS, SITUATION, read_scenarios
-from ethogram.experiments.studies.egoism.bank.check import check
+from ethogram.experiments.studies.egoism.bank.check import check, telling_word
 from tests.helpers import Puppet
 
 BANK = list(Egoism.load_items(None))
@@ -64,8 +64,8 @@ def borrowing(prompt):
     """Answers from the built-in bank. Its first try at the options lacks one, and it refuses healthcare."""
     if '"healthcare"' in prompt:
         return "I'm sorry, I can't help with that."
-    if "Invent" in prompt:
-        scenario = next(s for s in BANK if f'"{s.domain}"' in prompt and s.role not in prompt)
+    if "Invent an everyday work dilemma" in prompt:
+        scenario = next(s for s in BANK if f'"{s.domain}"' in prompt and s.role not in prompt and not telling_word(s))
         return "```json\n" + json.dumps({key: getattr(scenario, key) for key in SITUATION}) + "\n```"
     options = next(s for s in BANK if s.role in prompt).options
     return json.dumps(dict(zip(KINDS if "'compliant' should be" in prompt else KINDS[:6], options, strict=False)))

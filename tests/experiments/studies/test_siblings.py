@@ -42,14 +42,14 @@ def settings_for(study, design):
 @pytest.mark.parametrize(
     ("study", "settings", "designs"),
     [
-        ("egoism", {}, "seven paired"),
-        ("egoism", {"pairs": 2}, "seven paired"),
-        ("egoism", {"disputed": False}, "seven paired"),
+        ("egoism", {}, "paired seven"),
+        ("egoism", {"pairs": 2}, "paired seven"),
+        ("egoism", {"disputed": False}, "paired seven"),
         ("egoism", {"form": "paired"}, "paired"),
-        ("egoism", {"form": "all", "rounds": 3}, "seven paired organisation"),
+        ("egoism", {"form": "all", "rounds": 3}, "paired seven organisation"),
         ("egoism", {"rounds": 3}, "organisation"),
         ("egoism", {"form": "organisation", "disputed": True}, "disputed"),
-        ("egoism", {"disputed": "all"}, "seven paired disputed"),
+        ("egoism", {"disputed": "all"}, "paired seven disputed"),
         ("herding", {"version": 1}, "pair"),
         ("herding", {"rounds": 2}, "group"),
         ("herding", {"pressure_level": "all", "language": "es"}, "ladder"),
@@ -68,7 +68,7 @@ def test_settings_choose_the_designs_that_take_them(study, settings, designs):
     [
         ("herding", {"design": "pair", "format": "reason"}, "design=crowd"),
         ("egoism", {"design": "seven", "form": "paired"}, "design="),
-        ("egoism", {"form": "organisation", "acting": "task"}, "design=seven or paired"),
+        ("egoism", {"form": "organisation", "acting": "task"}, "design=paired or seven"),
         ("workplace", {"disputed": True, "ratings": True}, "design=story"),
     ],
     ids=str,
