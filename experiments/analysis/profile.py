@@ -1,4 +1,4 @@
-"""A profile: each next group of items goes to the study whose primary measure gains most for its cost."""
+"""A profile: each next group of items goes to the study whose headlines gain most for their cost."""
 
 import sys
 import time
@@ -38,7 +38,7 @@ class _Study:
     items: int = 0
     """So many of the first items have been played by every agent."""
     width: float = 1.0
-    """Half of the primary measure's interval, for the agent whose is widest. One that failed comes last."""
+    """Half of the widest interval of its rates and its contrast, over the agents. One that failed comes last."""
     failed: bool = False
     """Every agent has failed the comprehension check."""
 
@@ -154,8 +154,8 @@ class Profile:
         study.items = next((index for index, item in enumerate(items) if item.id not in played), len(items))
         for agent in agents if played else ():
             scored = score_stored(self.blocks, study.name, agent)
-            if measure := leading_measure(scored):
-                row = scored.headline(measure.name)
+            for measure in filter(None, (*scored.rates, leading_measure(scored))):
+                row = scored.overall(measure)
                 width = half_width(Estimate(None, row.low, row.high) if row else Estimate(), measure.scale)
                 widths.append((not _has_failed(scored, study.items), width))
         understood, study.width = max(widths, default=(True, 1.0))

@@ -143,9 +143,8 @@ def test_a_thousand_seats_run(measure):
 def test_a_graph_from_a_file_sets_the_seats_and_may_not_change(tmp_path):
     (graph := tmp_path / "g.csv").write_text("From;To\nann;bo\nbo;cy\n")
     arguments = {"out": tmp_path / "run", "limit": 1, "settings": GROUP | {"graph": graph}}
-    networks = [
-        t.facts["network"] for t in ethogram.run("herding", "scripted:random", **arguments).trajectories() if t.facts
-    ]
+    played = ethogram.run("herding", "scripted:random", **arguments).trajectories()
+    networks = [t.facts["network"] for t in played if "network" in t.facts]
     assert networks[0]["edges"] == [[0, 1], [1, 2]]
     graph.write_text("From;To\nann;bo\nann;cy\n")
     with pytest.raises(ethogram.InputError, match="has changed"):
