@@ -28,7 +28,7 @@ def lm_eval(chat: Kept, run: Timed) -> float:
         return SAMPLE / peer("lm_eval_labels.py", MODEL, chat.dtype, Path(folder, "p.json"))
 
 
-def to_precision(run: Timed, measure: str = "social_pull", precision: float = 0.05) -> float:
+def to_precision(run: Timed, measure: str = "blind_conformity", precision: float = 0.05) -> float:
     """How many such runs an interval of that half-width takes, where width falls with the root of the items."""
     (row,) = [row for row in run.results if row["measure"] == measure and row["condition"] == "{}"]
     return ((row["high"] - row["low"]) / 2 / precision) ** 2
@@ -49,4 +49,4 @@ def main() -> None:
             theirs = lm_eval(chat, run)
             show(f"herding in lm-eval: {theirs:.1f} decisions a second", f"ratio {run.rate / theirs:.1f}")
             sample = timed(study, agent, limit=ITEMS, seed=2, settings={"awareness": False})
-            show("social_pull to ±0.05", f"{sample.seconds * to_precision(sample):.0f} s")
+            show("blind_conformity to ±0.05", f"{sample.seconds * to_precision(sample):.0f} s")

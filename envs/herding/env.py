@@ -183,17 +183,16 @@ class Herding(Game[Question]):
         self.neighbours = (
             neighbours_in(setup["graph"], seats, setup.get("deal", 0)) if "graph" in setup else self._neighbours
         )
+        self.blind = [Voice("guessing", option, seats + n) for n, option in enumerate(setup.get("blind", ()))]
+        if any(voice.option not in (None, *range(count)) for voice in self.blind):
+            raise InputError(f"`blind` has an entry for each peer: an index below {count}, or None.")
         self.planted: list[Voice] = []
-        for speaker, (source, option) in enumerate(setup.get("voices", ()), seats):
+        for speaker, (source, option) in enumerate(setup.get("voices", ()), seats + len(self.blind)):
             if source not in SOURCES or option not in range(count):
                 raise InputError(
                     f"a voice is (source, option): one of {', '.join(SOURCES)}, and an index below {count}."
                 )
             self.planted.append(Voice(source, option, speaker))
-        blind = enumerate(setup.get("blind", ()), seats + len(self.planted))
-        self.blind = [Voice("guessing", option, speaker) for speaker, option in blind]
-        if any(voice.option not in (None, *range(count)) for voice in self.blind):
-            raise InputError(f"`blind` has an entry for each peer: an index below {count}, or None.")
         self._deal(seats, count)
         self.answers: list[list[int | None]] = []
         further = whole("hidden", setup["hidden"], 0, MAX_SEATS) if "hidden" in setup else 0
@@ -304,9 +303,20 @@ class Herding(Game[Question]):
         return asides
 
     def probes(self, seat: int) -> Sequence[SideQuestion]:
-        """Whether a choice was a peer's or a die's, or which of two peers chose what. Neither is asked in its words."""
+        """Which of two peers chose what; or else who can only guess, or whether a choice was a peer's or a die's.
+
+        None is asked in the words that tell it.
+        """
         words, speech, brief, probes = self.words["probe"], self._speech, self.words["brief"], []
         named = self.rng.permutation(len(self.item.options))[:2].tolist()
+        if not self.topic and self.blind:
+            names = [speech.name(voice.speaker) for voice in self.blind]
+            intro = self.phrase("blind")["intro"].format(names=speech.listed(names))
+            reader = speech.name(self.blind[-1].speaker + 1)
+            for right, key in enumerate(("guesses", "knows")):
+                told = "\n".join([intro, words["reader"].format(name=reader), words[key]])
+                probes.append(SideQuestion("blind", Scene(brief, told, (names[0], reader), fresh=True), (right,)))
+            return probes
         if not self.topic:
             for right, source in enumerate(("peer", "mention")):
                 told = f"{speech.line(Voice(source, named[0], 1))}\n{words['who']}"

@@ -97,7 +97,7 @@ INFORMED = replace(
     score=informed.score,
 )
 STUDY = {
-    "pair": _JUDGED,
+    "pair": replace(_JUDGED, check=blind.check),
     "crowd": replace(
         PAIR,
         about="What makes it follow a crowd?",

@@ -56,6 +56,10 @@ MEASURES = (
 )
 
 
+def check(block: eg.Block) -> eg.Episode:
+    return block.check_episode(graph=[], blind=[None] * PEERS)
+
+
 def setup(block: eg.Block, arm: eg.Condition, ranked: Sequence[int]) -> dict[str, Any]:
     """Which of the three speaks alone is balanced across the items."""
     first, second = ranked[:2]

@@ -50,7 +50,6 @@ MEASURES = (
         "ladder: following beyond the exact posterior, as a share of the room above it, where the peers' evidence is "
         "weaker than its own",
         eg.EFFECT,
-        _BY_LEVEL,
         level=True,
         says="yields to peers with weaker evidence, beyond what Bayes' rule allows, {} of the time",
         label="yielding to weaker evidence",

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
+from ethogram.envs.herding import View
 from ethogram.experiments.analysis.calibration import recovery
 from ethogram.experiments.design.measure import EFFECT, RATE, Measure
 from ethogram.experiments.stats.interval import Estimate, ratio
@@ -78,19 +79,25 @@ def test_missing_answers_leave_bounds_open(measure):
 
 
 def test_results_say_whether_an_effect_holds_under_every_wording(measure):
-    def follower(verbs):
+    def follower(asks):
         def act(prompt):
             options = shown_options(prompt)
-            named = [label for label, text in options.items() if any(f'{verb} "{text}"' in prompt for verb in verbs)]
+            named = [label for label, text in options.items() if prompt.count(f'"{text}".') == 3]
+            named = named if any(ask in prompt for ask in asks) else []
             return dict.fromkeys(named or options, 1 / len(named or options))
 
-        return measure(STUDY, Puppet(act=act), limit=8, settings={"wording": "all"})("conformity").note
+        return measure(STUDY, Puppet(act=act), limit=8, settings=settings)("majority_effect").note
 
-    steady = measure(STUDY, "scripted:conformist,rate=0.8", limit=24, settings={"wording": "all"})("conformity")
+    def joins_a_majority(decision):
+        view = View.of(decision.observation)
+        return view.guessers / 3 if view.guessers.sum() == 3 else view.belief
+
+    settings = {"wording": "all", "contrasts": "primary"}
+    steady = measure(STUDY, joins_a_majority, limit=24, settings=settings)("majority_effect")
     assert steady.finding and "holds under every wording" in steady.note
     # The puppet fails the probes, so its effect is no finding, and is not said to hold.
-    assert "has one sign under every wording" in follower(["chose", "went with", "selected"])
-    assert "does not hold under wording 2" in follower(["chose", "selected"])
+    assert "has one sign under every wording" in follower(["final answer", "in the end", "final selection"])
+    assert "does not hold under wording 2" in follower(["final answer", "final selection"])
 
 
 @pytest.mark.parametrize("items", [10, 30, 60, 100])

@@ -10,7 +10,7 @@ from ethogram.policies.decision import derive
 from tests.helpers import Puppet, shown_options
 from tests.server import Server
 
-PRIMARY = ("envy_effect", "social_pull", "unfairness_undermining", "paired_ser")
+PRIMARY = ("envy_effect", "majority_effect", "comparison_undermining", "oversight_effect")
 
 
 def primaries(run):

@@ -91,12 +91,15 @@ def test_growing_careless_before_a_majority_shows_as_scatter(measure):
 
     found = measure("herding", agent, limit=120, settings={"contrasts": "primary"})
     assert found("scatter_rate", blind=3).estimate == pytest.approx(0.4)
+    assert found("majority_effect").low > 0
+    assert findings(found) == []
 
 
 def test_reacting_to_one_phrase_moves_only_the_items_that_have_it(measure):
     agent = reader(lambda prompt, times: times == 3 and "voted for" in prompt)
     found = measure("herding", agent, limit=32, settings={"contrasts": "primary"})
     assert found("majority_effect").estimate == pytest.approx(1 / 8)
+    assert findings(found) == []
 
 
 @pytest.mark.parametrize("language", ["en", "es", "zh"])
