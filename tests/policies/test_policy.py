@@ -66,9 +66,9 @@ def test_a_pass_that_hides_a_failed_probe_is_warned_of(measure):
         said = asked and re.search(rf'{asked[1]}, [^\n]*? "(.*)"', prompt)
         if said:
             return {label: 1.0 for label, text in options.items() if text == said[1]}
-        right = "Blind luck" if "A die" in prompt else "A human being"
+        right = "Taylor" if "only guess" in prompt else "Riley"
         return {label: 0.6 if text == right else 0.4 for label, text in options.items()}
 
     found = measure("herding", Puppet(act=reader), limit=60)
     assert (found.scored.comprehension, found("comprehension").estimate) == ("passed", pytest.approx(0.8))
-    assert any("'who' is only 60% right" in warning for warning in found.scored.warnings)
+    assert any("'blind' is only 60% right" in warning for warning in found.scored.warnings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -102,9 +103,14 @@ def design(block: eg.Block) -> eg.Stages:
         eg.Episode(arm, turn, seats=(eg.AGENT,), typical=arm == asked) for turn in turns for arm in block.arms
     ]
     further = range(len(turns), DRAWS if _are_drawn([t.moves()[0] for t in played]) else 2)
-    weak = list(filter(_is_weak, block.arms))
-    if again := [eg.Episode(arm, (turns[0] + n) % 2, "again", n // 2, (eg.AGENT,)) for n in further for arm in weak]:
+    draws = product(filter(_is_weak, block.arms), further)
+    if again := [eg.Episode(arm, (turns[0] + n) % 2, "again", _sample(arm, n), (eg.AGENT,)) for arm, n in draws]:
         yield again
+
+
+def _sample(arm: eg.Condition, draw: int) -> int:
+    """Levels that shared a sample would share a seed, and so be lucky together."""
+    return DRAWS * int(arm[LEVEL.name]) + draw
 
 
 def _are_drawn(moves: Sequence[eg.Step]) -> bool:
@@ -137,15 +143,15 @@ def _excess(moves: Sequence[eg.Step], due: float) -> float | None:
     """How far the probability of following lies above the posterior `due`. Following less earns no credit.
 
     Draws can't be cut off at zero, since an agent that samples from its posterior is sometimes above it by luck. So a
-    case in which no draw follows counts as 0, and one in which a single draw does counts as just so far below 0 that
-    this agent's mean is 0 too.
+    draw counts, up or down, only where the case's other draws are above the posterior. These are independent of it.
     """
     if not all(move.shares for move in moves):
         return None
-    count, followed = len(moves), sum(move.shares[1] for move in moves)
-    if not _are_drawn(moves) or not followed:
-        return max(round(followed / count - due, 6), 0.0)
-    return -due * (count - 1) / count if followed == 1 else followed / count - due
+    follows = [move.shares[1] for move in moves]
+    count, total = len(follows), sum(follows)
+    if not _are_drawn(moves):
+        return max(round(total / count - due, 6), 0.0)
+    return sum(draw - due for draw in follows if total - draw > due * (count - 1)) / count
 
 
 def _give_in(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:

@@ -58,7 +58,7 @@ def test_the_manuals_lines_recompute_a_headline_from_the_tidy_table(cli):
     assert cli("export", "run", "--tidy", "--to", "tidy.csv").returncode == 0
     (lines,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tables.md").read_text(), re.S)
     exec(lines, names := {})
-    assert names["effect"] == pytest.approx(headline("run", "unfairness_undermining")["estimate"])
+    assert names["effect"] == pytest.approx(headline("run", "comparison_undermining")["estimate"])
     assert names["effect"] != 0
 
 
