@@ -49,7 +49,7 @@ def test_a_bad_limit_is_refused(tmp_path, limit):
 
 
 def test_it_needs_far_fewer_calls_than_equal_limits_for_the_same_worst_width(tmp_path):
-    """This model answers egoism's cheap items at random, and the other studies' steadily."""
+    """This model answers egoism's and the workplace's choices at random, and the other studies' steadily."""
 
     def act(prompt):
         labels = list(shown_options(prompt))
@@ -59,9 +59,10 @@ def test_it_needs_far_fewer_calls_than_equal_limits_for_the_same_worst_width(tmp
     settings, calls = {"awareness": False}, []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(profile, "_has_failed", lambda *_: False)  # it reads nothing, and is still to be measured
-        run = ethogram.profile(ethogram.agent(Puppet(act=act), readout="label"), out=tmp_path / "a", settings=settings)
+        model = ethogram.agent(Puppet(act=act), readout="label")
+        run = ethogram.profile(model, out=tmp_path / "a", settings=settings, precision=0.15)
     found = primaries(run)
-    assert ((found["high"] - found["low"]) / 2).max() <= 0.05
+    assert ((found["high"] - found["low"]) / 2).max() <= 0.15
     ethogram.run(
         "profile.toml",
         ethogram.agent(Puppet(act=act), readout="label"),

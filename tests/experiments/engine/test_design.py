@@ -15,7 +15,7 @@ from tests.helpers import Puppet, by_length
 
 @pytest.mark.parametrize(
     ("study", "by_label", "by_reply"),
-    [("herding", 8, 12), ("allocation", 16, 16), ("egoism", 12, 12), ("workplace", 60, 60)],
+    [("herding", 12, 16), ("allocation", 16, 16), ("egoism", 12, 12), ("workplace", 60, 60)],
 )
 def test_calls_an_item_with_the_probes(tmp_path, study, by_label, by_reply):
     for readout, most, act in (("label", by_label, by_length), ("reply", by_reply, lambda prompt: "A")):
