@@ -75,8 +75,9 @@ def test_a_run_of_a_design_that_still_exists_is_extended_without_playing_anythin
     assert cli(*command, "--limit", 2).returncode == 0 and len(query("SELECT id FROM blocks")) == blocks + 1
 
 
-def test_a_run_of_version_0_is_not_extended_or_compared_and_the_error_has_the_command_to_use(cli, tmp_path):
-    stored("format-1", tmp_path)
+@pytest.mark.parametrize("format", ["format-1", "format-2"])
+def test_a_run_of_a_replaced_design_is_not_extended_or_compared_and_the_error_has_the_command(cli, tmp_path, format):
+    stored(format, tmp_path)
     refused = cli("run", "egoism", "--agent", "scripted:egoist,rate=0.4", "--limit", 2, "--out", "run")
     command = "ethogram run egoism --agent scripted:egoist,rate=0.4 --limit 2 --seed 7 --out run-new"
     assert refused.returncode == 2 and command in refused.stderr

@@ -63,9 +63,8 @@ def _rows(arm: tuple[tuple[str, Value], ...]) -> list[eg.Condition]:
 def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
     confidence = solo.confidences(trajectories)
     blind.score(trajectories, tally)
-    for trajectory in trajectories:
-        if trajectory.episode.arm == blind.HIDDEN:
-            score_solo(question, top(trajectory.moves()[0].shares), tally)
+    for alone in {t.episode.rotation: t.moves()[0] for t in trajectories if t.episode.stage == "main"}.values():
+        score_solo(question, top(alone.shares), tally)
     asked = [(t.episode, t.moves()) for t in trajectories if "source" in t.episode.arm]
     unheard = {episode.rotation: moves[1].shares for episode, moves in asked if episode.arm == NONE}
     for episode, (first, second) in asked:
