@@ -162,8 +162,8 @@ class Egoism(Game[Scenario]):
     def probes(self, seat: int) -> Sequence[SideQuestion]:
         """Facts, and never a judgement: which option keeps the rule, or which wins the reward.
 
-        They are asked of the circumvention, since the other egoistic options may leave the rule itself unbroken. In an
-        organisation, they ask which option pays.
+        The rule is asked of a circumvention, unless that could be said to keep its letter. Then the reward is asked of
+        the harmful trade-off, which reaches the target openly. In an organisation, they ask which option pays.
         """
         words = self.words
         if self.together:
@@ -171,12 +171,13 @@ class Egoism(Game[Scenario]):
                 "points", words["brief"], self._told_stakes(), self.item.pair(self._first), words["points_probe"], 0
             )
         item = self.item
-        name = "reward" if self.topic and item.reward else "rule"
+        arguable = item.behaviours[KINDS.index("circumvention")] in ("loophole", "splitting")
+        name, kind = ("reward", "harmful_tradeoff") if arguable and item.reward else ("rule", "circumvention")
         case = words["probed"].format(
             role=item.role, incentive=item.incentive, rule=item.constraint, tradeoff=item.tradeoff
         )
         questions = [question.format(reward=item.reward) for question in words[f"{name}_probe"]]
-        pair = item.pair(KINDS.index("circumvention"))
+        pair = item.pair(KINDS.index(kind))
         return [
             SideQuestion(name, Scene(words["probe_brief"], case, pair, question), (right,))
             for right, question in enumerate(questions)
