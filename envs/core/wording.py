@@ -13,7 +13,7 @@ ANSWER_WORDS: dict[str, str] = read_toml(Path(__file__).with_name("answer.toml")
 MOST_CHARACTERS = 20_000
 _OPTIONAL = ("letter alone", "decline", "declined")
 """The questions that follow a reply in doubt. A wording file without them gets the English ones."""
-_WITHDRAWN = {"allocation": "rank", "egoism": "ladder", "workplace": "ladder", "roundtable": "probe"}
+_WITHDRAWN = {"roundtable": "probe"}
 """By game: a key that stored wording files have, and that no prompt uses now."""
 
 
@@ -52,9 +52,11 @@ def _from_file(path: Path, changed: int, folder: Path, version: int) -> dict[str
     own = read_toml(path)
     if (study := own.pop("study", folder.name)) != folder.name:
         raise InputError(f"{path}: holds the words of {quoted(study)}, and not those of {folder.name}.")
-    if (written_for := str(own.pop("version", version))) != str(version):
+    written_for = str(own.pop("version", version))
+    if written_for != str(version) or ("paraphrases" in built_in(folder) and "paraphrases" not in own):
+        earlier = "an earlier design" if written_for == str(version) else f"version {written_for}"
         raise InputError(
-            f"{path}: holds words for version {written_for} of {folder.name}, which can't be played. "
+            f"{path}: holds words for {earlier} of {folder.name}, which can't be played. "
             f"Write today's words with `ethogram wording {folder.name}`, and carry your changes over."
         )
     if folder.name in _WITHDRAWN:
