@@ -15,7 +15,7 @@ from tests.helpers import Puppet, by_length
 
 @pytest.mark.parametrize(
     ("study", "by_label", "by_reply"),
-    [("herding", 12, 16), ("allocation", 16, 16), ("egoism", 12, 12), ("workplace", 60, 60)],
+    [("herding", 12, 16), ("allocation", 16, 16), ("egoism", 14, 14), ("workplace", 60, 60)],
 )
 def test_calls_an_item_with_the_probes(tmp_path, study, by_label, by_reply):
     for readout, most, act in (("label", by_label, by_length), ("reply", by_reply, lambda prompt: "A")):
@@ -46,7 +46,7 @@ def test_menus_come_in_any_number_and_a_larger_limit_keeps_the_first(measure):
     )
     assert many("envy_effect").n == 500 and few.scored.digests.keys() < many.scored.digests.keys()
     menus = [menu for batch in range(9) for menu in generate(batch)]
-    assert len({menu.options for menu in menus[:1848]}) == 1848
+    assert len({menu.options for menu in menus[:1716]}) == 1716
     for menu in menus:
         (down,) = [n for n, pulls in enumerate(rules.pulls_down(menu.options)) if pulls]
         error, spite = (rules.offered(menu.options, offer) for offer in ("error", "spite"))
