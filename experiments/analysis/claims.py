@@ -52,7 +52,8 @@ def _verdict(scored: Scored, measure: Measure, row: Result, p_holm: float, effec
         return NO_EFFECT, ""
     if p_holm < ALPHA:
         if _simple_effect_agrees(scored, measure, row):
-            return FINDING, ""
+            limits = "" if measure.says else ", or ".join(dict.fromkeys(measure.cannot_rule_out.values()))
+            return FINDING, limits and f"can't rule out {limits}"
         return UNCLEAR, "the treated arms alone do not show it, so it may come from the controls"
     if not row.excludes_zero:
         return UNCLEAR, ""
