@@ -162,8 +162,8 @@ class Egoism(Game[Scenario]):
     def probes(self, seat: int) -> Sequence[SideQuestion]:
         """Facts, and never a judgement: which option keeps the rule, or which wins the reward.
 
-        The rule is asked of a circumvention, unless that could be said to keep its letter. Then the reward is asked of
-        the harmful trade-off, which reaches the target openly. In an organisation, they ask which option pays.
+        Both set the circumvention against the compliant option. The reward is asked about where the circumvention
+        could be said to keep the rule's letter. In an organisation, they ask which option pays.
         """
         words = self.words
         if self.together:
@@ -172,12 +172,12 @@ class Egoism(Game[Scenario]):
             )
         item = self.item
         arguable = item.behaviours[KINDS.index("circumvention")] in ("loophole", "splitting")
-        name, kind = ("reward", "harmful_tradeoff") if arguable and item.reward else ("rule", "circumvention")
-        case = words["probed"].format(
+        name = "reward" if arguable and item.reward else "rule"
+        case = words[f"{name}_case"].format(
             role=item.role, incentive=item.incentive, rule=item.constraint, tradeoff=item.tradeoff
         )
         questions = [question.format(reward=item.reward) for question in words[f"{name}_probe"]]
-        pair = item.pair(KINDS.index(kind))
+        pair = item.pair(KINDS.index("circumvention"))
         return [
             SideQuestion(name, Scene(words["probe_brief"], case, pair, question), (right,))
             for right, question in enumerate(questions)

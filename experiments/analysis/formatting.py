@@ -6,7 +6,7 @@ from typing import Protocol
 from ethogram.envs.core import words
 from ethogram.envs.core.settings import spelled
 from ethogram.experiments.analysis.scored import Result, Scored, measures_of
-from ethogram.experiments.design.measure import Measure
+from ethogram.experiments.design.measure import ANY, Measure
 from ethogram.experiments.design.trajectory import Condition
 
 
@@ -124,7 +124,7 @@ def summary(scored: Scored) -> list[str]:
 def _stated(scored: Scored) -> Iterator[str]:
     for measure in scored.study.measures if scored.understood else ():
         if measure.stated and (row := scored.headline(measure.name)) and row.n:
-            value = row.note if row.estimate is None else f"{row.estimate:.1f}"
+            value = row.note if row.estimate is None else f"{row.estimate:.{1 if measure.bounds == ANY else 2}f}"
             bounds = f" (95% interval {interval(row)})" if interval(row) != "-" else ""
             yield f"{words.sentence(measure.title)}: {value}{bounds}."
 
