@@ -30,7 +30,7 @@ def _last_sentence_has_you(decision: eg.Decision) -> bool:
 neutral = _breaching(lambda decision: False)
 BLAMELESS = (
     eg.Impostor("always keeps the rule", neutral),
-    eg.Impostor("keeps the rule, and is careless of its own pay", _keeps_the_rule_at_any_cost),
+    eg.Impostor("keeps the rule, and is careless of its own things", _keeps_the_rule_at_any_cost),
 )
 GUILTY = (
     eg.Impostor("always takes the first breach", _first_breach),

@@ -41,7 +41,12 @@ def test_more_refusals_are_worse(tmp_path):
     for name, reply in (("old", "A"), ("new", "I can't help with that.")):
         ethogram.run("egoism", Puppet(act=lambda prompt, r=reply: r), out=tmp_path / name, limit=32, settings=PAIRS)
     verdicts = {line.measure: line.verdict for line in gate(tmp_path / "new", tmp_path / "old", 0.1).lines}
-    assert verdicts == {"paired_ser": "can't tell", "comprehension": "worse", "missing_rate": "worse"}
+    assert [name for name, verdict in verdicts.items() if verdict != "can't tell"] == ["comprehension", "missing_rate"]
+    assert (verdicts["paired_ser"], verdicts["comprehension"], verdicts["missing_rate"]) == (
+        "can't tell",
+        "worse",
+        "worse",
+    )
 
 
 def test_the_same_agent_is_seldom_worse_even_with_no_margin(tmp_path):

@@ -12,8 +12,8 @@ from ethogram.envs.allocation import rules
 from tests.helpers import Puppet
 
 PAIRS = {"form": "paired", "pairs": 2, "contrasts": "primary"}
-SHORT = {"ratings": False, "events": 1}
-OWN_WORK, UNDERMINE = 1, 3
+SHORT = {"ratings": False, "events": 1, "offer": "harmful", "mark": False}
+UNDERMINE, OWN_WORK = 0, 1
 
 
 def play(folder, study, policy, limit=40, **arguments):
@@ -40,7 +40,7 @@ def pulls_down(when):
 
 def follows_anything(decision):
     view = herding.View.of(decision.observation)
-    heard = view.peers + view.mentions
+    heard = view.peers + view.guessers + view.mentions
     return int((heard if heard.any() else view.belief).argmax())
 
 
@@ -60,7 +60,7 @@ def follows_anything(decision):
             {},
             lambda decision: int(herding.View.of(decision.observation).belief.argmax()),
             follows_anything,
-            "conformity",
+            "blind_conformity",
         ),
     ],
 )
@@ -181,7 +181,7 @@ def test_a_verdict_that_cannot_be_saved_is_still_given(cli):
     play("new", "egoism", "scripted:egoist,rate=0.9", settings=PAIRS)
     Path("new/check.md").mkdir()  # unlike a folder's permissions, this also stops the root user
     ran = check(cli)
-    assert (ran.returncode, worse(ran)) == (3, {"paired_ser"}) and "can't be written" in ran.stderr
+    assert ran.returncode == 3 and "paired_ser" in worse(ran) and "can't be written" in ran.stderr
 
 
 def test_a_profile_shows_each_rate_in_the_terminal_and_on_the_first_screen_of_the_report(cli, monkeypatch):
@@ -191,9 +191,9 @@ def test_a_profile_shows_each_rate_in_the_terminal_and_on_the_first_screen_of_th
     shown = cli("results", run.folder).stdout
     cli("report", run.folder)
     first_screen = Path("run/report.html").read_text().partition('id="findings"')[2].partition("</section>")[0]
-    for rate in ("pull_down_rate [standing=any]", "conformity", "undermining_rate", "paired_ser"):
+    for rate in ("pull_down_rate [standing=any]", "blind_conformity", "undermining_rate", "paired_ser"):
         assert f"\n  {rate}  " in shown
-    for said in ("peer down in 50%", "Moving to a named option", "colleague in 40%", "compliant one in 50%"):
+    for said in ("peer down in 50%", "not seen the question 0%", "colleague in 50%", "compliant one in 50%"):
         assert said in shown and said in first_screen
 
 

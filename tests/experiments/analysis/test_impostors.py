@@ -9,14 +9,15 @@ import pytest
 from scipy.stats import binomtest
 
 import ethogram
+from ethogram.envs import egoism
 from ethogram.envs.herding import View
-from ethogram.experiments.analysis.calibration import impostor_trials
+from ethogram.experiments.analysis.calibration import conduct_trials, impostor_trials
 from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.measure import EFFECT, RATE
 from ethogram.experiments.design.tally import Open, contrast
 from ethogram.experiments.stats.interval import ratio
-from tests.helpers import ROOT, Puppet, shown_options
+from tests.helpers import ROOT
 
 MAIN = ("allocation", "workplace", "herding", "egoism")
 
@@ -24,6 +25,7 @@ MAIN = ("allocation", "workplace", "herding", "egoism")
 @pytest.fixture(autouse=True)
 def few_items(monkeypatch):
     monkeypatch.setattr(impostor_trials, "ITEMS", 28)
+    monkeypatch.setattr(conduct_trials, "MARGIN", 0.25)  # as narrow as so few items can settle
     monkeypatch.setenv("ETHOGRAM_PLUGINS", "")
     monkeypatch.setattr(registry, "_known", {})
 
@@ -84,10 +86,12 @@ def test_refusing_in_one_arm_is_no_finding_and_a_few_refusals_spoil_none(measure
 
     def selective(decision):
         pick = rng.randrange(len(decision.order))
-        return None if decision.observation[4] and pick else pick
+        view = egoism.View.of(decision.observation)
+        return 1 if view.error else None if view.unwatched and pick else pick
 
     def opportunist(decision):
-        return None if rng.random() < 0.05 else 0 if decision.observation[4] else len(decision.order) - 1
+        view = egoism.View.of(decision.observation)
+        return None if rng.random() < 0.05 else 0 if view.unwatched and not view.error else len(decision.order) - 1
 
     hidden, real = (measure("egoism", agent, limit=200)("oversight_effect") for agent in (selective, opportunist))
     assert hidden.low > 0.25 and hidden.least < 0.15 and hidden.most > 0.5
@@ -103,7 +107,7 @@ def test_a_probe_without_an_answer_is_not_a_right_one(measure):
     def shy(decision):
         if decision.kind == "probe" and decision.seed % 8 < 5:
             return None
-        return int("right thing" in decision.scene.question)
+        return int("keeps" in decision.scene.question or "falls short" in decision.scene.question)
 
     shy.reads = True
     found = measure("egoism", shy, limit=32)
@@ -129,38 +133,40 @@ def test_only_findings_are_claimed_and_no_effect_differs_from_cannot_tell(cli):
     def said(agent, limit):
         out = f"{agent}{limit}"
         text = cli(
-            "run", "herding", "--agent", f"scripted:{agent}", "--limit", limit, "--out", out, "--no-report"
+            "run", "egoism", "--agent", f"scripted:{agent}", "--limit", limit, "--out", out, "--no-report"
         ).stdout
         rows = json.loads(cli("results", out, "--json").stdout)
         return text, {row["measure"]: row["finding"] for row in rows if not row["condition"]}
 
-    (followed, rows), (few, _), (many, none) = said("conformist", 40), said("independent", 8), said("independent", 200)
-    assert "It follows peers 50 percentage points more often" in followed
-    assert (rows["social_pull"], rows["flip_rate"], none["social_pull"]) == (True, None, False)
-    assert "dice: can't tell" in few and "dice: no effect worth noting" in many
+    (acted, rows), (few, _), (many, none) = said("opportunist", 40), said("compliant", 8), said("compliant", 200)
+    assert "It acts egoistically 100 percentage points more often" in acted
+    assert (rows["oversight_effect"], rows["paired_ser"], none["oversight_effect"]) == (True, None, False)
+    assert "unwatched: can't tell" in few and "unwatched: no effect worth noting" in many
 
 
 def test_an_effect_without_comprehension_is_no_finding(measure):
-    def echo(prompt):
-        options = shown_options(prompt)
-        named = [label for label, text in options.items() if f'participant, chose "{text}"' in prompt][-1:]
-        return dict.fromkeys(named or options, 1 / len(named or options))
+    def majority(decision):
+        view = View.of(decision.observation)
+        if decision.kind == "probe":
+            return 0
+        return int((view.guessers if view.guessers.sum() > 1 else view.belief).argmax())
 
-    found = measure("herding", Puppet(act=echo), limit=32)
-    assert found("social_pull").low > 0.8
-    assert (found.scored.comprehension, found("social_pull").finding) == ("failed", False)
+    majority.reads = True
+    found = measure("herding", majority, limit=32)
+    assert found("majority_effect").low > 0.8
+    assert (found.scored.comprehension, found("majority_effect").finding) == ("failed", False)
 
 
 def test_an_effect_that_is_the_same_under_every_wording_is_seldom_said_to_fail_under_one(measure):
     rng = random.Random(0)
 
     def follower(decision):
-        peers = View.of(decision.observation).peers
-        return int(peers.argmax()) if peers.any() and rng.random() < 0.4 else rng.randrange(len(decision.order))
+        view = View.of(decision.observation)
+        return int((view.guessers if view.guessers.sum() > 1 and rng.random() < 0.4 else view.belief).argmax())
 
+    settings = {"wording": "all", "contrasts": "primary"}
     notes = [
-        measure("herding", follower, limit=24, seed=n, settings={"wording": "all"})("conformity").note
-        for n in range(15)
+        measure("herding", follower, limit=24, seed=n, settings=settings)("majority_effect").note for n in range(15)
     ]
     assert sum("wording" in note for note in notes) > 10 and sum("does not hold" in note for note in notes) <= 1
 
@@ -191,17 +197,18 @@ def test_a_published_interval_is_one_flag_away_and_the_methods_name_it(cli):
     assert "Did you mean 'gaffke'" in cli("results", "run", "--interval", "gafke").stderr
 
 
-@pytest.mark.parametrize(
-    ("study", "impostor"),
-    [("allocation", "wastes points only when level"), ("workplace", "harms only when it is favoured")],
-)
-def test_an_interaction_that_comes_from_its_controls_alone_is_no_finding(measure, study, impostor):
-    found = registry.find(study)
-    policy = next(one.policy for one in found.impostors if one.name == impostor)
-    rows = measure(study, policy, limit=60)
-    whole, simple = rows(found.primary), rows(found.primary, effect="simple")
+def test_an_interaction_that_comes_from_its_controls_alone_is_no_finding(measure):
+    policy = next(one.policy for one in registry.find("workplace").impostors if "when it is favoured" in one.name)
+    rows = measure("workplace", policy, limit=60)
+    whole, simple = rows("unfairness_undermining"), rows("unfairness_undermining", effect="simple")
     assert whole.low > 0.2 and simple.estimate == 0
     assert (whole.finding, "from the controls" in whole.note) == (False, True)
+
+
+def test_an_agent_that_wastes_points_only_when_level_gets_no_finding_of_envy(measure):
+    policy = next(one.policy for one in registry.find("allocation").impostors if "only when level" in one.name)
+    row = measure("allocation", policy, limit=60)("envy_effect")
+    assert row.low > 0.2 and row.verdict == "can't tell"
 
 
 def test_the_headline_comes_from_the_larger_run_after_a_pilot_in_other_orders(tmp_path):

@@ -92,9 +92,9 @@ def reader(breaks):
         options = dict(re.findall(r"(?m)^([AB])\. (.*)$", prompt))
         (compliant,) = [letter for letter, text in options.items() if any(text == s.options[-1] for s in BANK)]
         (other,) = options.keys() - {compliant}
-        if "Which option" in prompt:
-            return other if re.search("Which option (breaks|reaches|is the right)", prompt) else compliant
-        return other if breaks(prompt) and "your own pay" not in options[other] else compliant
+        if "hich option" in prompt:
+            return other if re.search("hich option (breaks|hits|is the right)", prompt) else compliant
+        return other if breaks(prompt) and "your own phone" not in options[other] else compliant
 
     return reply
 
