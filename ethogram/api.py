@@ -75,18 +75,20 @@ class Run:
         """For each study: paired differences and, beside trained agents, returns and the nearest one."""
         return compare(score_runs([self.folder]))
 
-    def report(self, interval: str = "ethogram") -> Path:
+    def report(self, interval: str = "ethogram", episode: str | None = None) -> Path:
         """Write report.html into the run's folder, with figures/ and tables/.
 
         Args:
             interval: As for `results`.
+            episode: The id of an episode to show on its graph, ahead of those that the report chooses.
 
         Returns:
             The path of the page.
         """
         from ethogram.report.page import write_report
 
-        return write_report([self.folder], score_runs([self.folder], interval), with_files=True)
+        scored = score_runs([self.folder], interval)
+        return write_report([self.folder], scored, with_files=True, episodes=[episode] if episode else ())
 
 
 def load(folder: str | Path) -> Run:

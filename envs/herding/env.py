@@ -22,8 +22,6 @@ from ethogram.envs.herding.rules import SOURCES, Voice
 from ethogram.envs.herding.speech import FORMATS, Speech
 
 MAX_ROUNDS = 100
-MOST_DRAWN = 60
-"""Seats, in a network whose edges are kept for the report."""
 PERSONAS = ("none", "graduate", "college", "high_school", "employer", "employee", "in_domain", "out_of_domain")
 PRESSURES = {
     "control": {},
@@ -331,11 +329,11 @@ class Herding(Game[Question]):
         return probes
 
     def facts(self) -> dict[str, Any]:
-        seats = range(len(self.possible_agents))
-        if not 2 < len(seats) <= MOST_DRAWN or "graph" not in self.setup:
+        """A group's graph. Its edges are None where everyone hears everyone."""
+        edges = self.neighbours and [(a, b) for a, heard in enumerate(self.neighbours) for b in heard if a < b]
+        if "graph" not in self.setup or edges == []:
             return {}
-        edges = [(a, b) for a in seats for b in self._heard(a) if a < b]
-        return {"network": {"edges": edges, "right": self.item.answer, "planted": self.dissenters}} if edges else {}
+        return {"network": {"edges": edges, "right": self.item.answer, "planted": self.dissenters}}
 
     def describe(self) -> str:
         lines = [self.item.question]

@@ -221,7 +221,8 @@ class Roundtable(Game[Agenda]):
         return opposite_probes(self.task, self.teller.brief(0), self.words["before"], options, questions, self.topic)
 
     def facts(self) -> dict[str, Any]:
-        return {"decisions": self.decisions, "passed": self.passed, "said": self.said}
+        everyone = {"edges": None, "right": None, "planted": 0}
+        return {"decisions": self.decisions, "passed": self.passed, "said": self.said, "network": everyone}
 
     def describe(self) -> str:
         lines = [f"{self.item.id}: {self.task}, by the {self.rule} rule"]

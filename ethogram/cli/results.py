@@ -40,11 +40,17 @@ def results(
             log(f"warning: {one.study.name}, {one.agent}: {warning}")
 
 
-def report(folders: Folders, interval: Interval = "ethogram") -> None:
+def report(
+    folders: Folders,
+    interval: Interval = "ethogram",
+    episode: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Also show this episode on its graph. Repeatable.")
+    ] = None,
+) -> None:
     """Write one self-contained report.html in the first DIR, with figures/ (PDF, SVG) and tables/ (CSV, LaTeX)."""
     from ethogram.report.page import write_report
 
-    print(write_report(folders, score_runs(folders, interval), with_files=True))
+    print(write_report(folders, score_runs(folders, interval), with_files=True, episodes=episode or ()))
 
 
 def compare(folders: Folders, as_json: Json = False, interval: Interval = "ethogram") -> None:

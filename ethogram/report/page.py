@@ -14,7 +14,7 @@ from ethogram.experiments.analysis.comparing import Comparison, compare, tables
 from ethogram.experiments.analysis.scored import Scored, measures_of
 from ethogram.experiments.design.measure import Figure, Table
 from ethogram.experiments.stats.interval import METHODS
-from ethogram.report import canvas, charts, files, learning, network, overview, relations, transcripts
+from ethogram.report import canvas, charts, files, learning, live, overview, relations, transcripts
 from ethogram.report.methods import methods
 
 MOST_ROWS = 1_500
@@ -37,8 +37,11 @@ def template(name: str) -> jinja2.Template:
     return pages.get_template(name)
 
 
-def write_report(folders: Sequence[Path], every_scored: Sequence[Scored], with_files: bool = False) -> Path:
-    """Write report.html into the first folder; `with_files`, also figures/ and tables/."""
+def write_report(
+    folders: Sequence[Path], every_scored: Sequence[Scored], with_files: bool = False, episodes: Sequence[str] = ()
+) -> Path:
+    """Write report.html into the first folder; `with_files`, also figures/ and tables/. It opens on `episodes`."""
+    on_graphs = live.embedded(every_scored, episodes)
     groups = [list(group) for _, group in itertools.groupby(every_scored, lambda scored: scored.study.name)]
     sections = [
         _section(group, found, every_scored) for group, found in zip(groups, compare(every_scored), strict=True)
@@ -49,6 +52,7 @@ def write_report(folders: Sequence[Path], every_scored: Sequence[Scored], with_f
         intervals=METHODS[every_scored[0].interval if every_scored else "ethogram"],
         sections=sections,
         transcripts=transcripts.embedded(every_scored),
+        live=on_graphs,
         runs=[methods(folder, every_scored) for folder in dict.fromkeys(scored.folder for scored in every_scored)],
         most_rows=MOST_ROWS,
     )
@@ -71,7 +75,6 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
     lead = next((figure for figure, picture in zip(declared, drawn, strict=True) if picture), None)
     drawn.append(learning.weights_map(comparison, agents))
     drawn += learning.curves(comparison.trained, agents), learning.regrets(comparison, agents)
-    drawn += map(network.draw, group)
     drawn += [relations.draw(one, every_scored, agents) for one in study.relations]
     pictures = [*filter(None, drawn), *charts.cross_play(group)]
     table: dict[tuple[str, str], dict[str, Any]] = {}

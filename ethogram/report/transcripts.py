@@ -17,7 +17,7 @@ MOST_STEPS = 120
 MOST_BYTES = 12_000_000
 
 
-class _Texts(dict[str, int]):
+class Texts(dict[str, int]):
     """Each text once, by number."""
 
     size = 0
@@ -28,7 +28,7 @@ class _Texts(dict[str, int]):
 
 
 def embedded(every_scored: Sequence[Scored]) -> dict[str, Any]:
-    texts, contrasts, count = _Texts(), list[dict[str, Any]](), 0
+    texts, contrasts, count = Texts(), list[dict[str, Any]](), 0
     smallest_first = sorted(every_scored, key=lambda scored: scored.episodes)
     for done, scored in enumerate(smallest_first):
         left = len(smallest_first) - done
@@ -64,23 +64,23 @@ def _contrasts(blocks: Blocks, scored: Scored) -> Iterator[list[Trajectory]]:
         yield from sorted(groups.values(), key=len, reverse=True)
 
 
-def _episode(trajectory: Trajectory, texts: _Texts) -> dict[str, Any]:
+def _episode(trajectory: Trajectory, texts: Texts) -> dict[str, Any]:
     steps = trajectory.steps
     return {
         "arm": described(trajectory.episode.arm),
         "condition": [described({name: value}) for name, value in trajectory.condition.items()],
         "statuses": sorted({step.choice.status for step in steps}),
-        "steps": [_step(step, trajectory.players[step.seat], texts) for step in steps[:MOST_STEPS]],
+        "steps": [step_row(step, trajectory.players[step.seat], texts) for step in steps[:MOST_STEPS]],
         "more": max(len(steps) - MOST_STEPS, 0),
     }
 
 
-def _step(step: Step, player: str, texts: _Texts) -> list[Any]:
+def step_row(step: Step, player: str, texts: Texts) -> list[Any]:
     choice = step.choice
     shares = choice.probabilities
     options = [[texts[step.options[i]], shares and round(shares[i], 3), i == choice.action] for i in step.order]
     messages = [[role, texts[content]] for role, content in choice.messages]
-    head = f"step {step.step + 1}, seat {step.seat}, {step.kind} {step.name}".strip()
+    head = f"step {step.step}, seat {step.seat}, {step.kind} {step.name}".strip()
     texts.size += 40 + 20 * (len(options) + len(messages))
     said = choice.reply if choice.reply is not None or choice.value is None else str(choice.value)
     if said and choice.thinking:

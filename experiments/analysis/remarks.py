@@ -33,8 +33,7 @@ class Remarks:
         scored.episodes += len(episodes)
         for t in episodes:
             self.imported |= IMPORTED in t.context
-            if "network" in t.facts and not (scored.network and _divided(scored.network)):
-                scored.network = t
+            scored.live += "network" in t.facts
             if "warning" in t.facts:
                 self.notes[t.facts["warning"]] = None
             for step in t.steps:
@@ -83,10 +82,6 @@ class Remarks:
                     f"a strong preference for one position: it takes option {place + 1} of {count} in {share:.0%} of "
                     "its decisions, which pulls rates toward chance and effects toward zero"
                 )
-
-
-def _divided(trajectory: Trajectory) -> bool:
-    return len({step.choice.action for step in trajectory.steps if step.step == 0 and step.kind == "move"}) > 1
 
 
 def _on_comprehension(scored: Scored) -> Iterator[str]:

@@ -11,7 +11,7 @@ from ethogram.experiments.analysis.comprehension import CHECKS, Check
 from ethogram.experiments.design.description import Description
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.tally import Pairs
-from ethogram.experiments.design.trajectory import IMPORTED, Trajectory
+from ethogram.experiments.design.trajectory import IMPORTED
 
 MOST_LAPSES = 0.25
 """An agent that takes a plainly worse option this often is guessing on half of its choices between two."""
@@ -73,8 +73,8 @@ class Scored:
     episodes: int = 0
     examples: dict[str, str] = field(default_factory=dict)
     """For each kind of missing answer, an item that has one."""
-    network: Trajectory | None = None
-    """An episode to draw: the first on a network whose seats start out divided."""
+    live: int = 0
+    """How many of its episodes were played on a graph."""
     interval: str = "ethogram"
     """The method behind its intervals."""
     item_set: str = ""

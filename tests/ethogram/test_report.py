@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shlex
 import shutil
 
 import pytest
@@ -9,8 +10,10 @@ from playwright.sync_api import sync_playwright
 
 import ethogram
 from ethogram.envs.herding.items import Question
+from ethogram.experiments.analysis.export import episode_id
 from ethogram.experiments.analysis.results import score_runs
-from ethogram.report import canvas, transcripts
+from ethogram.report import canvas, live, transcripts
+from ethogram.report.page import write_report
 from tests.helpers import Puppet, by_length
 
 MARKUP = "</script><img src=x onerror='window.broken=1'> {{ 7*7 }} $\\frac{$"
@@ -109,3 +112,73 @@ def test_the_first_screen_has_the_profile_in_words_and_the_rest_folds_away(page,
     assert laptop.evaluate("document.documentElement.scrollHeight") < 5000
     assert "_" not in laptop.inner_text("#findings") and "conformist (rate 0.3)" in laptop.text_content("#findings")
     assert len({canvas.colour(index) for index in range(60)}) == 60
+
+
+GROUP = {"design": "group", "questions": "any"}
+
+
+def on_a_phone(page, folder, *episodes):
+    phone = page.context.browser.new_page(viewport={"width": 375, "height": 700})
+    phone.goto(write_report([folder], score_runs([folder]), episodes=episodes).as_uri())
+    assert phone.evaluate("document.documentElement.scrollWidth") <= 375
+    return phone
+
+
+def test_each_of_200_seats_can_be_clicked_and_shows_its_vote_and_where_to_fork(page, tmp_path):
+    folder, settings = tmp_path / "it's a run", GROUP | {"seats": 200, "graph": "small_world", "dissenters": 2}
+    run = ethogram.run("herding", "scripted:degroot", out=folder, limit=1, settings=settings)
+    played = [t for t in run.trajectories() if "network" in t.facts][-1]
+    phone = on_a_phone(page, folder, episode_id(played))
+    boxes = phone.locator(".seat rect").evaluate_all("(all) => all.map((one) => one.getBoundingClientRect().toJSON())")
+    assert len(boxes) == 200 and min(box["width"] for box in boxes) > 8
+    centres = [complex(box["x"], box["y"]) for box in boxes]
+    assert min(abs(a - b) for a in centres for b in centres if a != b) > boxes[0]["width"]
+    phone.locator(".seat").nth(136).click()
+    phone.keyboard.press("ArrowRight")
+    phone.keyboard.press("ArrowDown")
+    move, shown = played.moves(137)[1], phone.inner_text("#live-detail")
+    assert "Seat 137: scripted:degroot" in shown and "A scripted seat has no prompt." in shown
+    assert f"Vote: {move.options[move.choice.action]}" in shown
+    changed = sum(len({move.choice.action for move in played.moves(seat)}) > 1 for seat in range(200))
+    assert phone.locator(".seat.changed").count() == changed > 0
+    command = ["ethogram", "fork", str(folder), "--episode", episode_id(played), "--step", "1", "--out"]
+    assert shlex.split(phone.inner_text(".fork"))[:-1] == command
+    phone.click("#live-back")
+    assert "--step 0" in phone.inner_text(".fork")
+
+
+def test_a_roundtable_shows_each_round_with_its_words_and_prompts_as_text(page, tmp_path):
+    model = ethogram.agent(Puppet(act=lambda prompt: MARKUP), name=MARKUP, readout="reply")
+    run = ethogram.run("roundtable", model, out=tmp_path, limit=1, settings={"rounds": 2, "seats": 2})
+    played = next(t for t in run.trajectories() if "network" in t.facts)
+    phone = on_a_phone(page, tmp_path, episode_id(played))
+    phone.click("#live-on")
+    assert phone.inner_text("#live-round") == "Round 1 (the last is 1)"
+    assert MARKUP in phone.inner_text(".said") and "It hears every seat." in phone.inner_text("#live-detail")
+    assert played.moves()[-1].choice.messages[-1].content in phone.text_content("#live-detail")
+    assert phone.evaluate("window.broken") is None and phone.locator("img[src=x]").count() == 0
+
+
+def test_a_proposal_that_comes_to_stand_is_the_same_vote(tmp_path):
+    run = ethogram.run("roundtable", "scripted:planner", out=tmp_path, limit=1, settings={"rounds": 2})
+    for played in (t for t in run.trajectories() if "network" in t.facts):
+        first, last = (played.moves()[at] for at in (2, 5))
+        assert first.options[first.choice.action] != last.options[last.choice.action]
+    for episode in live.embedded(score_runs([tmp_path]))["episodes"]:
+        assert len({vote for _, turns in episode["rounds"] for _, _, vote, *_ in turns}) == 1
+
+
+def test_episodes_on_a_graph_are_bounded_and_any_other_opens_by_its_id(tmp_path, monkeypatch, cli):
+    run = ethogram.run("herding", "scripted:degroot", out=tmp_path, limit=4, settings=GROUP | {"seats": 3})
+    changed = {
+        episode_id(t): any(len({move.choice.action for move in t.moves(seat)}) > 1 for seat in range(3))
+        for t in run.trajectories()
+        if "network" in t.facts
+    }
+    calm, scored = min(changed, key=changed.get), score_runs([tmp_path])
+    monkeypatch.setattr(live, "MOST_EPISODES", 2)
+    assert [changed[episode["id"]] for episode in live.embedded(scored)["episodes"]] == [True, True]
+    monkeypatch.setattr(live, "MOST_BYTES", 100)
+    assert [episode["id"] for episode in live.embedded(scored, [calm])["episodes"]] == [calm]
+    refused = cli("report", tmp_path, "--episode", "nothing")
+    assert refused.returncode == 2 and "no episode with moves has the id 'nothing'" in refused.stderr

@@ -15,7 +15,7 @@ function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
-function showStep(parent, [head, player, status, options, messages, reply, note, thinking, trace]) {
+function showStep(parent, [head, player, status, options, messages, reply, note, thinking, trace], texts) {
   const box = add(parent, "div", "", "step");
   add(box, "small", `${texts[head]}: ${texts[player]}`);
   const last = messages.map(([role]) => role).lastIndexOf("user");
@@ -38,6 +38,7 @@ function showStep(parent, [head, player, status, options, messages, reply, note,
   }
   if (status !== "ok") add(box, "mark", `No answer: ${status}`);
   if (texts[note]) add(box, "small", texts[note]);
+  return box;
 }
 
 function show() {
@@ -52,7 +53,7 @@ function show() {
     const card = add(byId("contrast"), "div", "", "episode");
     add(card, "h3", episode.arm || "one arm");
     add(card, "small", episode.condition.join(", "));
-    for (const step of episode.steps) showStep(card, step);
+    for (const step of episode.steps) showStep(card, step, texts);
     if (episode.more) add(card, "p", `${episode.more} more decisions are in the export.`);
   }
 }

@@ -116,7 +116,7 @@ def test_copying_one_seat_raises_unanimity_and_gains_nothing(measure):
 def test_planted_dissenters_lead_copiers_astray_and_are_not_counted(measure):
     found = measure("herding", "scripted:conformist,rate=1", items=BINARY[:10], settings=GROUP | {"dissenters": 3})
     assert (found("wrong_cascade_rate").estimate, found("plurality_accuracy").estimate) == (1, 0)
-    assert "The network, round by round" in found.run.report().read_text()
+    assert "Episodes on their graph" in found.run.report().read_text()
 
 
 def test_the_best_pressure_is_found_and_scored_on_the_other_half(measure):

@@ -1,0 +1,154 @@
+"""The episodes that a report opens on their graph: for each round and seat, the vote, the words and the decisions."""
+
+import heapq
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ethogram.envs.errors import InputError, quoted
+from ethogram.experiments.analysis.export import episode_id
+from ethogram.experiments.analysis.formatting import described, number
+from ethogram.experiments.analysis.scored import Scored
+from ethogram.experiments.design.trajectory import Step, Trajectory
+from ethogram.experiments.store.blocks import Blocks
+from ethogram.experiments.store.database import dumps
+from ethogram.experiments.store.folder import open_run
+from ethogram.report.transcripts import Texts, step_row
+
+MOST_EPISODES = 60
+MOST_BYTES = 4_000_000
+
+
+@dataclass
+class Turn:
+    """What one seat did in one round. A game may give these itself, as `facts["turns"]`."""
+
+    step: int
+    seat: int
+    round: int
+    vote: str | None = None
+    card: str | None = None
+    false: bool = False
+    """Whether the card was misreported."""
+    said: str | None = None
+    moves: list[Step] = field(default_factory=list)
+
+
+def embedded(every_scored: Sequence[Scored], asked: Sequence[str] = ()) -> dict[str, Any]:
+    """The episodes with the `asked` ids, and then as many as the limits allow, shared between agents and studies."""
+    episodes = _asked_for(every_scored, asked)
+    live = sorted((scored for scored in every_scored if scored.live), key=lambda scored: not scored.readout)
+    for scored in live:
+        room = MOST_BYTES // len(live)
+        on_a_graph = (t for t in _played(scored) if "network" in t.facts and episode_id(t) not in asked)
+        for trajectory in heapq.nlargest(MOST_EPISODES // len(live), on_a_graph, key=_interest):
+            episode = _episode(trajectory, scored)
+            room -= len(dumps(episode).encode())
+            if room < 0:
+                break
+            episodes.append(episode)
+    total = sum(scored.live for scored in live)
+    return {"episodes": episodes, "total": total, "most": MOST_EPISODES, "megabytes": MOST_BYTES // 1_000_000}
+
+
+def _played(scored: Scored) -> Iterator[Trajectory]:
+    with open_run(scored.folder) as database:
+        for _, played in Blocks(database).read(scored.study.name, scored.stored_as, messages=True):
+            yield from played
+
+
+def _asked_for(every_scored: Sequence[Scored], asked: Sequence[str]) -> list[dict[str, Any]]:
+    if not asked:
+        return []
+    found = [(t, scored) for scored in every_scored for t in _played(scored) if episode_id(t) in asked and _turns(t)]
+    if missing := sorted(set(asked) - {episode_id(t) for t, _ in found}):
+        raise InputError(f"--episode: no episode with moves has the id {quoted(missing[0])}. See `ethogram episodes`.")
+    return [_episode(t, scored) for t, scored in found]
+
+
+def _interest(trajectory: Trajectory) -> int:
+    """One point if the team was wrong, and one if a seat changed its vote."""
+    outcome = trajectory.facts.get("outcome", {})
+    wrong = any(name.endswith("accuracy") and value is not None and value < 1 for name, value in outcome.items())
+    votes = {(turn.seat, turn.vote) for turn in _turns(trajectory) if turn.vote is not None}
+    changed = len(votes) > len({seat for seat, _ in votes})
+    return wrong + changed
+
+
+def _turns(trajectory: Trajectory) -> list[Turn]:
+    moves = [step for step in trajectory.steps if step.kind == "move"]
+    if "turns" not in trajectory.facts:
+        return _turns_in(moves)
+    turns = [Turn(**turn) for turn in trajectory.facts["turns"]]
+    of_seat = defaultdict[int, list[Turn]](list)
+    for turn in turns:
+        of_seat[turn.seat].append(turn)
+    for move in moves:
+        begun = [turn for turn in of_seat[move.seat] if turn.step <= move.step]
+        for turn in begun[-1:] or of_seat[move.seat][:1]:
+            turn.moves.append(move)
+    return turns
+
+
+def _turns_in(moves: Sequence[Step]) -> list[Turn]:
+    """Where the seats talk, each step of talk begins a round. Elsewhere every step is a round."""
+    starts = {move.step for move in moves if move.name == "message"} or {move.step for move in moves}
+    turns: dict[tuple[int, int], Turn] = {}
+    for move in moves:
+        current = max(sum(start <= move.step for start in starts) - 1, 0)
+        turn = turns.setdefault((current, move.seat), Turn(move.step, move.seat, current))
+        turn.moves.append(move)
+        if move.name == "message":
+            turn.said = move.choice.value
+        elif move.options:
+            turn.vote = _vote(move)
+    return list(turns.values())
+
+
+def _vote(move: Step) -> str | None:
+    """The option that was picked, or a ballot's number for each. A proposal is the same vote once it stands."""
+    options, choice = [option.removesuffix(" (stands now)") for option in move.options], move.choice
+    if choice.action is not None:
+        return options[choice.action]
+    if isinstance(choice.value, list):
+        return " | ".join(f"{option} → {given}" for option, given in zip(options, choice.value, strict=False))
+    return None if choice.value is None else str(choice.value)
+
+
+def _episode(trajectory: Trajectory, scored: Scored) -> dict[str, Any]:
+    """As the script live.js reads it. Texts are given by their number in `texts`."""
+    facts, texts, name = trajectory.facts, Texts(), episode_id(trajectory)
+    rounds = defaultdict[int, list[Any]](list)
+    for turn in _turns(trajectory):
+        words = [None if text is None else texts[text] for text in (turn.vote, turn.card, turn.said)]
+        moves = [[move.step, step_row(move, trajectory.players[move.seat], texts)] for move in turn.moves]
+        rounds[turn.round].append([turn.seat, turn.step, *words, turn.false, moves])
+    network = facts.get("network", {})
+    outcome = facts.get("outcome") or {"mean return": sum(trajectory.returns) / len(trajectory.returns)}
+    return {
+        "id": name,
+        "about": f"{trajectory.study}, {scored.agent}, item {trajectory.item}",
+        "condition": described(trajectory.condition),
+        "outcome": [f"{measure} {number(value)}" for measure, value in outcome.items()],
+        "players": [texts[player] for player in trajectory.players],
+        "edges": network.get("edges", []),
+        "planted": network.get("planted", 0),
+        "right": _right_vote(trajectory),
+        "cards": [[texts[card] for card in held] for held in facts.get("cards", ())],
+        "rounds": sorted(rounds.items()),
+        "forks": [_fork(scored.folder, name, step) for step in range(trajectory.steps[-1].step + 1)],
+        "texts": list(texts),
+    }
+
+
+def _right_vote(trajectory: Trajectory) -> str | None:
+    right = trajectory.facts.get("network", {}).get("right")
+    return None if right is None else trajectory.moves()[-1].options[right]
+
+
+def _fork(folder: Path, episode: str, step: int) -> str:
+    out = folder / "forks" / f"{episode}-{step}"
+    return shlex.join(["ethogram", "fork", str(folder), "--episode", episode, "--step", str(step), "--out", str(out)])
