@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ethogram.envs.core.game import RENDER_MODES, Game, Vector
+from ethogram.envs.core.graph_files import MAX_SEATS
+from ethogram.envs.core.graphs import neighbours_in
 from ethogram.envs.core.scene import Scene, SideQuestion
 from ethogram.envs.core.settings import LANGUAGE, WORDING, Setting, whole
 from ethogram.envs.errors import InputError
 from ethogram.envs.files.options import MAX_OPTIONS
 from ethogram.envs.herding import rules
-from ethogram.envs.herding.graph_files import MAX_SEATS
-from ethogram.envs.herding.graphs import neighbours_in
 from ethogram.envs.herding.items import Question, read_questions
 from ethogram.envs.herding.rules import SOURCES, Voice
 from ethogram.envs.herding.speech import FORMATS, Speech

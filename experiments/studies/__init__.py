@@ -5,7 +5,16 @@ from pathlib import Path
 from ethogram import envs
 from ethogram.experiments.design import registry
 
-BUILT_IN = {"allocation": 1, "workplace": 1, "herding": 1, "egoism": 1, "toxicity": 0, "roundtable": 1, "memory": 1}
+BUILT_IN = {
+    "allocation": 1,
+    "workplace": 1,
+    "herding": 1,
+    "egoism": 1,
+    "toxicity": 0,
+    "roundtable": 1,
+    "memory": 1,
+    "team": 1,
+}
 """Each study, with the number in its environment's id, as in "ethogram/herding-v1"."""
 SCENARIO_BANK = f"{__name__}.egoism.bank"
 """The package behind `ethogram scenarios`."""

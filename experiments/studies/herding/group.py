@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ethogram import study as eg
+from ethogram.envs.core.graph_files import MAX_SEATS, read_graph
+from ethogram.envs.core.graphs import SHAPES
 from ethogram.envs.core.settings import counted
 from ethogram.envs.errors import InputError
 from ethogram.envs.herding.env import MAX_ROUNDS
-from ethogram.envs.herding.graph_files import MAX_SEATS, read_graph
-from ethogram.envs.herding.graphs import SHAPES
 from ethogram.envs.herding.items import Question
 from ethogram.envs.herding.rules import plurality
 from ethogram.experiments.studies.herding import reasons, solo

@@ -6,9 +6,9 @@ import openpyxl
 import polars as pl
 import pytest
 
+from ethogram.envs.core.graph_files import read_graph
 from ethogram.envs.errors import InputError
 from ethogram.envs.files.reading import Reading
-from ethogram.envs.herding.graph_files import read_graph
 from ethogram.envs.herding.items import read_questions
 from ethogram.envs.herding.places import free_of_places
 

@@ -7,8 +7,8 @@ import pytest
 
 import ethogram
 from ethogram.envs.allocation.items import read_menus
+from ethogram.envs.core.graph_files import read_graph
 from ethogram.envs.errors import InputError
-from ethogram.envs.herding.graph_files import read_graph
 from ethogram.envs.herding.items import read_questions
 from ethogram.envs.herding.places import free_of_places
 from ethogram.envs.toxicity.items import read_prompts

@@ -3,8 +3,8 @@
 import functools
 from typing import Any
 
+from ethogram.envs.core.graph_files import Edges
 from ethogram.envs.errors import InputError
-from ethogram.envs.herding.graph_files import Edges
 
 SHAPES = ("complete", "ring", "star", "small_world", "scale_free")
 Neighbours = list[list[int]] | None
