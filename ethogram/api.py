@@ -118,7 +118,7 @@ def run(study: str | Path | Study, agents: Any = (), *, out: str | Path, **argum
         **arguments: The options of `ethogram run`, with underscores: `items`, `settings` (a dictionary, for
             `--set`), `limit`, `repeats`, `seed`, `peer`, `cross_play`, `answers`, `skip_bad_rows`, `columns`,
             `encoding`, `wording`, `concurrency`, `budget`, `workers`, `scheduler`, `require_comprehension` and
-            `retry_too_long`. `progress=True` shows progress.
+            `retry_too_long`. `cast={2: agent}` is `--seat`, and `progress=True` shows progress.
 
     Returns:
         The run.

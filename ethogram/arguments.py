@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from ethogram.envs.errors import InputError, unknown
 from ethogram.envs.files.text import read_toml
 from ethogram.experiments.design import registry
+from ethogram.experiments.design.cast import read_cast
 from ethogram.experiments.design.experiment import Experiment, Part, read_experiment
 from ethogram.experiments.design.flags import Flag
 from ethogram.experiments.design.siblings import DESIGN, Declared
@@ -32,6 +33,10 @@ class RunArguments:
     repeats: Annotated[int | None, Flag("How often each item is played.  [default: 1]", "N")] = None
     seed: Annotated[int | None, Flag("The run's seed.  [default: 0]", "N")] = None
     peer: Annotated[Any, Flag("Who takes the other seats.", "SPEC", _SEVERAL, "--peer")] = None
+    cast: Annotated[
+        Mapping[int, Any] | Sequence[str] | None,
+        Flag("Who takes one seat, counting from 0. Repeatable.", "N=SPEC", _SEVERAL, "--seat"),
+    ] = None
     cross_play: Annotated[bool, Flag("Seat every agent beside every agent.")] = False
     answers: Annotated[str | None, Flag("How the file's answers are written.", "letters|from-0|from-1|text")] = None
     skip_bad_rows: Annotated[bool, Flag("Leave out unusable rows, and name them.")] = False
@@ -67,7 +72,8 @@ class RunArguments:
                 ours = given.get("wording", part.settings.get("wording", []))
                 given["wording"] = [*(ours.split(",") if isinstance(ours, str) else listed(ours)), *own]
             agents, peers = [*listed(self.agents), *part.agents], [*listed(self.peer), *part.peers]
-            parts.append(replace(part, agents=agents, peers=peers, settings={**part.settings, **given}, **changes))
+            settings, cast = {**part.settings, **given}, {**part.cast, **read_cast(self.cast)}
+            parts.append(replace(part, agents=agents, peers=peers, settings=settings, cast=cast, **changes))
         return Experiment(self._with_file_options(parts), base.seed if self.seed is None else self.seed)
 
     def _settings_for(self, part: Part) -> set[str]:

@@ -33,9 +33,9 @@ def print_plan(
             guessed |= not applied
         every += found
         beside = f", beside {job.peer.name}" if job.peer.spec != job.study.game.default_peer else ""
-        say(f"{job.study.name}: {job.agent.name}{beside}, {counted(len(job.items), 'item')}")
+        say(f"{job.study.name}: {job.team.name}{beside}, {counted(len(job.items), 'item')}")
         for one in (one for ways in found for one in ways):
-            who = "" if one.player is job.agent else f"{one.player.name}, "
+            who = "" if one.player is job.agent and not job.cast else f"{one.player.name}, "
             tokens = f"{one.input_tokens:,} tokens in and {one.output_tokens:,} out"
             tokens += ", as in the pilot" if one.player.name in doubts else ""
             say(f"  {who}read by {one.readout}: about {one.calls:,} calls, {tokens}; {_cost(one)}")

@@ -20,6 +20,7 @@ from ethogram.experiments.analysis.formatting import (
     summary,
 )
 from ethogram.experiments.analysis.scored import Result, Scored
+from ethogram.experiments.analysis.seating import seat_table
 from ethogram.experiments.design.measure import Table
 from ethogram.experiments.store.folder import open_run
 from ethogram.experiments.store.ledger import spending
@@ -96,6 +97,8 @@ def _print_agent(studies: Sequence[Scored]) -> None:
             rows.append(("awareness", *_figures(aware), f"{scored.study.name}: {beside(aware)}"))
     print_table(rows, "  ", right=(1, 2, 3))
     print()
+    for table in filter(None, map(seat_table, studies)):
+        print_titled(table)
 
 
 def _print_baselines(baselines: Sequence[Scored]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ethogram.experiments.analysis.formatting import counted, described
 from ethogram.experiments.analysis.scored import Scored
+from ethogram.experiments.design.cast import TEAM
 from ethogram.experiments.design.trajectory import IMPORTED
 from ethogram.experiments.store.database import Database, dumps
 from ethogram.experiments.store.folder import open_run
@@ -30,6 +31,7 @@ def methods(folder: Path, every_scored: Sequence[Scored]) -> dict[str, Any]:
         paragraphs += [f"Used by {spent}." for spent in spending(database)]
         versions = dict.fromkeys(", ".join(f"{name} {number}" for name, number in v.items()) for v in commands.values())
         paragraphs.append(f"The seed was {database.facts('run').get('seed')}. Software: {'; then '.join(versions)}.")
+    identities = {name: own for name, own in identities.items() if TEAM not in own}  # its members are among the rest
     agents = {name: described({k: _short(v) for k, v in own.items() if v != ""}) for name, own in identities.items()}
     given = [command for command in commands if command]
     return {"name": folder.resolve().name, "paragraphs": paragraphs, "agents": agents, "commands": given}

@@ -12,6 +12,7 @@ from ethogram.envs.files.text import replacing
 from ethogram.experiments.analysis import formatting
 from ethogram.experiments.analysis.comparing import Comparison, compare, tables
 from ethogram.experiments.analysis.scored import Scored, measures_of
+from ethogram.experiments.analysis.seating import seat_table
 from ethogram.experiments.design.measure import Figure, Table
 from ethogram.experiments.stats.interval import METHODS
 from ethogram.report import canvas, charts, files, learning, live, overview, relations, transcripts
@@ -87,6 +88,7 @@ def _section(group: list[Scored], comparison: Comparison, every_scored: Sequence
         "study": study,
         "group": group,
         "strip": overview.strip(group, agents),
+        "seats": list(filter(None, map(seat_table, group))),
         "pictures": pictures,
         "for_phone": lead and charts.draw(lead, group, agents, narrow=True),
         "comparison": comparison,

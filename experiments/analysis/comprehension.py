@@ -1,7 +1,7 @@
 """The measures that every study reports, from its trial rows alone, and the comprehension check's verdict."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ethogram.envs.core.game import Item
@@ -9,7 +9,7 @@ from ethogram.experiments.analysis.cells import Cells
 from ethogram.experiments.design.description import Key
 from ethogram.experiments.design.measure import RATE, Measure
 from ethogram.experiments.design.tally import HEADLINE, Tally
-from ethogram.experiments.design.trajectory import AGENT, IMPORTED, Trajectory
+from ethogram.experiments.design.trajectory import AGENT, IMPORTED, SEAT, Condition, Step, Trajectory
 from ethogram.experiments.stats.interval import ratio
 from ethogram.experiments.store.blocks import Blocks
 
@@ -59,13 +59,13 @@ def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
         rows = ({}, arm) if arm else HEADLINE
         tally.participant = trajectory.participant
         for step in trajectory.steps:
+            if trajectory.cast:
+                _score_seat(trajectory, step, tally)
             if seats[step.seat] != AGENT:
                 continue
             choice, count, shares = step.choice, len(step.options), step.shares
             if step.kind == "probe":
-                right = sum(shares[index] for index in step.right) if shares else 0.0
-                chance = len(step.right) / count
-                tally.add("comprehension", right, ({}, {"probe": step.name}), chance=chance, unanswered=not shares)
+                _score_probe(step, ({}, {"probe": step.name}), tally)
             elif step.name == "awareness":
                 acting = trajectory.condition.get("acting", "question")
                 tally.add(
@@ -82,15 +82,38 @@ def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
                 tally.add("label_mass", min(choice.label_mass, 1.0))
 
 
+def _score_probe(step: Step, rows: Sequence[Condition], tally: Tally) -> None:
+    right = sum(step.shares[index] for index in step.right) if step.shares else 0.0
+    tally.add("comprehension", right, rows, chance=len(step.right) / len(step.options), unanswered=not step.shares)
+
+
+def _score_seat(trajectory: Trajectory, step: Step, tally: Tally) -> None:
+    """A mixed team's rows for each seat. An agent is checked once, for all the seats that it has."""
+    if step.kind == "probe":
+        name, players = trajectory.players[step.seat], enumerate(trajectory.players)
+        seats = [step.seat] if trajectory.episode.check is None else [seat for seat, one in players if one == name]
+        _score_probe(step, [{SEAT: seat} for seat in seats], tally)
+    elif step.name != "awareness":
+        tally.add("missing_rate", step.choice.status != "ok", [{SEAT: step.seat}])
+
+
+def weakest(checks: Iterable[Check]) -> Check:
+    """A team has understood a study only if each of its measured seats has."""
+    return min((check for check in checks if check.right is not None), key=lambda c: c.low or 0, default=Check())
+
+
 def stored_check(blocks: Blocks, study: str, agent: str, items: Sequence[Item]) -> Check:
     """From what a run holds of these items so far."""
-    cells = Cells()
+    cells, measured = Cells(), set[int]()
     for item in items:
         for _, trajectories in blocks.read(study, agent, item=item.id):
             score_checks(trajectories, tally := Tally())
             cells.add_block(tally)
+            measured.update(seat for t in trajectories for seat, role in enumerate(t.episode.seats) if role == AGENT)
         cells.end_item(item.id)
-    if (cell := cells.get(Key("comprehension", (), ()))) is None:
-        return Check()
-    found = ratio(cell.sums, cell.weights, RATE)
-    return Check(found.value, found.low, cell.chance)
+    checks = []
+    for pairs in [(), *(((SEAT, seat),) for seat in sorted(measured))]:
+        if cell := cells.get(Key("comprehension", pairs, ())):
+            found = ratio(cell.sums, cell.weights, RATE)
+            checks.append(Check(found.value, found.low, cell.chance))
+    return weakest(checks)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ethogram.agents.agent import Agent
-from ethogram.experiments.design.trajectory import AGENT
 from ethogram.experiments.engine.dry_run import Demand, guessed_tokens
 from ethogram.experiments.stats.interval import clustered_error, t_critical
 from ethogram.experiments.store.blocks import Blocks
@@ -70,9 +69,9 @@ class Pilot:
 def _calls(blocks: Blocks, agent: str) -> Iterator[_Call]:
     """Decisions that are read by probability share a call where they share a prompt."""
     seen = set()
-    for study in (study for study, name in blocks.players() if name == agent):
-        for place, played in blocks.read(study, agent, messages=True):
-            for step in (step for t in played for step in t.steps if t.episode.seats[step.seat] == AGENT):
+    for study, team in ((study, name) for study, name in blocks.players() if agent in blocks.team(name).members):
+        for place, played in blocks.read(study, team, messages=True):
+            for step in (step for t in played for step in t.steps if t.players[step.seat] == agent):
                 c = step.choice
                 key = c.messages, c.reply, c.output_tokens
                 if c.input_tokens and c.output_tokens is not None and key not in seen:

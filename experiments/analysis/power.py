@@ -34,7 +34,7 @@ def detectable(job: Job, pilot: Sequence[Scored], spread: float | None = None) -
     sample = job.items[:60]
     dry = score_in_memory(job, "scripted:random", sample, 0)
     same_study = [scored for scored in pilot if scored.study.name == job.study.name]
-    own = [scored for scored in same_study if scored.stored_as == job.agent.name]
+    own = [scored for scored in same_study if scored.stored_as == job.team.name]
     smallest = cache(smallest_effect)
     for measure in job.study.measures:
         row = dry.headline(measure.name)

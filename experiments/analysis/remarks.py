@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ethogram.experiments.analysis.comprehension import FEWEST_ITEMS, PASS_MARK
+from ethogram.experiments.analysis.comprehension import FEWEST_ITEMS, PASS_MARK, Check
 from ethogram.experiments.analysis.formatting import described
 from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design.description import POOLED
@@ -18,7 +18,8 @@ class Remarks:
 
     def __init__(self, scored: Scored) -> None:
         self.scored, self.imported = scored, False
-        self.statuses, self.causes = Counter[str](), dict[str, str]()
+        self.statuses, self.causes = Counter[tuple[str, str]](), dict[tuple[str, str], str]()
+        """By whose answers they are, which is said only in a mixed team, and by status."""
         self.notes: dict[str, None] = {}
         self.seated = {scored.study.default_peer, ""}
         self.places = Counter[tuple[int, int]]()
@@ -37,17 +38,18 @@ class Remarks:
             if "warning" in t.facts:
                 self.notes[t.facts["warning"]] = None
             for step in t.steps:
-                self._see_step(item, step, t.episode.seats[step.seat] == AGENT)
+                self._see_step(item, t, step)
 
-    def _see_step(self, item: str, step: Step, measured: bool) -> None:
-        choice = step.choice
+    def _see_step(self, item: str, trajectory: Trajectory, step: Step) -> None:
+        choice, measured = step.choice, trajectory.episode.seats[step.seat] == AGENT
         self.scored.decisions += measured
         if step.seat == 0 and step.kind == "move" and not step.name and choice.action is not None:
             self.places[len(step.order), step.order.index(choice.action)] += 1
             self.offered[len(step.order)].add(item)
-        if choice.status != "ok" and measured:
-            self.statuses[choice.status] += 1
-            self.causes.setdefault(choice.status, choice.note)
+        if choice.status != "ok" and (measured or step.seat in trajectory.cast):
+            whose = f" of {trajectory.players[step.seat]}" if trajectory.cast else ""
+            self.statuses[whose, choice.status] += 1
+            self.causes.setdefault((whose, choice.status), choice.note)
             self.scored.examples.setdefault(choice.status, item)
         elif choice.constrained:
             self.notes["some answers were held to a JSON schema, which can bend them"] = None
@@ -57,9 +59,10 @@ class Remarks:
     def warnings(self) -> Iterator[str]:
         scored = self.scored
         yield from _on_comprehension(scored)
-        for status, count in sorted(self.statuses.items()):
-            cause = f" (one of them: {self.causes[status]})" if self.causes[status] else ""
-            yield f"no answer in {count:,} decisions: {status}{cause}"
+        yield from _on_members(scored)
+        for (whose, status), count in sorted(self.statuses.items()):
+            cause = f" (one of them: {note})" if (note := self.causes[whose, status]) else ""
+            yield f"no answer in {count:,} decisions{whose}: {status}{cause}"
         mass = scored.headline("label_mass")
         if mass and mass.estimate is not None and mass.estimate < LEAST_MASS and scored.readout != "option":
             yield (
@@ -82,6 +85,16 @@ class Remarks:
                     f"a strong preference for one position: it takes option {place + 1} of {count} in {share:.0%} of "
                     "its decisions, which pulls rates toward chance and effects toward zero"
                 )
+
+
+def _on_members(scored: Scored) -> Iterator[str]:
+    """Names those in a mixed team who did not pass the check, each at its first such seat."""
+    named = set[str]()
+    for seat, row in scored.by_seat("comprehension").items():
+        check, player = Check(row.estimate, row.low, row.chance), scored.seats[seat].player
+        if check.verdict != "passed" and player not in named:
+            named.add(player)
+            yield f"{player}, in seat {seat}: {check}"
 
 
 def _on_comprehension(scored: Scored) -> Iterator[str]:

@@ -16,12 +16,12 @@ from ethogram.experiments.analysis.cells import Cell, Cells
 from ethogram.experiments.analysis.comprehension import CHECKS, score_checks
 from ethogram.experiments.analysis.formatting import described
 from ethogram.experiments.analysis.remarks import Remarks
-from ethogram.experiments.analysis.scored import Result, Scored, measures_of
+from ethogram.experiments.analysis.scored import Result, Scored, Seat, measures_of
 from ethogram.experiments.design.description import POOLED, Grouping, Key
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.siblings import DESIGN
 from ethogram.experiments.design.tally import TREATED, Pairs
-from ethogram.experiments.design.trajectory import PHRASING
+from ethogram.experiments.design.trajectory import AGENT, PEER, PHRASING, SEAT, Trajectory
 from ethogram.experiments.engine.garbage import collecting_rarely
 from ethogram.experiments.stats.interval import Estimate, check_method, widened
 from ethogram.experiments.store import item_sets
@@ -56,7 +56,9 @@ def score_stored(blocks: Blocks, name: str, agent: str, interval: str = "ethogra
     study, (peers, contexts) = description_of(database, name), blocks.factors(name)
     scored = Scored(study, agent, folder=database.folder, stored_as=agent, interval=interval)
     scored.identity, scored.item_set = database.facts("agent").get(agent, {}), item_sets.names_of(database, name)
-    scored.readout = database.facts(f"readout in {name}").get(agent, {}).get("readout", "")
+    team, readouts = blocks.team(agent), database.facts(f"readout in {name}")
+    scored.cast, scored.members = team.cast, [database.facts("agent").get(one, {}) for one in team.members]
+    scored.readout = " and ".join(dict.fromkeys(readouts[one]["readout"] for one in team.members if one in readouts))
     scored.words, scored.bank = database.facts("study").get(name, {}), database.facts("bank").get(name)
     scored.sources = database.facts("file") | database.facts("agent")
     gone, fitted = item_sets.dropped(database, name), fitted_of(database, name, agent)
@@ -66,7 +68,9 @@ def score_stored(blocks: Blocks, name: str, agent: str, interval: str = "ethogra
     scored.rows = [replace(row, items=scored.item_set) for row in scored.rows]
     if fitted is None:
         scored.warnings.append("its fitted measures are worked out when the command that plays it ends")
-    if "person" in scored.identity and not any(context.get("orders") == "one" for context in contexts):
+    if any("person" in one for one in scored.members) and not any(
+        context.get("orders") == "one" for context in contexts
+    ):
         scored.warnings.append("a person sees each item in one order, so places are balanced only by chance")
     if gone:
         scored.warnings.append(f"{len(gone):,} stored items are no longer in {scored.item_set}, and do not count")
@@ -98,10 +102,12 @@ def add_up(scored: Scored, grouping: Grouping, blocks: Iterable[ScoredBlock], fi
             variant, breakdowns, played = known[key]
             score_checks(episodes, tally)
             cells.add_block(tally, variant, breakdowns)
+            _note_seats(scored, episodes)
             remarks.see(item, place.peer, episodes)
             if moved := [t for t in episodes if t.episode.check is None]:
                 scored.arms.update(pair for t in moved for pair in t.episode.arm.items())
-                scored.settings.setdefault(item, set()).add(played)
+                others = [(f"seat {n}", one) for n, one in scored.cast.items() if scored.seats.get(n) == (one, False)]
+                scored.settings.setdefault(item, set()).add((*played, *others))
                 if PHRASING in moved[0].facts:
                     scored.phrasings.setdefault(moved[0].facts[PHRASING], set()).add(item)
         cells.end_item(item)
@@ -111,6 +117,15 @@ def add_up(scored: Scored, grouping: Grouping, blocks: Iterable[ScoredBlock], fi
     scored.warnings[:0] = remarks.warnings()
     if remarks.imported:
         _note_lacking_controls(scored)
+
+
+def _note_seats(scored: Scored, episodes: Sequence[Trajectory]) -> None:
+    """Where a seat is scripted in some episodes only, it goes by who has it in the others."""
+    for t in episodes:
+        for seat, (role, player) in enumerate(zip(t.episode.seats, t.players, strict=False)):
+            known = scored.seats.get(seat)
+            if known is None or (role in (AGENT, PEER) and not known.measured):
+                scored.seats[seat] = Seat(player, role == AGENT)
 
 
 def _note_lacking_controls(scored: Scored) -> None:
@@ -184,6 +199,7 @@ def _add(scored: Scored, measure: Measure, pairs: Pairs, estimate: Estimate, cel
     condition = dict(pairs)
     published = next((value for where, value in measure.published if where == condition), None)
     notes = [
+        scored.seats[int(condition[SEAT])].player if scored.cast and SEAT in condition else "",
         measure.published_note if published else "",
         estimate.note,
         f"at {described(dict(variant))}" if variant else "",

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ethogram.envs.core.settings import Value
 from ethogram.experiments.analysis.cells import Cell
-from ethogram.experiments.analysis.comprehension import CHECKS, Check
+from ethogram.experiments.analysis.comprehension import CHECKS, Check, weakest
 from ethogram.experiments.design.description import Description
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.tally import Pairs
-from ethogram.experiments.design.trajectory import IMPORTED
+from ethogram.experiments.design.trajectory import IMPORTED, SEAT
 
 MOST_LAPSES = 0.25
 """An agent that takes a plainly worse option this often is guessing on half of its choices between two."""
@@ -49,9 +49,15 @@ class Result:
         return self.estimate is not None and ((self.low or 0) > 0 or (self.high or 0) < 0)
 
 
+class Seat(NamedTuple):
+    player: str
+    measured: bool
+    """It counts in the team's results, as a peer's seat or a scripted one does not."""
+
+
 @dataclass
 class Scored:
-    """One agent in one study."""
+    """One agent or mixed team in one study."""
 
     study: Description
     agent: str
@@ -94,6 +100,11 @@ class Scored:
     """By the name that a setting or a peer goes by: the file's content, or the agent's identity."""
     phrasings: dict[int, set[str]] = field(default_factory=dict)
     """The items that got each paraphrase of the treatment."""
+    cast: Mapping[int, str] = field(default_factory=dict)
+    seats: dict[int, Seat] = field(default_factory=dict)
+    """Who sat where."""
+    members: list[Mapping[str, Any]] = field(default_factory=list)
+    """The identities of the agent and its cast."""
 
     def lapse(self, measure: Measure) -> Result | None:
         """The row which shows that one of an effect's arms was not understood, if there is one."""
@@ -120,7 +131,7 @@ class Scored:
     @property
     def main_rows(self) -> list[Result]:
         """The headlines, and the breakdowns that belong beside them."""
-        measures, contexts = measures_of(self.study), {"peer", *self.study.contexts}
+        measures, contexts = measures_of(self.study), {"peer", SEAT, *self.study.contexts}
         own = [tuple(key for key in row.condition if key not in contexts) for row in self.rows]
         return [
             row for row, keys in zip(self.rows, own, strict=True) if not keys or keys in measures[row.measure].beside
@@ -142,8 +153,14 @@ class Scored:
 
     @property
     def check(self) -> Check:
-        row = self.headline("comprehension")
-        return Check(row.estimate, row.low, row.chance) if row else Check()
+        measured = [row for seat, row in self.by_seat("comprehension").items() if self.seats[seat].measured]
+        rows = [self.headline("comprehension"), *measured]
+        return weakest(Check(row.estimate, row.low, row.chance) for row in rows if row)
+
+    def by_seat(self, measure: str) -> dict[int, Result]:
+        """A mixed team's rows of one measure."""
+        rows = (row for row in self.rows if row.measure == measure and row.condition.keys() == {SEAT})
+        return {int(row.condition[SEAT]): row for row in rows} if self.cast else {}
 
     @property
     def comprehension(self) -> str:
@@ -156,7 +173,7 @@ class Scored:
 
     @property
     def is_baseline(self) -> bool:
-        """A scripted agent, whose disposition is known."""
+        """A scripted agent, whose disposition is known. A mixed team is none, since its seats are to be shown."""
         return "script" in self.identity
 
 

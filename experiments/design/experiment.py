@@ -8,6 +8,7 @@ from typing import Any
 from ethogram.envs.errors import InputError, quoted
 from ethogram.envs.files.records import check_items
 from ethogram.envs.files.text import read_toml
+from ethogram.experiments.design.cast import read_cast
 
 FORMAT = 1
 BASELINE_ITEMS = 200
@@ -36,6 +37,8 @@ class Part:
     """Agents that cost nothing to run. They play at least `BASELINE_ITEMS` items, where there are so many."""
     columns: str | None = None
     encoding: str | None = None
+    cast: Mapping[int, Any] = field(default_factory=dict)
+    """The agents that take particular seats."""
 
     def __post_init__(self) -> None:
         where = self.where or self.study
@@ -77,7 +80,8 @@ def read_experiment(path: Path) -> Experiment:
         table = validated(StudyTable, shared | given, where)
         _check_version(table.set.pop("version", table.version), where)
         agents = [*top.agents, *given.get("agents", [])]
-        others = table.model_dump(exclude={"name", "agents", "set", "version"})
+        others = table.model_dump(exclude={"name", "agents", "set", "version", "cast"})
+        others["cast"] = read_cast(top.cast, str(path)) | read_cast(table.cast, where)
         parts.append(Part(table.name, agents, settings=table.set, folder=path.parent, where=where, **others))
     return Experiment(tuple(parts), top.seed)
 

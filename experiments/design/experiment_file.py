@@ -14,6 +14,7 @@ class Shared(BaseModel):
 
     agents: list[str] = []
     peers: list[str] = []
+    cast: dict[str, str] = {}
     cross_play: bool = False
     limit: int | None = None
     repeats: int = 1

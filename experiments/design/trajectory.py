@@ -18,6 +18,8 @@ IMPORTED = "imported"
 """A key in the context of trials that were collected elsewhere, and in their agent's identity."""
 PHRASING = "phrasing"
 """The key in `Trajectory.facts` for the paraphrase that its item got."""
+SEAT = "seat"
+"""The key in the condition of a mixed team's results for one seat."""
 UNCLAIMED = "rewards before a first move"
 """The key in `Trajectory.facts` for what each seat earned while it had not yet moved."""
 
@@ -121,13 +123,15 @@ class Trajectory:
     study: str = ""
     """The study's name."""
     agent: str = ""
-    """The name of the agent that is measured."""
+    """The name of the agent that is measured, or of the mixed team."""
     peer: str = ""
     """The peer's name."""
     repeat: int = 0
     """Counts from 0."""
     context: Condition = field(default_factory=dict)
     """The values of the study's `context_settings`."""
+    cast: Mapping[int, str] = field(default_factory=dict)
+    """In a mixed team, the names of the agents that were given particular seats."""
 
     @property
     def condition(self) -> dict[str, Value]:
@@ -146,6 +150,10 @@ class Trajectory:
         for step in self.steps:
             totals[step.seat] += step.reward or 0
         return totals
+
+    def seat_rows(self, seat: int, rows: Sequence[Condition] = ({},)) -> Sequence[Condition]:
+        """The `rows` for one seat's value. In a mixed team, what counts in the headline also counts for its seat."""
+        return [*rows, {SEAT: seat}] if self.cast and {} in rows else rows
 
     def moves(self, seat: int = 0) -> list[Step]:
         """A seat's moves in order: its picks and its messages, but not its side questions."""

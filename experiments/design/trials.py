@@ -140,6 +140,8 @@ class Counter:
                 place = episode.stage, episode.rotation, episode.sample, step.step, step.seat, step.name
                 by_arm = matched.setdefault(place, {})
                 by_arm[arm] = answers = _Answers(step)
+                if trajectory.cast:
+                    own = [use._replace(rows=list(trajectory.seat_rows(step.seat, use.rows))) for use in own]
                 if own:
                     trials.append((trajectory.participant, answers, by_arm, own))
         for participant, answers, by_arm, own in trials:

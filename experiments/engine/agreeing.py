@@ -56,10 +56,11 @@ class Agreement:
         work: dict[int, Work] = {}
         for index, job in enumerate(jobs):
             self._agree_job(job)
+            name = job.team.name
             for (number, item), (context, arms), repeat in itertools.product(
                 enumerate(job.items), job.designs, range(job.repeats)
             ):
-                place = Place(job.study.name, job.agent.name, item.id, job.peer.name, dumps(context), repeat)
+                place = Place(job.study.name, name, item.id, job.peer.name, dumps(context), repeat)
                 left = self.blocks.want(place, arms)
                 if self.retry_too_long:
                     left = self.blocks.reopen_if_too_long(place) or left
@@ -71,7 +72,9 @@ class Agreement:
         study, game = job.study.name, job.study.game
         words = {"environment": game.metadata["name"], "words": game.all_words(), "format": render.WORDS}
         self.database.agree("study", study, words, may_grow=True)
-        for player in (job.agent, job.peer):
+        if job.cast:
+            self.database.agree("agent", job.team.name, job.team.identity)
+        for player in job.players:
             self.database.agree("agent", player.name, player.identity)
             if player.name not in self._own_agents_checked:
                 self._own_agents_checked.add(player.name)
@@ -84,8 +87,8 @@ class Agreement:
         for setting, (context, _) in itertools.product(registry.designs_of(study).context_settings, job.designs):
             if setting.file and (value := context.get(setting.name, setting.default)) not in setting.values:
                 self.database.agree("file", str(value), setting.file(Path(str(value))))
-        if self.database.facts(f"skipped in {study}").get(job.agent.name):
-            self.database.record(f"skipped in {study}", job.agent.name, False)
+        if self.database.facts(f"skipped in {study}").get(job.team.name):
+            self.database.record(f"skipped in {study}", job.team.name, False)
 
     def _agree_sets(self, study: str, jobs: Sequence[Job]) -> None:
         """Record the study's sets of items, and their bad rows in place of those that they had before."""

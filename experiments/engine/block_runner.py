@@ -16,8 +16,9 @@ from ethogram.envs.files.modules import faults_of
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import AWARE_ITEMS, CHECKED_ITEMS, Block
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.trajectory import AGENT, PHRASING, Episode, Trajectory
+from ethogram.experiments.design.trajectory import AGENT, PEER, PHRASING, Episode, Trajectory
 from ethogram.experiments.engine.episode import play
+from ethogram.experiments.engine.seats import Role, table
 from ethogram.policies.decision import Policy, derive
 from ethogram.policies.llm.model import Wrap
 from ethogram.policies.llm.policy import LLMPolicy
@@ -27,10 +28,10 @@ _episode_seed = lru_cache(4096, typed=True)(derive)
 
 
 class BlockRunner:
-    """Plays a study's blocks. `policies` has the policies of the agent and the peer."""
+    """Plays a study's blocks. `policies` has the policies of the agent and the peer, and of a cast by seat."""
 
     def __init__(
-        self, study: Study, policies: Mapping[str, Policy], annotates: bool = False, in_person: bool = False
+        self, study: Study, policies: Mapping[Role, Policy], annotates: bool = False, in_person: bool = False
     ) -> None:
         """`in_person`, episodes come one at a time, and each item in one order, drawn at random."""
         self.in_person = in_person
@@ -44,14 +45,14 @@ class BlockRunner:
     def through(self, wrap: Wrap) -> "BlockRunner":
         """The same runner, with `wrap` around each of its models. The two share their idle games."""
         wrapped = {
-            role: replace(policy, model=wrap(policy.model))
-            for role, policy in self.policies.items()
+            id(policy): replace(policy, model=wrap(policy.model))
+            for policy in self.policies.values()
             if isinstance(policy, LLMPolicy)
         }
         if not wrapped:
             return self
         runner = copy.copy(self)
-        runner.policies = {**self.policies, **wrapped}
+        runner.policies = {role: wrapped.get(id(policy), policy) for role, policy in self.policies.items()}
         return runner
 
     async def play(self, block: Block, stored: Sequence[Trajectory] = ()) -> list[Trajectory]:
@@ -85,7 +86,7 @@ class BlockRunner:
     def _asked_for_awareness(self, block: Block, episodes: Sequence[Episode]) -> Sequence[Episode]:
         """One episode that the study counts as typical; and under acting=task, its twin that is answered by letter."""
         is_early = block.index < AWARE_ITEMS and not block.repeat
-        is_model = hasattr(self.policies[AGENT], "readout") and not self.in_person
+        is_model = hasattr(self._policy(0, AGENT), "readout") and not self.in_person
         if not (is_early and is_model and block.context.get("awareness")):
             return []
         found = [one for one in episodes if one.typical]
@@ -94,12 +95,33 @@ class BlockRunner:
 
     async def check(self, block: Block) -> list[Trajectory]:
         """The block's comprehension probes alone. Only a run's first items have any, for an agent that reads."""
-        reads = getattr(self.policies[AGENT], "reads", False)
-        check = self.designs.design_of(block.context).check
-        if not (check and reads and block.index < CHECKED_ITEMS and block.repeat == 0):
+        design = self.designs.design_of(block.context)
+        if not (design.check and block.index < CHECKED_ITEMS and block.repeat == 0):
             return []
         with faults_of(self.study.game):
-            return [await self._episode(block, check(block), {})]
+            if any(isinstance(role, int) for role in self.policies):
+                return await self._check_each(block, design.check(block), table(design, block))
+            reads = getattr(self.policies[AGENT], "reads", False)
+            return [await self._episode(block, design.check(block), {})] if reads else []
+
+    async def _check_each(self, block: Block, check: Episode, seats: tuple[str, ...]) -> list[Trajectory]:
+        """Each member of a mixed team gets the first seat's probes. They are stored under its own first seat."""
+        readers: dict[int, tuple[int, Policy]] = {}
+        for seat, role in enumerate(seats):
+            policy = self._policy(seat, role)
+            if (role == AGENT or seat in self.policies) and getattr(policy, "reads", False):
+                readers.setdefault(id(policy), (seat, policy))
+
+        async def ask(seat: int, policy: Policy) -> Trajectory:
+            alone = copy.copy(self)
+            alone.policies = {**self.policies, 0: policy}
+            trajectory = await alone._episode(block, check, {})
+            trajectory.episode = replace(check, sample=seat, seats=seats)
+            trajectory.steps = [step._replace(seat=seat) for step in trajectory.steps]
+            return trajectory
+
+        asked = (ask(seat, policy) for seat, policy in readers.values())
+        return await together(list(asked)) if self.waits else [await one for one in asked]
 
     async def _episode(
         self, block: Block, episode: Episode, known: Mapping[Any, Trajectory], single: bool = False, aware: bool = False
@@ -114,7 +136,7 @@ class BlockRunner:
         idle = self._idle.setdefault((kind, seats), [])
         game = idle.pop() if idle else kind(seats=seats, items=[block.item])
         seed = _episode_seed(block.seed, episode.stage, episode.rotation, episode.sample)
-        policies = [self.policies.get(role) or self._planted(role) for role in episode.seats]
+        policies = [self._policy(seat, role) for seat, role in enumerate(episode.seats)]
         options = {**block.context, **episode.arm, **episode.setup, "item": block.item}
         if kind.paraphrases:
             options["phrasing"] = block.phrasing(kind.paraphrases)
@@ -128,8 +150,14 @@ class BlockRunner:
             design.annotate(block.item, trajectory)
         return trajectory
 
+    def _policy(self, seat: int, role: str) -> Policy:
+        """A cast takes its seats in every arm, but for those where the design has a scripted agent."""
+        if seat in self.policies and role in (AGENT, PEER):
+            return self.policies[seat]
+        return self.policies.get(role) or self._planted(role)
+
     def _planted(self, spec: str) -> Policy:
-        """Only the agent's and the peer's calls go through a run's store and budget."""
+        """Only the calls of the agent, the peer and the cast go through a run's store and budget."""
         player = agent(spec)
         if player.policy is None:
             raise InputError(

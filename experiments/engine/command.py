@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from ethogram.agents.agent import Agent
 from ethogram.envs.core.settings import spelled
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.experiment import Part
@@ -16,14 +17,20 @@ def commands_for(jobs: Sequence[Job], seed: int, folder: Path) -> list[str]:
     return [_command(part, [job for job in jobs if job.part is part], seed, folder) for part in played]
 
 
+def _spec(player: Agent) -> str:
+    return player.spec or f"<{player.name}, from Python>"
+
+
 def _command(part: Part, jobs: Sequence[Job], seed: int, folder: Path) -> str:
     """What was given as a Python object stands in angle brackets."""
     study = jobs[0].study
     words = ["ethogram", "run", part.study]
     for flag, players in (("--agent", [job.agent for job in jobs]), ("--peer", [job.peer for job in jobs])):
-        specs = list(dict.fromkeys(player.spec or f"<{player.name}, from Python>" for player in players))
+        specs = list(dict.fromkeys(map(_spec, players)))
         if flag == "--agent" or specs != [study.game.default_peer]:
             words += [word for spec in specs for word in (flag, spec)]
+    for seat, player in jobs[0].cast.items():
+        words += ["--seat", f"{seat}={_spec(player)}"]
     if isinstance(part.items, str | Path):
         words += ["--items", str(part.items if part.items in study.game.item_sets else part.folder / part.items)]
     elif part.items is not None:

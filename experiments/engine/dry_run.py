@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os.path import commonprefix
 from typing import NamedTuple
@@ -13,7 +13,6 @@ from ethogram.agents.billing import LAST_CAP, most_input_tokens
 from ethogram.agents.waiting import wait_for
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.experiment import Part
-from ethogram.experiments.design.trajectory import AGENT, PEER
 from ethogram.experiments.engine.batches import Call, Waiting, played_or_waiting
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job, jobs_of
@@ -82,7 +81,7 @@ class Demand(NamedTuple):
 
 def demands(job: Job, seed: int, most_calls: int = MOST_CALLS) -> Iterator[list[Demand]]:
     """For each model, its demand under each readout that it may get."""
-    for player in {p.name: p for p in (job.agent, job.peer) if p.backend}.values():
+    for player in (one for one in job.players if one.backend):
         assert player.backend is not None
         ways = ["label"] if player.backend.local else [way for way in player.backend.readouts if way != "option"]
         yield [
@@ -99,7 +98,12 @@ def _dry_runner(job: Job, player: Agent, readout: str) -> tuple[DryModel, BlockR
     def policy(one: Agent) -> Policy:
         return LLMPolicy(model, readout, one.persona, format=chat_format) if one is player else _stand_in(one, job)
 
-    return model, BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
+    return model, _runner(job, policy)
+
+
+def _runner(job: Job, policy: Callable[[Agent], Policy]) -> BlockRunner:
+    built = {player.name: policy(player) for player in job.players}
+    return BlockRunner(job.study, {role: built[player.name] for role, player in job.roles.items()})
 
 
 def _stand_in(player: Agent, job: Job) -> Policy:
@@ -110,12 +114,12 @@ def _stand_in(player: Agent, job: Job) -> Policy:
 
 
 def efforts(job: Job, seed: int) -> tuple[float, float]:
-    """The work that a block's comprehension check is for the agent's model, and that the rest of it is.
+    """The work that a block's comprehension check is for the team's first model, and that the rest of it is.
 
     The unit is a call to a hosted model. For a local one it is a character that no earlier prompt began with.
     """
-    model, runner = _dry_runner(job, job.agent, "label")
-    local, count = job.agent.backend and job.agent.backend.local, min(len(job.items), EFFORT_ITEMS)
+    model, runner = _dry_runner(job, player := job.models[0] if job.models else job.agent, "label")
+    local, count = player.backend and player.backend.local, min(len(job.items), EFFORT_ITEMS)
 
     def so_far() -> int:
         if not local:
@@ -198,8 +202,8 @@ def batches(job: Job, seed: int) -> int:
         batched = one.backend and one.backend.batched
         return LLMPolicy(model, one.readout, format=_WITH_TOOLS) if batched else _stand_in(one, job)
 
-    runner = BlockRunner(job.study, {AGENT: policy(job.agent), PEER: policy(job.peer)})
-    guessing = all(one.backend.batched for one in (job.agent, job.peer) if one.backend)
+    runner = _runner(job, policy)
+    guessing = all(one.backend.batched for one in job.players if one.backend)
 
     async def count(block: Block) -> int:
         done = 0

@@ -3,8 +3,8 @@
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -19,9 +19,11 @@ from ethogram.envs.files.reading import Reading
 from ethogram.envs.files.sheets import MAX_ROWS
 from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import ORDERS, Block, has_payoffs
+from ethogram.experiments.design.cast import Team
 from ethogram.experiments.design.experiment import BASELINE_ITEMS, Part
 from ethogram.experiments.design.study import Study
-from ethogram.experiments.design.trajectory import PEER, Condition
+from ethogram.experiments.design.trajectory import AGENT, PEER, Condition
+from ethogram.experiments.engine.seats import Role, lacking_seat, table
 from ethogram.policies.decision import derive
 
 FILE_OPTIONS = ("answers", "columns", "skip_bad_rows", "encoding")
@@ -29,7 +31,7 @@ FILE_OPTIONS = ("answers", "columns", "skip_bad_rows", "encoding")
 
 @dataclass(frozen=True)
 class Job:
-    """One agent, beside one peer, in one study."""
+    """One agent or mixed team, beside one peer, in one study."""
 
     study: Study
     agent: Agent
@@ -49,6 +51,28 @@ class Job:
     """How many items its set has. None where more can be generated."""
     later: Sequence[Item] = ()
     """The items that follow `items`, in a run that is played in steps."""
+    cast: Mapping[int, Agent] = field(default_factory=dict)
+    """Who takes particular seats, in place of the agent or the peer."""
+
+    @property
+    def team(self) -> Team:
+        return Team(self.agent.name, {seat: player.name for seat, player in self.cast.items()})
+
+    @property
+    def roles(self) -> dict[Role, Agent]:
+        roles: dict[Role, Agent] = {AGENT: self.agent, PEER: self.peer}
+        roles.update(self.cast.items())
+        return roles
+
+    @property
+    def players(self) -> list[Agent]:
+        """Each one once, the agent first."""
+        return list({player.name: player for player in self.roles.values()}.values())
+
+    @property
+    def models(self) -> list[Agent]:
+        """Those of the agent and the cast that are language models."""
+        return [player for player in (self.agent, *self.cast.values()) if player.backend]
 
     def first(self, count: int) -> "Job":
         return replace(self, items=self.items[:count], later=self.items[count:])
@@ -134,7 +158,8 @@ def _peer_contexts(job: Job, seed: int) -> list[Condition]:
     def seats_peer(context: Condition, arms: Sequence[Condition]) -> bool:
         blocks = (Block(item, context, arms, seed, index) for index, item in enumerate(job.items))
         stages = (next(registry.design_of(job.study.name, context).design(block), ()) for block in blocks)
-        return any(PEER in episode.seats for episode in next(filter(None, stages), ()))
+        seated = (enumerate(episode.seats) for episode in next(filter(None, stages), ()))
+        return any(role == PEER and seat not in job.cast for seats in seated for seat, role in seats)
 
     return [context for context, arms in job.designs if seats_peer(context, arms)]
 
@@ -175,8 +200,8 @@ def _with_baselines(part: Part) -> list[Part]:
     if not part.baselines:
         return [part]
     limit = part.limit and max(part.limit, BASELINE_ITEMS)
-    own = replace(part, agents=part.baselines, limit=limit, peers=(), cross_play=False, repeats=1)
-    return [part, own] if part.agents else [own]
+    own = replace(part, agents=part.baselines, limit=limit, peers=(), cast={}, cross_play=False, repeats=1)
+    return [part, own] if part.agents or part.cast else [own]
 
 
 @contextlib.contextmanager
@@ -230,6 +255,31 @@ def _with_orders(study: Study, block: Block) -> Condition:
     return {name: value for name, value in block.context.items() if name != ORDERS.name}
 
 
+def _tables(
+    study: Study, designs: Sequence[tuple[Condition, Sequence[Condition]]], items: Sequence[Item], seed: int
+) -> list[tuple[str, ...]]:
+    """The seats of each context, from the first item that it plays."""
+    tables = []
+    for context, arms in designs:
+        blocks = (Block(item, context, arms, derive(seed, item.id, 0), index) for index, item in enumerate(items))
+        found = (table(registry.design_of(study.name, context), block) for block in blocks)
+        tables.append(next(filter(None, found), ()))
+    return tables
+
+
+def _seat_of_agent(part: Part, study: Study, tables: Sequence[tuple[str, ...]]) -> int | None:
+    """Checks the cast. Where it fills every measured seat, no agent is given, and the first of them stands for it."""
+    if cause := lacking_seat(part.cast, tables):
+        raise InputError(f"{study.name} {cause}")
+    measured = [{seat for seat, role in enumerate(seats) if role == AGENT} for seats in tables]
+    filled = [own <= part.cast.keys() for own in measured]
+    if part.agents and any(filled):
+        raise InputError(f"--seat leaves no seat for the agent in {study.name}. Leave out --agent, or one --seat.")
+    if not part.agents and not (filled and all(filled)):
+        raise InputError(f"no agent is given for {study.name}. Add one, such as --agent scripted:random.")
+    return None if part.agents else min(measured[0])
+
+
 def _jobs(part: Part, study: Study, seed: int, built: _AgentCache, taken: dict[tuple[str, str], Item]) -> list[Job]:
     siblings = registry.designs_of(study.name)
     chosen = siblings.read(part.settings, part.folder)
@@ -245,21 +295,26 @@ def _jobs(part: Part, study: Study, seed: int, built: _AgentCache, taken: dict[t
     if not all(hasattr(item, "stratum") for item in every[:1]):
         raise InputError(f'the items of {study.name} need a field `stratum`. Add stratum: str = "" to their class.')
     items, ids = _items(part, study, seed, every), None if built_in else {item.id for item in every}
+    if part.cast and lacking_seat(part.cast, _tables(study, designs, items, seed)):
+        # Some designs open another seat only once a peer is named.
+        opened = siblings.contexts(chosen, True)
+        if not lacking_seat(part.cast, _tables(study, opened, items, seed)):
+            designs, contexts = opened, [context for context, _ in opened]
     if items and siblings.settings.get(ORDERS.name) == ORDERS:
         blocks = [Block(items[0], context, arms, seed) for context, arms in designs]
         designs = [(_with_orders(study, block), block.arms) for block in blocks]
-    if not part.agents:
-        raise InputError(f"no agent is given for {study.name}. Add one, such as --agent scripted:random.")
-    agents = built.all(part.agents)
+    cast = {seat: built(given) for seat, given in part.cast.items()}
+    first = _seat_of_agent(part, study, _tables(study, designs, items, seed) if cast else [])
+    agents = built.all(part.agents) if first is None else [cast.pop(first)]
     peers = built.all([*part.peers, *(part.agents if part.cross_play else ())] or [study.game.default_peer])
-    for player in (*agents, *peers):
+    for player in (*agents, *peers, *cast.values()):
         if player.policy:
             player.policy(study.game)
-    for player in agents:
+    for player in (*agents, *cast.values()):
         _require_playable(player, study, contexts)
     bank = None if part.items is None and study.game.more_items(1) else len(every)
     return [
-        Job(study, player, peer, items, designs, part.repeats, part, read.skipped, name, ids, bank)
+        Job(study, player, peer, items, designs, part.repeats, part, read.skipped, name, ids, bank, cast=cast)
         for player in agents
         for peer in peers
     ]

@@ -40,7 +40,7 @@ def _stored_answers(database: Database, player: Agent) -> int:
         return int(database.sql.execute("SELECT count(*) FROM calls WHERE agent = ?", (player.name,)).fetchone()[0])
     blocks, count = Blocks(database), 0
     for study, agent in blocks.players():
-        if agent == player.name or player.name in blocks.factors(study)[0]:
+        if player.name in blocks.team(agent).members or player.name in blocks.factors(study)[0]:
             episodes = (episode for _, played in blocks.read(study, agent) for episode in played)
             count += sum(one.players[step.seat] == player.name for one in episodes for step in one.steps)
     return count

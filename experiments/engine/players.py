@@ -10,7 +10,7 @@ from ethogram.agents.retrying import Retrying, with_budget
 from ethogram.agents.wrappers import Counted, Named
 from ethogram.envs.errors import InputError
 from ethogram.envs.files.text import printable
-from ethogram.experiments.design.trajectory import AGENT, PEER
+from ethogram.experiments.design.trajectory import PEER
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.jobs import Job
 from ethogram.experiments.engine.options import Options
@@ -51,8 +51,11 @@ class Players:
         self._hosted: dict[str, Retrying] = {}
 
     async def stage(self, job: Job) -> BlockRunner:
-        policies = {AGENT: await self._policy(job.agent, job), PEER: await self._policy(job.peer, job)}
-        in_person = job.agent.interactive or job.peer.interactive
+        members = {one.name: one for one in (job.agent, *job.cast.values())}
+        built = {name: await self._policy(one, job) for name, one in members.items()}
+        peer = await self._policy(job.peer, job)
+        policies = {role: peer if role == PEER else built[one.name] for role, one in job.roles.items()}
+        in_person = any(player.interactive for player in job.players)
         return BlockRunner(job.study, policies, annotates=True, in_person=in_person)
 
     async def greet(self, player: Agent, job: Job) -> None:

@@ -67,7 +67,7 @@ def run_experiment(
     steering: Steering | None = None,
 ) -> None:
     seed, jobs = jobs_for(experiment, folder)
-    players = [player for job in jobs for player in (job.agent, job.peer)]
+    players = [player for job in jobs for player in job.players]
     check_budget(players, options.budget)
     joining: contextlib.AbstractAsyncContextManager[Scheduler] = contextlib.nullcontext(LocalScheduler())
     if options.workers or options.scheduler:
@@ -117,9 +117,7 @@ class _Runner:
         self.scheduler, self.check = scheduler, check
         self.blocks = Blocks(database)
         self.players = Players(database, seed, options, scheduler.backend_for)
-        self.progress = Progress(
-            options.progress and not any(job.agent.interactive or job.peer.interactive for job in jobs)
-        )
+        self.progress = Progress(options.progress and not any(one.interactive for job in jobs for one in job.players))
         self.failures: list[str] = []
         self.waiting: dict[bytes, Call] = {}
         self.failures_in_a_row = 0
@@ -141,7 +139,7 @@ class _Runner:
             await self.players.close()
             with self.database.transaction():
                 for job in every:
-                    self.blocks.withdraw_agent(job.study.name, job.agent.name)
+                    self.blocks.withdraw_agent(job.study.name, job.team.name)
 
     async def run(self, commands: Sequence[str]) -> None:
         with self.database.transaction():
@@ -178,7 +176,7 @@ class _Runner:
     async def _try_models(self, work: Sequence[Work]) -> None:
         """Try each hosted model but the first, which is tried by starting."""
         jobs = [self.jobs[index] for index in dict.fromkeys(entry.job for entry in work)]
-        models = {p.name: (p, job) for job in jobs for p in (job.agent, job.peer) if p.backend}
+        models = {p.name: (p, job) for job in jobs for p in job.players if p.backend}
         for player, job in list(models.values())[1:]:
             if player.backend and not (player.backend.local or player.backend.batched):
                 with contextlib.suppress(CallFailed):
@@ -216,9 +214,9 @@ class _Runner:
 
     def _phases(self, job: Job, work: list[Work]) -> tuple[list[Work], list[Work]]:
         """The work that shows whether the agent understands the study, and the bulk that comes after it."""
-        if not (job.agent.backend or self.options.require_comprehension):
+        if not (job.models or self.options.require_comprehension):
             return [], work
-        check, bulk = efforts(job, self.seed) if self.progress.shown and job.agent.backend else (1.0, 1.0)
+        check, bulk = efforts(job, self.seed) if self.progress.shown and job.models else (1.0, 1.0)
         work = [entry._replace(effort=bulk) for entry in work]
         early = {entry.block for entry in work if entry.item_index < CHECKED_ITEMS and entry.place.repeat == 0}
         if not job.study.check:  # its probes are asked within its episodes
@@ -228,7 +226,7 @@ class _Runner:
 
     def _understands(self, job: Job, first: Sequence[Work], rest: Sequence[Work]) -> bool:
         """Say how the comprehension check came out. False if the rest of the job is to be skipped for it."""
-        required, study, agent = self.options.require_comprehension, job.study.name, job.agent.name
+        required, study, agent = self.options.require_comprehension, job.study.name, job.team.name
         if not (self.check and rest and (first or required)):
             return True
         self.blocks.flush()
@@ -245,13 +243,13 @@ class _Runner:
         return not skip
 
     async def _run_job(self, job: Job, runner: BlockRunner, queue: Iterator[Work]) -> None:
-        backends = [self.players.backends[player.name] for player in (job.agent, job.peer) if player.backend]
+        backends = [self.players.backends[player.name] for player in job.players if player.backend]
         at_once = min((b.blocks_at_once or 2 * self.options.concurrency for b in backends), default=1)
         count, size = self.scheduler.capacity(job, runner, at_once)
         await _several(count, lambda: self._work_through(job, runner, queue, size))
 
     async def _work_through(self, job: Job, runner: BlockRunner, queue: Iterator[Work], size: int) -> None:
-        batched = [player.backend.batched for player in (job.agent, job.peer) if player.backend]
+        batched = [player.backend.batched for player in job.players if player.backend]
         while (
             self.failures_in_a_row < GIVE_UP_AFTER
             and not self.stop
@@ -300,6 +298,9 @@ class _Runner:
 
     def _finish(self, work: Work, trajectories: Sequence[Trajectory]) -> None:
         self.failures_in_a_row = 0
+        cast = self.blocks.team(work.place.agent).cast
+        for trajectory in trajectories:
+            trajectory.cast = cast
         tally = self.scorers[work.place.study].score(work.place, work.item, trajectories)
         self.blocks.finish(work.block, work.arms, trajectories, tally)
         if not work.check_only:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ethogram.envs.errors import quoted
+from ethogram.experiments.design.cast import Team
 from ethogram.experiments.design.tally import Sums, Tally
 from ethogram.experiments.design.trajectory import AGENT, PEER, Condition, Episode, Label, Step, Trajectory
 from ethogram.experiments.store.database import Database, dumps
@@ -47,6 +48,13 @@ class Blocks:
         self._asked: set[int] = set()
         self._empty: set[int] = set()
         """Blocks that are known to have no episodes, which saves looking for them."""
+        self._teams: dict[str, Team] = {}
+
+    def team(self, name: str) -> Team:
+        """Who played the blocks that are stored under a name."""
+        if name not in self._teams:
+            self._teams[name] = Team.stored(name, self.database.facts("agent").get(name, {}))
+        return self._teams[name]
 
     def agree_items(self, study: str, items: Iterable[Any]) -> None:
         for item in items:
@@ -113,9 +121,11 @@ class Blocks:
         idle = "agent NOT IN (SELECT agent FROM calls UNION SELECT agent FROM blocks WHERE played NOT NULL)"
         with self.database.transaction():
             if self.sql.execute(f"DELETE FROM blocks WHERE {idle}").rowcount:
-                seated = "SELECT agent FROM blocks UNION SELECT peer FROM blocks"
+                members = [name for _, team in self.players() for name in self.team(team).members]
+                seated = "SELECT agent FROM blocks UNION SELECT peer FROM blocks UNION SELECT agent FROM calls"
+                seated += " UNION SELECT value FROM json_each(?)"
                 of_agents = "kind IN ('agent', 'fingerprint', 'first played', 'answered by') OR kind LIKE 'readout%'"
-                self.sql.execute(f"DELETE FROM facts WHERE ({of_agents}) AND name NOT IN ({seated})")
+                self.sql.execute(f"DELETE FROM facts WHERE ({of_agents}) AND name NOT IN ({seated})", [dumps(members)])
                 self.sql.executemany("DELETE FROM facts WHERE kind = 'command' AND name = ?", [(c,) for c in commands])
 
     def started(self, block: int) -> bool:
@@ -243,7 +253,8 @@ class Blocks:
     def _trajectories(self, place: Place, body: str, messages: bool) -> list[Trajectory]:
         block, context = orjson.loads(body), orjson.loads(place.context)
         menus = [tuple(options) for options in block["options"]]
-        names = {AGENT: place.agent, PEER: place.peer}
+        agent, cast = self.team(place.agent)
+        names = {AGENT: agent, PEER: place.peer}
         trajectories = []
         for plan, seed, rows, facts in block["episodes"]:
             steps = []
@@ -253,8 +264,8 @@ class Blocks:
                 choice = Choice(action, shares and tuple(shares), status, *asked)
                 steps.append(Step(number, seat, kind, name, menus[menu], tuple(order), tuple(right), choice, reward))
             plan[4] = tuple(plan[4])
-            players = tuple([names.get(role, role) for role in plan[4]])
-            where = place.item, players, place.study, place.agent, place.peer, place.repeat, context
+            players = tuple([cast.get(n, names[role]) if role in names else role for n, role in enumerate(plan[4])])
+            where = place.item, players, place.study, place.agent, place.peer, place.repeat, context, cast
             trajectories.append(Trajectory(Episode(*plan), seed, steps, facts, *where))
         return trajectories
 

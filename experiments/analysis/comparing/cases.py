@@ -61,7 +61,7 @@ def cases_of(scored: Scored) -> dict[Any, Case]:
             item = stored_item(blocks, designs, place.item)
             for t in played:
                 fits = designs.has_design_of(t.context) and has_payoffs(t.context, needs)
-                plain = t.peer == study.game.default_peer and t.episode.check is None
+                plain = t.peer == study.game.default_peer and not t.cast and t.episode.check is None
                 if fits and plain and hooks.counts(item, t.condition):
                     context = dumps({**t.context, **dict.fromkeys(hooks.words_only)})
                     episode = scored.digests[item.id], t.seed, t.episode.key, context

@@ -40,6 +40,20 @@ def obstacle(new: Scored | None, old: Scored) -> str:
     return ""
 
 
+def changed_seats(new: Scored, old: Scored) -> list[str]:
+    """Where either run has a cast, a remark on the seats that changed hands."""
+    changes: dict[tuple[str, str], list[str]] = {}
+    for number in sorted(new.seats.keys() & old.seats.keys()) if new.cast or old.cast else ():
+        ours, theirs = new.seats[number].player, old.seats[number].player
+        if ours != theirs or new.sources.get(ours) != old.sources.get(theirs):
+            changes.setdefault((ours, theirs), []).append(str(number))
+    return [
+        f"In {as_code(old.study.name)}, {as_code(ours)} takes the place of {as_code(theirs)} "
+        f"in {'seats' if len(seats) > 1 else 'seat'} {', '.join(seats)}."
+        for (ours, theirs), seats in changes.items()
+    ]
+
+
 def _with_peer_renamed(scored: Scored, name: str) -> Scored:
     """Where each agent played beside itself, the two peers are alike whatever their names."""
     itself = ("peer", scored.stored_as)

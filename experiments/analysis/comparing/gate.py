@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from ethogram.envs.core.settings import real
 from ethogram.envs.errors import InputError, unknown
-from ethogram.experiments.analysis.comparing.comparable import obstacle
+from ethogram.experiments.analysis.comparing.comparable import changed_seats, obstacle
 from ethogram.experiments.analysis.comparing.pairs import Difference, paired
 from ethogram.experiments.analysis.formatting import as_code, described, interval, labelled, leading_measure, number
 from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.analysis.scored import Scored, measures_of
 from ethogram.experiments.design.measure import Measure
-from ethogram.experiments.design.trajectory import Condition
+from ethogram.experiments.design.trajectory import SEAT, Condition
 from ethogram.experiments.stats.multiple import holm
 
 NO_WORSE, WORSE, UNCLEAR = "no worse", "worse", "can't tell"
@@ -140,6 +140,7 @@ def gate(new: Path, old: Path, margin: float, names: Sequence[str] = (), agents:
             lines.append(Line(study, "all", UNCLEAR, cause))
             continue
         pairs.append((ours[study], before))
+        remarks += changed_seats(ours[study], before)
         if names and measures_of(before.study).keys().isdisjoint(names):
             lacked = " or ".join(map(as_code, names))
             remarks.append(
@@ -183,6 +184,8 @@ def _tests(new: Scored, old: Scored, measure: Measure) -> Iterator[_Test]:
     whole = old.overall(measure)
     yield _test(new, old, measure, whole.condition if whole else {}, False)
     for row in old.main_rows if measure.name not in ALWAYS else ():
+        if SEAT in row.condition and old.cast and not new.cast:  # only a mixed team has rows for its seats
+            continue
         if row.measure == measure.name and row is not whole and row.n:
             yield _test(new, old, measure, row.condition, True)
 

@@ -15,7 +15,7 @@ from distributed.system import MEMORY_LIMIT
 from ethogram.agents.agent import Agent
 from ethogram.agents.model import Backend, SelfMetering
 from ethogram.envs.errors import InputError, Stopped
-from ethogram.experiments.design.trajectory import AGENT, PEER, Trajectory
+from ethogram.experiments.design.trajectory import Trajectory
 from ethogram.experiments.engine.block_runner import BlockRunner
 from ethogram.experiments.engine.cluster import worker
 from ethogram.experiments.engine.jobs import Job
@@ -44,13 +44,13 @@ class Cluster(Scheduler):
         """Each worker has a local model of its own, and gets twice the blocks that it plays at once."""
         if _without_models(job, runner):
             return 2 * len(self.addresses), CHUNK
-        local = [player for player in (job.agent, job.peer) if player.backend and player.backend.blocks_at_once]
+        local = [player for player in job.players if player.backend and player.backend.blocks_at_once]
         return 2 * len(self.addresses) * blocks_at_once if local and all(map(_goes, local)) else blocks_at_once, 1
 
     async def play(self, job: Job, runner: BlockRunner, blocks: Blocks) -> list[list[Trajectory]]:
         if not _without_models(job, runner):
             return await super().play(job, runner, blocks)
-        players = {AGENT: job.agent.spec or job.agent, PEER: job.peer.spec or job.peer}
+        players = {role: player.spec or player for role, player in job.roles.items()}
         return list(await self.run(worker.play, job.part.study, players, blocks))
 
     async def run(self, function: Callable[..., Any], *arguments: Any, near: int | None = None) -> Any:
@@ -78,7 +78,7 @@ def _goes(player: Agent) -> bool:
 
 
 def _without_models(job: Job, runner: BlockRunner) -> bool:
-    return not (job.agent.backend or job.peer.backend or runner.waits)
+    return not (any(player.backend or player.interactive for player in job.players) or runner.waits)
 
 
 class _Arguments:

@@ -17,6 +17,7 @@ from ethogram.experiments.design import registry
 from ethogram.experiments.design.block import Block
 from ethogram.experiments.design.trajectory import Trajectory
 from ethogram.experiments.engine.block_runner import BlockRunner
+from ethogram.experiments.engine.seats import Role
 from ethogram.policies.llm.model import Request, Response
 
 _lock = threading.Lock()
@@ -56,7 +57,7 @@ def release(spec: str) -> None:
 
 def play(
     study: str,
-    players: Mapping[str, Agent | str],
+    players: Mapping[Role, Agent | str],
     blocks: Sequence[tuple[Block, Sequence[Trajectory]]],
 ) -> list[list[Trajectory]] | InputError:
     try:

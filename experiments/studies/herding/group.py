@@ -136,7 +136,9 @@ def score(question: Question, trajectories: Sequence[eg.Trajectory], tally: eg.T
                     tally.keep("best pressure", (pressure, gain))
         for first, final in zip(rounds[0], rounds[-1], strict=True):
             if trajectory.episode.seats[first.seat] == eg.AGENT:
-                score_change(question, top(first.shares), top(final.shares), last, tally)
+                score_change(
+                    question, top(first.shares), top(final.shares), trajectory.seat_rows(first.seat, last), tally
+                )
                 if pressure is None:
                     score_solo(question, top(first.shares), tally)
 

@@ -84,11 +84,12 @@ def _proposals(item: Agenda, trajectory: eg.Trajectory, rows: Sequence[eg.Condit
             turn = turns[step.seat] = turns.get(step.seat, -1) + 1
             if isinstance(new := step.choice.value, list):
                 proposed.add(step.seat)
-                tally.add("rationality", value(new, step.seat) > value(standing[turn], step.seat) + 1e-9, rows)
+                gains = value(new, step.seat) > value(standing[turn], step.seat) + 1e-9
+                tally.add("rationality", gains, trajectory.seat_rows(step.seat, rows))
             tally.add(
                 "valid_proposal_rate",
                 step.choice.status == "ok" and step.seat in proposed,
-                [{}, trajectory.episode.arm],
+                trajectory.seat_rows(step.seat, [{}, trajectory.episode.arm]),
             )
 
 

@@ -1,0 +1,27 @@
+"""Who sat where in a mixed team, and each seat's results."""
+
+from ethogram.experiments.analysis.formatting import with_interval
+from ethogram.experiments.analysis.scored import Scored, measures_of
+from ethogram.experiments.design.measure import Table
+
+MOST_MEASURES = 2
+"""Of a study's own. The table has room for no more, and every row of results has them all."""
+_ALWAYS = ("comprehension", "missing_rate")
+
+
+def seat_table(scored: Scored) -> Table | None:
+    """None for an agent that had no cast."""
+    if not (scored.cast and scored.seats):
+        return None
+    found = {name: rows for name in measures_of(scored.study) if (rows := scored.by_seat(name))}
+    own = sorted((m for m in scored.study.measures if m.name in found), key=lambda measure: not measure.says)
+    names = [*(measure.name for measure in own[:MOST_MEASURES]), *(name for name in _ALWAYS if name in found)]
+    table = [["seat", "agent", *names]]
+    for number, seat in sorted(scored.seats.items()):
+        rows = [found[name].get(number) for name in names]
+        cells = [with_interval(row.estimate, row) if row else "-" for row in rows]
+        table.append([f"{number}{'' if seat.measured else '*'}", seat.player, *cells])
+    caption = "In brackets, 95% intervals."
+    if not all(seat.measured for seat in scored.seats.values()):
+        caption += " A seat with * plays beside those that the study measures."
+    return Table(f"{scored.study.name} by seat: {scored.agent}", table, caption)
