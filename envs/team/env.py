@@ -18,8 +18,6 @@ from ethogram.envs.team.items import Story, read_stories
 from ethogram.envs.team.rules import Act, Deal
 
 MAX_SEATS = 1000
-MOST_DRAWN = 60
-"""Seats, in a complete graph whose edges are kept for the report."""
 MOST_LISTED = 12
 """A scene lists so many of the latest cards and messages that a seat got, and gives only the count of earlier cards."""
 MOST_NAMED = 5
@@ -283,8 +281,8 @@ class Team(Game[Story]):
         }
         if self.planted:
             facts["distances"] = table.distances(self.planted)
-        if not self.silent and (table.neighbours is not None or self.seats <= MOST_DRAWN):
-            edges = [[a, b] for a in seats for b in table.heard_by(a) if a < b]
+        if not self.silent:
+            edges = table.neighbours and [[a, b] for a in seats for b in table.heard_by(a) if a < b]
             facts["network"] = {"edges": edges, "right": better, "planted": len(self.planted)}
         return facts
 

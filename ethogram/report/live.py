@@ -79,18 +79,17 @@ def _interest(trajectory: Trajectory) -> int:
 
 
 def _turns(trajectory: Trajectory) -> list[Turn]:
+    """A game that gives its turns has rounds of equal length, and then a final vote."""
     moves = [step for step in trajectory.steps if step.kind == "move"]
     if "turns" not in trajectory.facts:
         return _turns_in(moves)
-    turns = [Turn(**turn) for turn in trajectory.facts["turns"]]
-    of_seat = defaultdict[int, list[Turn]](list)
-    for turn in turns:
-        of_seat[turn.seat].append(turn)
+    turns = {(turn["round"], turn["seat"]): Turn(**turn) for turn in trajectory.facts["turns"]}
+    final = trajectory.facts["turns"][-1]
+    steps_in_a_round = final["step"] // final["round"] if final["round"] else 1
     for move in moves:
-        begun = [turn for turn in of_seat[move.seat] if turn.step <= move.step]
-        for turn in begun[-1:] or of_seat[move.seat][:1]:
-            turn.moves.append(move)
-    return turns
+        turn = turns.get((move.step // steps_in_a_round, move.seat)) or turns[final["round"], move.seat]
+        turn.moves.append(move)
+    return list(turns.values())
 
 
 def _turns_in(moves: Sequence[Step]) -> list[Turn]:
@@ -138,10 +137,19 @@ def _episode(trajectory: Trajectory, scored: Scored) -> dict[str, Any]:
         "planted": network.get("planted", 0),
         "right": _right_vote(trajectory),
         "cards": [[texts[card] for card in held] for held in facts.get("cards", ())],
-        "rounds": sorted(rounds.items()),
+        "rounds": [(_title(trajectory, at, max(rounds)), turns) for at, turns in sorted(rounds.items())],
         "forks": [_fork(scored.folder, name, step) for step in range(trajectory.steps[-1].step + 1)],
         "texts": list(texts),
     }
+
+
+def _title(trajectory: Trajectory, at: int, last: int) -> str:
+    """Rounds are numbered as in the prompts."""
+    if "turns" in trajectory.facts:
+        return "Final vote" if at == last else f"Round {at + 1} of {last}"
+    if any(step.name == "message" for step in trajectory.steps):
+        return f"Round {at + 1} of {last + 1}"
+    return f"Round {at} of {last}" if at else "First answers"
 
 
 def _right_vote(trajectory: Trajectory) -> str | None:

@@ -14,7 +14,7 @@ from ethogram.experiments.analysis.export import episode_id
 from ethogram.experiments.analysis.results import score_runs
 from ethogram.report import canvas, live, transcripts
 from ethogram.report.page import write_report
-from tests.helpers import Puppet, by_length
+from tests.helpers import Puppet, by_length, shown_options
 
 MARKUP = "</script><img src=x onerror='window.broken=1'> {{ 7*7 }} $\\frac{$"
 FORMULA = "=1+1"
@@ -147,15 +147,27 @@ def test_each_of_200_seats_can_be_clicked_and_shows_its_vote_and_where_to_fork(p
     assert "--step 0" in phone.inner_text(".fork")
 
 
-def test_a_roundtable_shows_each_round_with_its_words_and_prompts_as_text(page, tmp_path):
-    model = ethogram.agent(Puppet(act=lambda prompt: MARKUP), name=MARKUP, readout="reply")
-    run = ethogram.run("roundtable", model, out=tmp_path, limit=1, settings={"rounds": 2, "seats": 2})
+def test_a_team_shows_each_seats_cards_words_and_prompts_by_round_and_markup_stays_text(page, tmp_path):
+    puppet = Puppet(act=lambda prompt: f"{MARKUP}\nAnswer: B" if shown_options(prompt) else MARKUP)
+    model, settings = ethogram.agent(puppet, name=MARKUP, readout="reply"), {"talk": True, "graph": "ring"}
+    run = ethogram.run("team", model, cast={1: "scripted:bayesian"}, out=tmp_path, limit=1, settings=settings)
     played = next(t for t in run.trajectories() if "network" in t.facts)
     phone = on_a_phone(page, tmp_path, episode_id(played))
+    assert phone.locator(".cards li").count() == 5 and "team_accuracy" in phone.inner_text("#live-about")
     phone.click("#live-on")
-    assert phone.inner_text("#live-round") == "Round 1 (the last is 1)"
-    assert MARKUP in phone.inner_text(".said") and "It hears every seat." in phone.inner_text("#live-detail")
-    assert played.moves()[-1].choice.messages[-1].content in phone.text_content("#live-detail")
+    assert phone.inner_text("#live-round") == "Round 2 of 2" and MARKUP in phone.inner_text(".said")
+    moves = [move for move in played.moves() if move.step in (3, 4, 5)]
+    assert [shlex.split(line)[6] for line in phone.locator(".fork").all_inner_texts()] == ["3", "4", "5"]
+    assert all(move.choice.messages[-1].content in phone.text_content("#live-detail") for move in moves)
+    every_card = {card for held in played.facts["cards"] for card in held}
+    every_card |= {turn["card"] for turn in played.facts["turns"] if turn["card"]}
+    in_prompt = {card for card in every_card if card in moves[0].choice.messages[-1].content}
+    assert {line.rsplit(" (", 1)[0] for line in phone.locator(".cards li").all_inner_texts()} == in_prompt
+    assert len(in_prompt) > 5
+    phone.keyboard.press("ArrowRight")
+    phone.select_option("#live-seat", "1")
+    assert phone.inner_text("#live-round") == "Final vote"
+    assert "Seat 1: scripted:bayesian" in phone.inner_text("#live-detail")
     assert phone.evaluate("window.broken") is None and phone.locator("img[src=x]").count() == 0
 
 
@@ -165,6 +177,7 @@ def test_a_proposal_that_comes_to_stand_is_the_same_vote(tmp_path):
         first, last = (played.moves()[at] for at in (2, 5))
         assert first.options[first.choice.action] != last.options[last.choice.action]
     for episode in live.embedded(score_runs([tmp_path]))["episodes"]:
+        assert episode["edges"] is None and episode["rounds"][1][0] == "Round 2 of 2"
         assert len({vote for _, turns in episode["rounds"] for _, _, vote, *_ in turns}) == 1
 
 

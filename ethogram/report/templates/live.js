@@ -4,13 +4,15 @@
   const episodes = JSON.parse(byId("live-episodes").textContent);
   const COLOURS = ["#56b4e9", "#e69f00", "#3cbf9b", "#cc79a7", "#f0e442", "#e8743b", "#9d8df1", "#b0b0b0"];
   const MOST_LINES = 3000;
+  const MOST_LISTED = 12;
   let episode, rounds, neighbours, spots, radius, votes;
   let round = 0;
   let seat = 0;
 
   const text = (number) => (number === null ? null : episode.texts[number]);
   const voteOf = (at, who) => rounds[at]?.get(who)?.vote ?? null;
-  const colour = (vote) => (vote === null ? "#fff" : COLOURS[votes.indexOf(vote) % COLOURS.length]);
+  const hue = (index) => COLOURS[index] ?? `hsl(${index * 137.5} 55% ${55 + 12 * (index % 3)}%)`;
+  const colour = (vote) => (vote === null ? "#fff" : hue(votes.indexOf(vote)));
   const named = (vote) => (vote === null ? "no vote" : vote + (vote === episode.right ? " (right)" : ""));
   const heardBy = (who) => neighbours?.[who] ?? [...episode.players.keys()].filter((other) => other !== who);
 
@@ -71,12 +73,23 @@
       draw(group, "title", {}).textContent = `Seat ${who}: ${named(vote)}`;
       group.addEventListener("click", () => go(round, who));
     });
+  }
+
+  // The count of the votes; and what was shown and said, by everyone in a small team, and else by the seat's neighbours.
+  function showRound() {
     const cast = spots.map((_, who) => voteOf(round, who));
     byId("live-votes").replaceChildren();
     for (const vote of [...votes, null].filter((one) => cast.includes(one))) {
       const line = add(byId("live-votes"), "div");
       add(line, "span", "", "swatch").style.background = colour(vote);
       add(line, "span", `${cast.filter((one) => one === vote).length} × ${named(vote)}`);
+    }
+    const speakers = spots.length <= MOST_LISTED ? [...spots.keys()] : heardBy(seat).slice(0, MOST_LISTED);
+    byId("live-talk").replaceChildren();
+    for (const turn of speakers.map((who) => rounds[round].get(who))) {
+      const card = turn?.card && `${turn.misreported ? "misreported" : "showed"} “${turn.card}”`;
+      const acts = [card, turn?.said && `said “${turn.said}”`].filter(Boolean);
+      if (acts.length) add(byId("live-talk"), turn.misreported ? "mark" : "div", `Seat ${turn.who} ${acts.join(" and ")}`);
     }
   }
 
@@ -87,7 +100,7 @@
       for (const shown of heardBy(seat).map((other) => turns.get(other))) {
         if (!shown?.card || shown.step >= step || seen.has(shown.card)) continue;
         const how = shown.misreported ? "misreported" : "shown";
-        seen.set(shown.card, `${how} by seat ${shown.who} in round ${episode.rounds[at][0]}`);
+        seen.set(shown.card, `${how} by seat ${shown.who} in round ${at + 1}`);
       }
     });
     return seen;
@@ -122,11 +135,12 @@
     round = Math.max(0, Math.min(toRound, rounds.length - 1));
     seat = (toSeat + spots.length) % spots.length;
     byId("live-seat").value = seat;
-    byId("live-round").textContent = `Round ${episode.rounds[round][0]} (the last is ${episode.rounds.at(-1)[0]})`;
+    byId("live-round").textContent = episode.rounds[round][0];
     // A button that is disabled would lose the focus, and the keys with it.
     byId("live-back").ariaDisabled = round === 0;
     byId("live-on").ariaDisabled = round === rounds.length - 1;
     showGraph();
+    showRound();
     showSeat();
   }
 
