@@ -168,7 +168,8 @@ def _fill(scored: Scored, cells: Cells, fitted: Mapping[Key, Estimate]) -> None:
             if len(variants) > 1:
                 _add(scored, measure, key.variant + key.condition, found[key], cells.get(key), ())
                 _keep_treated(scored, cells, key, key.variant + key.condition)
-        if not keys and (measure.always or measure.name == "comprehension"):
+        of_team = [key for key in keys if SEAT not in dict(key.condition)]
+        if not of_team and (measure.always or measure.name == "comprehension"):
             _add(scored, measure, (), Estimate(note="no data"), None, ())
         if measure.is_effect:
             for factor in POOLED:

@@ -176,6 +176,10 @@ class Scored:
         """A scripted agent, whose disposition is known. A mixed team is none, since its seats are to be shown."""
         return "script" in self.identity
 
+    @property
+    def is_scripted(self) -> bool:
+        return all("script" in identity for identity in self.members)
+
 
 def measures_of(study: Description) -> dict[str, Measure]:
     return {measure.name: measure for measure in (*study.measures, *CHECKS)}

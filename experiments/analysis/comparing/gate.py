@@ -120,8 +120,8 @@ def gate(new: Path, old: Path, margin: float, names: Sequence[str] = (), agents:
         raise InputError("give --agent once for both folders, or twice: first the new agent, then the old.")
     ours, theirs = _studies(new, agents[:1]), _studies(old, agents[-1:])
     ours_first, theirs_first = next(iter(ours.values())), next(iter(theirs.values()))
-    if not agents and ours_first.is_baseline != theirs_first.is_baseline:
-        scripted, real_one = (new, old) if ours_first.is_baseline else (old, new)
+    if not agents and ours_first.is_scripted != theirs_first.is_scripted:
+        scripted, real_one = (new, old) if ours_first.is_scripted else (old, new)
         raise InputError(
             f"{scripted}: holds only a scripted baseline, and {real_one} holds a real agent. "
             "To compare them all the same, give --agent twice: first the new agent, then the old."
