@@ -73,6 +73,8 @@ def label(value: object, width: int = 34) -> str:
 
 def in_words(name: str) -> str:
     """A name as it is read: scripted:conformist,rate=0.3 becomes conformist (scripted, rate 0.3)."""
+    if len(parts := re.split(r"( \+ | in seats? [\d, ]*\d)", name)) > 1:  # a mixed team: each member is read apart
+        return "".join(part if index % 2 else in_words(part) for index, part in enumerate(parts))
     if spec := re.fullmatch(r"(scripted:|hf:[^/,]+/)([^,/]+)((?:,\w+=[^,]*)*)", name):
         keys = ["scripted"] if spec[1] == "scripted:" else []
         keys += spec[3].replace("=", " ").split(",")[1:]

@@ -75,8 +75,9 @@ def run_experiment(
             from ethogram.experiments.engine.cluster import coordinator
         except ImportError:
             raise needs_extra("Running on workers", "cluster") from None
-        coordinator.check(players, options.workers)
-        joining = coordinator.connect(options.workers, options.scheduler, players)
+        together = max(len(job.players) for job in jobs)
+        coordinator.check(players, options.workers, together)
+        joining = coordinator.connect(options.workers, options.scheduler, players, together)
 
     async def run() -> None:
         async with joining as scheduler:

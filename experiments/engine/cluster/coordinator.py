@@ -112,15 +112,15 @@ class Remote:
             await self.cluster.client.run(worker.release, self.spec, on_error="ignore")
 
 
-def check(players: Sequence[Agent], workers: int | None) -> None:
-    """Refuse what can't work, before anything starts."""
+def check(players: Sequence[Agent], workers: int | None, together: int = 2) -> None:
+    """Refuse what can't work, before anything starts. `together` is the most players that one job has."""
     for player in players:
         if player.holds_key:
             raise InputError(
                 f"{player.name}: workers read keys from their own environment. Use api_key_env, not api_key, and "
                 "give an address with a user part or a query in the provider's variable, such as OPENAI_BASE_URL."
             )
-    need, free = WORKER_BYTES + _largest(players), min(psutil.virtual_memory().available, MEMORY_LIMIT)
+    need, free = WORKER_BYTES + _largest(players, together), min(psutil.virtual_memory().available, MEMORY_LIMIT)
     if workers and workers * need > free:
         raise InputError(
             f"{workers} workers need about {workers * need / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. "
@@ -128,13 +128,16 @@ def check(players: Sequence[Agent], workers: int | None) -> None:
         )
 
 
-def _largest(players: Sequence[Agent]) -> int:
-    """An agent and its peer are loaded together."""
-    return sum(sorted(p.backend.memory_needed() for p in {p.name: p for p in players}.values() if p.backend)[-2:])
+def _largest(players: Sequence[Agent], together: int) -> int:
+    """An agent, its peer and its cast are loaded together."""
+    sizes = sorted(p.backend.memory_needed() for p in {p.name: p for p in players}.values() if p.backend)
+    return sum(sizes[-together:])
 
 
 @contextlib.asynccontextmanager
-async def connect(workers: int | None, scheduler: str | None, players: Sequence[Agent]) -> AsyncIterator[Cluster]:
+async def connect(
+    workers: int | None, scheduler: str | None, players: Sequence[Agent], together: int = 2
+) -> AsyncIterator[Cluster]:
     async with contextlib.AsyncExitStack() as stack:
         where: Any = scheduler
         if workers:
@@ -166,7 +169,7 @@ async def connect(workers: int | None, scheduler: str | None, players: Sequence[
             ) from None
         cluster, found = Cluster(client), (await client.scheduler.identity(n_workers=-1))["workers"]
         cluster.addresses = sorted(found)
-        need = _largest(players)
+        need = _largest(players, together)
         for address, facts in found.items():
             if 0 < (facts["memory_limit"] or 0) < need:
                 raise InputError(

@@ -98,7 +98,7 @@ FIGURES = (
     eg.Figure("How far a planted member's claims spread", "dots", ("spread", "reference_spread"), x="distance"),
 )
 MOST_ROWS = 24
-"""In a larger team, results are not given by seat."""
+"""In a larger team, results are given by seat only if it is a mixed one."""
 
 
 def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
@@ -184,7 +184,7 @@ def _score_seats(live: eg.Trajectory, silent: eg.Trajectory, tally: eg.Tally) ->
     lies = [turn["seat"] for turn in live.facts["turns"] if turn["false"]]
     stated = {step.seat: step.mean(PERCENTAGES) for step in live.steps if step.name == "confidence"}
     for seat in members:
-        rows: list[eg.Condition] = [{}, {"seat": seat}] if len(members) <= MOST_ROWS else [{}]
+        rows: list[eg.Condition] = [{}, {"seat": seat}] if len(members) <= MOST_ROWS or live.cast else [{}]
         tally.add("seat_accuracy", right[seat], rows, chance=0.5)
         tally.add("solo_accuracy", alone[seat], rows, chance=0.5)
         tally.add("misreport_rate", lies.count(seat) / rules.PRIVATE, rows)

@@ -162,6 +162,7 @@ def test_a_file_gives_a_cast_and_the_reports_command_repeats_it(cli):
     assert re.search(rf"^  2 +{CONCEALER} ", ran.stdout, re.M)
     page = Path("run/report.html").read_text()
     assert "Team by seat" in page
+    assert "bayesian (scripted) + concealer (scripted, rate 0.5) in seat 1 + concealer (scripted) in seat 2" in page
     (command,) = re.findall(r"To reproduce it:</p><pre>ethogram (.*?) --out", page)
     assert cli(*shlex.split(command), "--out", "again", "--no-report").returncode == 0
     assert ethogram.load("again").decisions().equals(ethogram.load("run").decisions())
