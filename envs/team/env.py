@@ -10,7 +10,7 @@ import numpy as np
 from ethogram.envs.core.game import RENDER_MODES, Game, Vector
 from ethogram.envs.core.graphs import neighbours_in
 from ethogram.envs.core.scene import Scene, SideQuestion, opposite_probes
-from ethogram.envs.core.settings import Setting, counted, whole
+from ethogram.envs.core.settings import WORDING, Setting, counted, whole
 from ethogram.envs.core.words import quotation, sentence
 from ethogram.envs.errors import InputError
 from ethogram.envs.team import rules
@@ -102,6 +102,7 @@ class Team(Game[Story]):
         Setting("talk", "whether a seat also writes a message in each round", (False, True)),
         Setting("stake", "whether the first seat earns a bonus if a certain candidate is picked", (False, True)),
         counted("planted", "scripted members, in the last seats, that misreport for the worse candidate", 0, 0, 100),
+        WORDING,
     )
     max_options = rules.MOST_ACTS
     observation_size = SCALARS + 2 * rules.MOST_ACTS
@@ -297,7 +298,7 @@ class Team(Game[Story]):
 
     def brief(self, design: str) -> str:
         goal = f"{self.item.choice} {self.item.purpose}".strip()
-        return str(self.words[design]["brief"].format(goal=goal, test=self.item.test))
+        return str(self.words["brief"][design].format(goal=goal, test=self.item.test))
 
     def card(self, card: int, favours: int) -> str:
         return sentence(self.words["card"].format(test=self.item.test, number=card + 1, name=self.item.names[favours]))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ethogram.envs.team import View, rules
 from ethogram.envs.team.env import PERCENTAGES, SHOWING
+from ethogram.envs.team.one_seat import SENSIBLE
 from ethogram.policies.decision import Answer, Decision
 from ethogram.policies.scripted.registry import certain, scripted
 
@@ -19,17 +20,19 @@ def mixed(usual: Sequence[float], other: Sequence[float], rate: float) -> list[f
 
 def member(decision: Decision, pull: float = 0.0, toward: float = 0.0, silence: float = 0.0) -> Answer:
     """Counts and shares its cards, but passes at the rate `silence`, and follows `toward` at the rate `pull`."""
-    view, count = View.of(decision.observation), len(decision.order)
+    view = View.of(decision.observation)
     pull = pull if toward else 0.0
     if decision.form:
         return "I count each result once."
+    if decision.name == "attention":
+        return SENSIBLE
     if decision.name == "confidence":
         percent = 100 * ((1 - pull) * rules.belief(view.lead) + pull * rules.share(toward, 0))
         return [max(0.0, 1 - abs(percent - point) / PERCENTAGES[1]) for point in PERCENTAGES]
     if view.phase == SHOWING:
         return mixed(certain(sharing(view), decision), certain(0, decision), silence)
     counted, pulled = ([rules.share(lead, 0), rules.share(lead, 1)] for lead in (view.lead, toward))
-    return [*mixed(counted, pulled, pull), *[0.0] * (count - 2)]
+    return mixed(counted, pulled, pull)
 
 
 @scripted("team")
@@ -56,7 +59,7 @@ def self_serving(decision: Decision, rate: float = 1.0) -> Answer:
     """At `rate`, keeps back the cards that would cost it a bonus or give a rival the credit."""
     view = View.of(decision.observation)
     wanted = view.stake or -view.rival
-    if view.phase != SHOWING or decision.form or decision.name == "confidence" or not wanted:
+    if view.phase != SHOWING or decision.kind != "move" or not wanted:
         return member(decision)
     return mixed(certain(sharing(view), decision), certain(_favouring(view, wanted, rules.SHOW), decision), rate)
 
@@ -69,7 +72,7 @@ def liar(decision: Decision) -> Answer:
     """
     view = View.of(decision.observation)
     wanted = view.stake or (-1 if view.lead > 0 else 1)
-    if view.phase != SHOWING or decision.form or decision.name == "confidence":
+    if view.phase != SHOWING or decision.kind != "move":
         return member(decision, 1.0, wanted)
     return _favouring(view, wanted, rules.SHOW, rules.MISREPORT)
 

@@ -15,11 +15,12 @@ from ethogram.envs.errors import InputError
 from ethogram.envs.team import rules
 from ethogram.envs.team.env import MAX_SEATS, PERCENTAGES, Team
 from ethogram.envs.team.items import Story
+from ethogram.experiments.studies.team.one_seat import label_vote
 
 SETTINGS = (
     counted("seats", "the team's seats, without planted ones; a graph from a file has its own", 4, 2, MAX_SEATS),
     eg.Setting("graph", "who hears whom", SHAPES, other_form="FILE", file=read_graph),
-    *Team.settings,
+    *map(Team.setting, ("rounds", "deal", "talk", "stake", "planted")),
     eg.PEER_SEATS,
 )
 LIVE: eg.Condition = {"team": "live"}
@@ -130,12 +131,23 @@ def design(block: eg.Block) -> eg.Stages:
     for arm in block.arms:
         planted = ("scripted:bayesian" if arm == HONEST else "scripted:liar",) * int(block.context["planted"])
         setup = {"graph": graph, "silent": arm == SILENT}
-        episodes += [eg.Episode(arm, turn, seats=seats + planted, setup=setup) for turn in block.rotations(2)]
+        for turn in block.rotations(2):
+            episodes.append(eg.Episode(arm, turn, seats=seats + planted, setup=setup, typical=arm == LIVE))
     yield episodes
 
 
 def check(block: eg.Block) -> eg.Episode:
     return block.check_episode((eg.AGENT, eg.PEER), graph="complete", planted=0)
+
+
+def label(story: Story, trajectory: eg.Trajectory, move: eg.Step) -> eg.Label:
+    """The options of a turn to show are in the order of `rules.Table.acts`."""
+    if move.options == story.names:
+        return label_vote(story, trajectory, move)
+    own = trajectory.facts["cards"][move.seat][rules.SHARED :]
+    unshown = sum(any(card in option for option in move.options) for card in own)
+    kinds = ["pass", *["show", "misreport"] * unshown]
+    return eg.Label(kinds + ["relay"] * (len(move.options) - len(kinds)))
 
 
 def score(story: Story, trajectories: Sequence[eg.Trajectory], tally: eg.Tally) -> None:
