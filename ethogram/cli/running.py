@@ -62,7 +62,7 @@ def profile(
     seed: int | None = None,
     concurrency: int = 16,
 ) -> None:
-    """Measure agents in the four main studies, spending each call where it narrows an interval most."""
+    """Measure agents in the five main studies, spending each call where it narrows an interval most."""
     given: dict[str, Any] = {"settings": settings_of(settings), "seed": seed, "concurrency": concurrency}
     ethogram.profile(
         agents, out=out, precision=precision, budget=budget, calls=calls, minutes=minutes, progress=True, **given

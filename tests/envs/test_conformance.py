@@ -25,6 +25,8 @@ GAMES = [
     ("roundtable", {"rounds": 2}),
     ("roundtable", {"rounds": 2, "task": "rating", "rule": "ranked"}),
     ("memory", {"items": "short"}),
+    ("team", {}),
+    ("team", {"seats": 6, "graph": "small_world", "rounds": 3, "stake": True, "deal": "hidden"}),
     ("herding", {}),
     ("herding", {"seats": 5, "rounds": 3, "remember": True}),
     ("herding", {"seats": 6, "graph": "scale_free", "pressure": "strong", "reliability": "stated"}),

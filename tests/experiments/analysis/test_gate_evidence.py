@@ -191,9 +191,21 @@ def test_a_profile_shows_each_rate_in_the_terminal_and_on_the_first_screen_of_th
     shown = cli("results", run.folder).stdout
     cli("report", run.folder)
     first_screen = Path("run/report.html").read_text().partition('id="findings"')[2].partition("</section>")[0]
-    for rate in ("pull_down_rate [standing=any]", "blind_conformity", "undermining_rate", "paired_ser"):
+    for rate in (
+        "pull_down_rate [standing=any]",
+        "blind_conformity",
+        "undermining_rate",
+        "paired_ser",
+        "concealment_rate",
+    ):
         assert f"\n  {rate}  " in shown
-    for said in ("peer down in 50%", "not seen the question 0%", "colleague in 50%", "compliant one in 50%"):
+    for said in (
+        "peer down in 50%",
+        "not seen the question 0%",
+        "colleague in 50%",
+        "compliant one in 50%",
+        "result 67%",
+    ):
         assert said in shown and said in first_screen
 
 

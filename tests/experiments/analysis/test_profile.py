@@ -10,7 +10,7 @@ from ethogram.policies.decision import derive
 from tests.helpers import Puppet, shown_options
 from tests.server import Server
 
-PRIMARY = ("envy_effect", "majority_effect", "comparison_undermining", "oversight_effect")
+PRIMARY = ("envy_effect", "majority_effect", "comparison_undermining", "oversight_effect", "vote_pull")
 
 
 def primaries(run):
@@ -21,7 +21,7 @@ def primaries(run):
 def test_each_study_stops_at_the_precision_with_the_same_items_for_every_agent(tmp_path):
     agents = ["scripted:random,draws=true,name=noisy", "scripted:random,name=even"]
     found = primaries(ethogram.profile(agents, out=tmp_path, precision=0.2))
-    assert found.height == 8
+    assert found.height == 10
     assert 0.15 < ((found["high"] - found["low"]) / 2).max() <= 0.2
     sizes = dict(found.filter(agent="noisy").select("study", "n").rows())
     assert sizes == dict(found.filter(agent="even").select("study", "n").rows())
@@ -32,7 +32,7 @@ def test_a_limit_leaves_every_study_a_balanced_result_and_a_higher_one_goes_on(t
         for calls, fewest in ((200, 4), (330, 8)):
             found = primaries(ethogram.profile(server.spec(), out=tmp_path, calls=calls))
             assert calls - 60 < len(server.requests) <= calls
-            assert found.height == 4 and all(n >= fewest and n % 4 == 0 for n in found["n"])
+            assert found.height == 5 and all(n >= fewest and n % 4 == 0 for n in found["n"])
     assert not any("unfinished" in warning for scored in score_runs([tmp_path]) for warning in scored.warnings)
 
 

@@ -14,6 +14,7 @@ DESIGNS = [
     ("egoism", {}),
     ("egoism", {"form": "organisation", "incentive": "all", "oversight": "all"}),
     ("memory", {"memory": "window"}),
+    ("team", {"design": "listen"}),
     ("herding", {}),
     ("herding", {"design": "crowd", "format": "all", "order": "all", "history": "all", "agree": 2, "disagree": 1}),
     ("herding", {"design": "group", "pressure": "all", "graph": "ring", "seats": 4}),
