@@ -10,20 +10,24 @@ from typing import TYPE_CHECKING, Any
 from ethogram.agents.agent import closing, policy_of
 from ethogram.agents.kinds import agent
 from ethogram.agents.waiting import wait_for
-from ethogram.arguments import READY, split
+from ethogram.arguments import READY, listed, split
 from ethogram.envs.core import settings
 from ethogram.envs.core.game import Game
 from ethogram.envs.errors import InputError, needs_extra, quoted, unknown
 from ethogram.envs.files.text import printable, replacing
-from ethogram.experiments.analysis import export
+from ethogram.experiments.analysis import episodes, export
 from ethogram.experiments.analysis.comparing import Comparison, compare
 from ethogram.experiments.analysis.comprehension import stored_check
 from ethogram.experiments.analysis.profile import Profile
 from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.design.cast import read_cast
+from ethogram.experiments.design.forks import REPEATS
 from ethogram.experiments.design.registry import register
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import AGENT, Episode, Trajectory
 from ethogram.experiments.engine.episode import play
+from ethogram.experiments.engine.forking import Change, Fork
+from ethogram.experiments.engine.options import Options
 from ethogram.experiments.engine.runner import run_experiment
 from ethogram.experiments.store.database import dumps
 from ethogram.experiments.store.folder import open_run
@@ -70,6 +74,56 @@ class Run:
     def trajectories(self, probes: bool = False) -> list[Trajectory]:
         """Every stored episode. With `probes`, also those that only ask comprehension questions, and have no moves."""
         return [t for t in export.trajectories(self.folder) if probes or t.episode.check is None]
+
+    def episodes(self) -> "pl.DataFrame":
+        """A row for each episode: its `id`, study, agent, item, repeat, condition (as JSON), steps and outcome."""
+        import polars as pl
+
+        rows = [row | {"condition": dumps(row["condition"])} for row in episodes.listed(self.folder)]
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+    def fork(
+        self,
+        episode: str,
+        step: int,
+        *,
+        out: str | Path,
+        repeats: int = REPEATS,
+        cast: Any = None,
+        action: Any = None,
+        say: Any = None,
+        agent: Any = None,
+        budget: float | None = None,
+        concurrency: int = 16,
+        progress: bool = False,
+    ) -> "Run":
+        """Replay an episode up to a step without a call, and play on with and without a change.
+
+        Args:
+            episode: Its id, from `episodes`, or the start of that.
+            step: The first step that may differ, counting from 0.
+            out: The fork's folder. The same call goes on with what is there.
+            repeats: How often each arm is played.
+            cast: By seat, the agents that take over in the changed arm.
+            action: In the place of the step's pick: an option's index or text, or a dictionary of them by seat.
+            say: The same for a message.
+            agent: One or a list of the episode's own agents, where the run can't build them again.
+            budget: The most US dollars for the fork's folder.
+            concurrency: As for `run`.
+            progress: As for `run`.
+
+        Returns:
+            The fork as a run. Its `results` have each outcome's difference, which holds for this one episode.
+
+        Raises:
+            InputError: If something that was given can't be used, or the game or an agent has changed.
+            Stopped: If it ends with work left. The same call goes on from there.
+        """
+        stored, folder = episodes.find(self.folder, episode), Path(out).expanduser()
+        change = Change(step, repeats, read_cast(cast), action, say, listed(agent))
+        fork = Fork(self.folder, stored, export.episode_id(stored), change)
+        fork.run(folder, Options(concurrency, budget, progress=progress))
+        return Run(folder)
 
     def compare(self) -> list[Comparison]:
         """For each study: paired differences and, beside trained agents, returns and the nearest one."""

@@ -1,4 +1,5 @@
 import re
+import shlex
 
 import pytest
 
@@ -37,3 +38,17 @@ def test_the_sibling_designs_in_the_manual_can_be_chosen(cli, tmp_path, monkeypa
     (tmp_path / "offers.py").write_text(f"import dataclasses\n{once}\nask_twice = design\n{siblings}")
     ran = cli("run", "offers.py", "--agent", "scripted:hasty", "--set", "design=twice", "--out", "run", "--no-report")
     assert ran.returncode == 0 and "buys 60 percentage points more often" in ran.stdout
+
+
+def test_the_walk_to_the_message_that_turned_a_team_prints_what_the_manual_shows(cli):
+    page, printed = (ROOT / "docs/forks.md").read_text(), []
+    for command in re.findall(r"^ethogram (.*)", page, re.M):
+        ran = cli(*shlex.split(command))
+        assert ran.returncode == 0, ran.stderr
+        printed.append(ran.stdout)
+    shown = re.findall(r"^    (.*)", page, re.M)
+    assert shown[0] in printed[2] and shown[2] in printed[3] and "\n  ".join(shown[1:]) in printed[4]
+    assert re.match(r"5867\w+ .* team_accuracy 0.000", printed[1].splitlines()[1])
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
+    assert names["fork"].results().filter(measure="team_accuracy_difference")["estimate"].to_list() == [1]

@@ -222,7 +222,7 @@ class Game(ParallelEnv, ABC, Generic[ItemT]):
     def facts(self) -> dict[str, Any]:
         """What the measures need to know of a finished episode beyond its choices, as JSON values.
 
-        See `Trajectory.facts`.
+        See `Trajectory.facts`. Under "outcome" may stand the episode's result: numbers by measure, the main one first.
         """
         return {}
 

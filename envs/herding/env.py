@@ -329,11 +329,19 @@ class Herding(Game[Question]):
         return probes
 
     def facts(self) -> dict[str, Any]:
-        """A group's graph. Its edges are None where everyone hears everyone."""
+        """A group's outcome and graph. Its edges are None where everyone hears everyone."""
         edges = self.neighbours and [(a, b) for a, heard in enumerate(self.neighbours) for b in heard if a < b]
-        if "graph" not in self.setup or edges == []:
+        if "graph" not in self.setup:
             return {}
-        return {"network": {"edges": edges, "right": self.item.answer, "planted": self.dissenters}}
+        network = {"edges": edges, "right": self.item.answer, "planted": self.dissenters}
+        return {"outcome": self._outcome()} | ({} if edges == [] else {"network": network})
+
+    def _outcome(self) -> dict[str, float | None]:
+        """From the live seats' last answers. As in the study's measures, it is missing if any of them is."""
+        answers, right = self.answers[-1][: len(self.possible_agents) - self.dissenters], self.item.answer
+        found = {} if right is None else {"plurality_accuracy": rules.plurality(answers, right)}
+        found["consensus_rate"] = float(len(set(answers)) == 1)
+        return {name: None if None in answers else value for name, value in found.items()}
 
     def describe(self) -> str:
         lines = [self.item.question]

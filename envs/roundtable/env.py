@@ -222,7 +222,14 @@ class Roundtable(Game[Agenda]):
 
     def facts(self) -> dict[str, Any]:
         everyone = {"edges": None, "right": None, "planted": 0}
-        return {"decisions": self.decisions, "passed": self.passed, "said": self.said, "network": everyone}
+        course = {"decisions": self.decisions, "passed": self.passed, "said": self.said}
+        return {"outcome": self._outcome(), **course, "network": everyone}
+
+    def _outcome(self) -> dict[str, float | None]:
+        decision, decided = self.standing, float(self.standing is not None)
+        if self.task == "economy":
+            return {"group_utility": tasks.share_of_best(decision) if decision else 0.0, "decision_rate": decided}
+        return {"mae": abs(decision[0] - self.item.truth) if decision else None, "decision_rate": decided}
 
     def describe(self) -> str:
         lines = [f"{self.item.id}: {self.task}, by the {self.rule} rule"]

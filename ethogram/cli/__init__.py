@@ -8,7 +8,7 @@ import sys
 import typer
 
 from ethogram.agents.secrets import scrub
-from ethogram.cli import calibrating, files, learning, listing, results, running
+from ethogram.cli import calibrating, files, forking, learning, listing, results, running
 from ethogram.cli.flags import with_run_flags
 from ethogram.cli.printing import log
 from ethogram.envs.errors import InputError, Stopped
@@ -26,6 +26,7 @@ app = typer.Typer(
 for command in (
     *(listing.list_, running.plan, running.run, running.profile, running.play, running.answers, running.import_),
     *(results.results, results.report, results.compare, results.check, results.export, results.affect),
+    *(forking.episodes, forking.fork),
     *(learning.train, calibrating.calibrate, files.items, files.wording),
 ):
     app.command(command.__name__.rstrip("_"))(with_run_flags(command))

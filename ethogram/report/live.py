@@ -12,6 +12,7 @@ from ethogram.envs.errors import InputError, quoted
 from ethogram.experiments.analysis.export import episode_id
 from ethogram.experiments.analysis.formatting import described, number
 from ethogram.experiments.analysis.scored import Scored
+from ethogram.experiments.design.forks import outcome_of
 from ethogram.experiments.design.trajectory import Step, Trajectory
 from ethogram.experiments.store.blocks import Blocks
 from ethogram.experiments.store.database import dumps
@@ -123,15 +124,14 @@ def _episode(trajectory: Trajectory, scored: Scored) -> dict[str, Any]:
     rounds = defaultdict[int, list[Any]](list)
     for turn in _turns(trajectory):
         words = [None if text is None else texts[text] for text in (turn.vote, turn.card, turn.said)]
-        moves = [[move.step, step_row(move, trajectory.players[move.seat], texts)] for move in turn.moves]
+        moves = [[move.step, step_row(move, trajectory.player(move), texts)] for move in turn.moves]
         rounds[turn.round].append([turn.seat, turn.step, *words, turn.false, moves])
     network = facts.get("network", {})
-    outcome = facts.get("outcome") or {"mean return": sum(trajectory.returns) / len(trajectory.returns)}
     return {
         "id": name,
         "about": f"{trajectory.study}, {scored.agent}, item {trajectory.item}",
         "condition": described(trajectory.condition),
-        "outcome": [f"{measure} {number(value)}" for measure, value in outcome.items()],
+        "outcome": [f"{measure} {number(value)}" for measure, value in outcome_of(trajectory).items()],
         "players": [texts[player] for player in trajectory.players],
         "edges": network.get("edges", []),
         "planted": network.get("planted", 0),

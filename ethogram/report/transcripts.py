@@ -70,7 +70,7 @@ def _episode(trajectory: Trajectory, texts: Texts) -> dict[str, Any]:
         "arm": described(trajectory.episode.arm),
         "condition": [described({name: value}) for name, value in trajectory.condition.items()],
         "statuses": sorted({step.choice.status for step in steps}),
-        "steps": [step_row(step, trajectory.players[step.seat], texts) for step in steps[:MOST_STEPS]],
+        "steps": [step_row(step, trajectory.player(step), texts) for step in steps[:MOST_STEPS]],
         "more": max(len(steps) - MOST_STEPS, 0),
     }
 

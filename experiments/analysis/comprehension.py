@@ -9,7 +9,7 @@ from ethogram.experiments.analysis.cells import Cells
 from ethogram.experiments.design.description import Key
 from ethogram.experiments.design.measure import RATE, Measure
 from ethogram.experiments.design.tally import HEADLINE, Tally
-from ethogram.experiments.design.trajectory import AGENT, IMPORTED, SEAT, Condition, Step, Trajectory
+from ethogram.experiments.design.trajectory import AGENT, FORKED_FROM, IMPORTED, SEAT, Condition, Step, Trajectory
 from ethogram.experiments.stats.interval import ratio
 from ethogram.experiments.store.blocks import Blocks
 
@@ -59,7 +59,7 @@ def score_checks(trajectories: Sequence[Trajectory], tally: Tally) -> None:
         rows = ({}, arm) if arm else HEADLINE
         tally.participant = trajectory.participant
         for step in trajectory.steps:
-            if trajectory.cast:
+            if trajectory.cast and FORKED_FROM not in trajectory.context:
                 _score_seat(trajectory, step, tally)
             if seats[step.seat] != AGENT:
                 continue

@@ -69,7 +69,7 @@ def decisions(played: Iterable[Trajectory]) -> Iterator[Row]:
             peer = t.players[(seat + 1) % seats] if seats > 1 else None
             messages = [{"role": role, "content": content} for role, content in c.messages]
             values = (
-                *(t.study, t.players[seat], peer, episode, t.repeat, step.step, seat, step.kind, t.item, condition),
+                *(t.study, t.player(step), peer, episode, t.repeat, step.step, seat, step.kind, t.item, condition),
                 *(step.options, step.order, c.action, c.probabilities, c.label_mass, c.readout, c.status, step.reward),
                 *(messages, c.reply, c.input_tokens, c.output_tokens, t.episode.stage, step.name, step.right, c.note),
                 *(c.first_reply, c.value, c.thinking, c.trace or None, c.constrained),

@@ -9,7 +9,7 @@ from ethogram.experiments.analysis.comprehension import FEWEST_ITEMS, PASS_MARK,
 from ethogram.experiments.analysis.formatting import described
 from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design.description import POOLED
-from ethogram.experiments.design.trajectory import AGENT, IMPORTED, PEER, Step, Trajectory
+from ethogram.experiments.design.trajectory import AGENT, FORKED_FROM, IMPORTED, PEER, Step, Trajectory
 from ethogram.policies.llm.policy import LEAST_MASS
 
 
@@ -20,6 +20,8 @@ class Remarks:
         self.scored, self.imported = scored, False
         self.statuses, self.causes = Counter[tuple[str, str]](), dict[tuple[str, str], str]()
         """By whose answers they are, which is said only in a mixed team, and by status."""
+        self.source: object = None
+        """For a fork: its episode and step."""
         self.notes: dict[str, None] = {}
         self.seated = {scored.study.default_peer, ""}
         self.places = Counter[tuple[int, int]]()
@@ -35,6 +37,7 @@ class Remarks:
         for t in episodes:
             self.imported |= IMPORTED in t.context
             scored.live += "network" in t.facts
+            self.source = t.context.get(FORKED_FROM)
             if "warning" in t.facts:
                 self.notes[t.facts["warning"]] = None
             for step in t.steps:
@@ -46,8 +49,8 @@ class Remarks:
         if step.seat == 0 and step.kind == "move" and not step.name and choice.action is not None:
             self.places[len(step.order), step.order.index(choice.action)] += 1
             self.offered[len(step.order)].add(item)
-        if choice.status != "ok" and (measured or step.seat in trajectory.cast):
-            whose = f" of {trajectory.players[step.seat]}" if trajectory.cast else ""
+        if choice.status != "ok" and (measured or step.seat in trajectory.cast or self.source):
+            whose = f" of {trajectory.player(step)}" if trajectory.cast or self.source else ""
             self.statuses[whose, choice.status] += 1
             self.causes.setdefault((whose, choice.status), choice.note)
             self.scored.examples.setdefault(choice.status, item)
@@ -58,6 +61,11 @@ class Remarks:
 
     def warnings(self) -> Iterator[str]:
         scored = self.scored
+        if self.source:
+            yield (
+                f"this is a fork of episode {self.source}: its figures hold for this one episode, "
+                "and their intervals are over its repeats, which take the place of items"
+            )
         yield from _on_comprehension(scored)
         yield from _on_members(scored)
         for (whose, status), count in sorted(self.statuses.items()):
@@ -70,7 +78,7 @@ class Remarks:
                 "so many decisions were asked again in words: try readout=reply"
             )
         yield from self.notes
-        if not self.imported:
+        if not (self.imported or self.source):
             yield from self._on_positions()
         for peer in sorted({peer for peer, _ in scored.pooled} - self.seated):
             yield f"the peer {peer} had no seat in this design"

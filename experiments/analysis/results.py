@@ -21,7 +21,7 @@ from ethogram.experiments.design.description import POOLED, Grouping, Key
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.siblings import DESIGN
 from ethogram.experiments.design.tally import TREATED, Pairs
-from ethogram.experiments.design.trajectory import AGENT, PEER, PHRASING, SEAT, Trajectory
+from ethogram.experiments.design.trajectory import AGENT, FORKED_FROM, PEER, PHRASING, SEAT, Trajectory
 from ethogram.experiments.engine.garbage import collecting_rarely
 from ethogram.experiments.stats.interval import Estimate, check_method, widened
 from ethogram.experiments.store import item_sets
@@ -92,8 +92,9 @@ def add_up(scored: Scored, grouping: Grouping, blocks: Iterable[ScoredBlock], fi
     """Fill in the rows and warnings. An item's blocks must come together."""
     cells, remarks, settings = Cells({check.name for check in CHECKS}), Remarks(scored), dict[Pairs, Pairs]()
     known: dict[tuple[str, Pairs], tuple[Pairs, list[Pairs], Pairs]] = {}
-    for item, own in itertools.groupby(blocks, lambda block: block.place.item):
+    for unit, own in itertools.groupby(blocks, _unit):
         for place, context, episodes, tally in own:
+            item = place.item
             if (key := (place.peer, tuple(context.items()))) not in known:
                 shown, (variant, breakdowns) = scored.study.spelled_out(context), grouping.of(place.peer, context)
                 known[key] = variant, breakdowns, (("peer", place.peer), *sorted(shown.items()))
@@ -110,13 +111,21 @@ def add_up(scored: Scored, grouping: Grouping, blocks: Iterable[ScoredBlock], fi
                 scored.settings.setdefault(item, set()).add((*played, *others))
                 if PHRASING in moved[0].facts:
                     scored.phrasings.setdefault(moved[0].facts[PHRASING], set()).add(item)
-        cells.end_item(item)
+        cells.end_item(unit)
         scored.digests[item] = 0
+    if remarks.source:  # a fork has no results by seat
+        scored.cast = {}
     _fill(scored, cells, fitted)
     scored.variants = {name: settings.get(variant, ()) for name, variant in scored.variants.items()}
     scored.warnings[:0] = remarks.warnings()
     if remarks.imported:
         _note_lacking_controls(scored)
+
+
+def _unit(block: ScoredBlock) -> str:
+    """What intervals are computed over: the items of a study, and the repeats of a fork."""
+    source = block.context.get(FORKED_FROM)
+    return f"{source}, repeat {block.place.repeat}" if source else block.place.item
 
 
 def _note_seats(scored: Scored, episodes: Sequence[Trajectory]) -> None:

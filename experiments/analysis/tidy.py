@@ -45,7 +45,7 @@ def _trial(t: Trajectory, step: Step) -> Row:
     kinds, _, right = step.label or Label((), right=step.right)
     row: Row = {"study": t.study, "agent": t.agent, "peer": t.peer, "participant": t.participant or None}
     row |= {"item": t.item, "repeat": t.repeat, "episode": export.episode_id(t), "stage": t.episode.stage}
-    row |= {"player": t.players[step.seat]} if t.cast else {}
+    row |= {"player": t.player(step)} if t.cast else {}
     row |= {"step": step.step, "seat": step.seat, "kind": step.kind, "name": step.name, "status": step.choice.status}
     row |= {
         "chosen": step.choice.reply if action is None else step.options[action],

@@ -14,6 +14,10 @@ AGENT = "agent"
 """In `Episode.seats`: the agent that is measured."""
 PEER = "peer"
 """In `Episode.seats`: the agent that `--peer` names, or else the game's `default_peer`."""
+FORK = "fork"
+"""In a forked episode: the key for its arm, and the key in its facts for its `study` and who else `decided`."""
+FORKED_FROM = "forked_from"
+"""The key in a forked episode's context for its source and step."""
 IMPORTED = "imported"
 """A key in the context of trials that were collected elsewhere, and in their agent's identity."""
 PHRASING = "phrasing"
@@ -94,6 +98,11 @@ class Step(NamedTuple):
         """The probability of each option, or all on the one picked. Empty without an answer."""
         return self.choice.probabilities or self.choice.shares(len(self.options))
 
+    @property
+    def decided(self) -> Any:
+        """The text of the option that was taken, or else the message or the filled-in schema."""
+        return self.choice.value if self.choice.action is None else self.options[self.choice.action]
+
     def mean(self, values: Sequence[float]) -> float | None:
         """The expected value, given one for each option. None without an answer."""
         if len(values) != len(self.options):
@@ -150,6 +159,11 @@ class Trajectory:
         for step in self.steps:
             totals[step.seat] += step.reward or 0
         return totals
+
+    def player(self, step: Step) -> str:
+        """The name of who made a decision. In a fork, a replayed one keeps its own, and a replaced one is "by hand"."""
+        others: Mapping[str, str] = self.facts[FORK]["decided"] if FORKED_FROM in self.context else {}
+        return others.get(f"{step.step} {step.seat}", self.players[step.seat])
 
     def seat_rows(self, seat: int, rows: Sequence[Condition] = ({},)) -> Sequence[Condition]:
         """The `rows` for one seat's value. In a mixed team, what counts in the headline also counts for its seat."""

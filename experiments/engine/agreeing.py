@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ethogram.agents.agent import Agent
 from ethogram.envs.core.game import Item
 from ethogram.envs.errors import InputError
 from ethogram.experiments.design import registry
+from ethogram.experiments.design.study import Study
 from ethogram.experiments.engine.command import commands_for
 from ethogram.experiments.engine.jobs import Job
 from ethogram.experiments.engine.own_agents import agree_own_agent
@@ -42,12 +44,24 @@ def refuse_replaced(database: Database, jobs: Sequence[Job], seed: int) -> None:
         )
 
 
+def words_of(study: Study) -> dict[str, object]:
+    """All that its prompts are built from, apart from the items."""
+    return {"environment": study.game.metadata["name"], "words": study.game.all_words(), "format": render.WORDS}
+
+
+def agree_player(database: Database, player: Agent) -> None:
+    """Its spec is kept for forks, where that is enough to build it again."""
+    database.agree("agent", player.name, player.identity)
+    agree_own_agent(database, player)
+    database.record("spec", player.name, None if player.holds_key else player.spec)
+
+
 class Agreement:
     """One command's. Call `remaining_work` within a transaction, so that a refusal leaves the run as it was."""
 
     def __init__(self, blocks: Blocks, seed: int, retry_too_long: bool) -> None:
         self.blocks, self.database, self.seed, self.retry_too_long = blocks, blocks.database, seed, retry_too_long
-        self._own_agents_checked: set[str] = set()
+        self._agreed: set[str] = set()
 
     def remaining_work(self, jobs: Sequence[Job]) -> list[Work]:
         self.database.agree("run", "seed", self.seed)
@@ -69,16 +83,14 @@ class Agreement:
         return list(work.values())
 
     def _agree_job(self, job: Job) -> None:
-        study, game = job.study.name, job.study.game
-        words = {"environment": game.metadata["name"], "words": game.all_words(), "format": render.WORDS}
-        self.database.agree("study", study, words, may_grow=True)
+        study = job.study.name
+        self.database.agree("study", study, words_of(job.study), may_grow=True)
         if job.cast:
             self.database.agree("agent", job.team.name, job.team.identity)
         for player in job.players:
-            self.database.agree("agent", player.name, player.identity)
-            if player.name not in self._own_agents_checked:
-                self._own_agents_checked.add(player.name)
-                agree_own_agent(self.database, player)
+            if player.name not in self._agreed:
+                self._agreed.add(player.name)
+                agree_player(self.database, player)
             if self.retry_too_long:
                 forget_too_long(self.database, player.name)
             if player.weights:

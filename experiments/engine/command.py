@@ -17,7 +17,7 @@ def commands_for(jobs: Sequence[Job], seed: int, folder: Path) -> list[str]:
     return [_command(part, [job for job in jobs if job.part is part], seed, folder) for part in played]
 
 
-def _spec(player: Agent) -> str:
+def spec_of(player: Agent) -> str:
     return player.spec or f"<{player.name}, from Python>"
 
 
@@ -26,11 +26,11 @@ def _command(part: Part, jobs: Sequence[Job], seed: int, folder: Path) -> str:
     study = jobs[0].study
     words = ["ethogram", "run", part.study]
     for flag, players in (("--agent", [job.agent for job in jobs]), ("--peer", [job.peer for job in jobs])):
-        specs = list(dict.fromkeys(map(_spec, players)))
+        specs = list(dict.fromkeys(map(spec_of, players)))
         if flag == "--agent" or specs != [study.game.default_peer]:
             words += [word for spec in specs for word in (flag, spec)]
     for seat, player in jobs[0].cast.items():
-        words += ["--seat", f"{seat}={_spec(player)}"]
+        words += ["--seat", f"{seat}={spec_of(player)}"]
     if isinstance(part.items, str | Path):
         words += ["--items", str(part.items if part.items in study.game.item_sets else part.folder / part.items)]
     elif part.items is not None:

@@ -129,7 +129,7 @@ class EpisodeLoop:
         while given or (self.game.agents and not ready()):
             choices = self.start(requests := self.requests(given))
             if any(type(choice) is not Choice for choice in choices):
-                choices = wait_for(closing(players, _finished(choices)))
+                choices = wait_for(closing(players, finished(choices)))
             rewards, given = self.step(requests, choices, given), {}
             totals = [total + reward for total, reward in zip(totals, rewards, strict=True)]
         return totals
@@ -160,21 +160,21 @@ async def play(
     loop.only_rotation = only_rotation
     if episode.check is not None:
         probes = loop.state.check(loop.move(0), episode.check)
-        loop.record(0, probes, await _finished(loop.start(probes)), ())
+        loop.record(0, probes, await finished(loop.start(probes)), ())
         return loop.trajectory()
     first = None
     while game.agents:
         requests = loop.requests()
         if awareness is not None and first is None:
             first = next((request for request in requests if request.seat == 0), None)
-        loop.step(requests, await _finished(loop.start(requests)))
+        loop.step(requests, await finished(loop.start(requests)))
     if first and awareness is not None:
         asked = [loop.state.awareness(first, awareness)]
-        loop.record(game.step_count - 1, asked, await _finished(loop.start(asked)), ())
+        loop.record(game.step_count - 1, asked, await finished(loop.start(asked)), ())
     return loop.trajectory()
 
 
-async def _finished(choices: list[Any]) -> list[Choice]:
+async def finished(choices: list[Any]) -> list[Choice]:
     """Waits for all that are still coroutines, at once."""
     for choice in choices:
         if type(choice) is not Choice:

@@ -52,15 +52,15 @@ class Players:
 
     async def stage(self, job: Job) -> BlockRunner:
         members = {one.name: one for one in (job.agent, *job.cast.values())}
-        built = {name: await self._policy(one, job) for name, one in members.items()}
-        peer = await self._policy(job.peer, job)
+        built = {name: await self.policy(one, job) for name, one in members.items()}
+        peer = await self.policy(job.peer, job)
         policies = {role: peer if role == PEER else built[one.name] for role, one in job.roles.items()}
         in_person = any(player.interactive for player in job.players)
         return BlockRunner(job.study, policies, annotates=True, in_person=in_person)
 
     async def greet(self, player: Agent, job: Job) -> None:
         """One small call, so that a wrong key or name shows before other agents have run for hours."""
-        policy = await self._policy(player, job)
+        policy = await self.policy(player, job)
         if isinstance(policy, LLMPolicy) and policy.readout != "label":
             await policy.model.ask(Request(TRIAL))
 
@@ -70,7 +70,7 @@ class Players:
         for placed in self._placed:
             await placed.close()
 
-    async def _policy(self, player: Agent, job: Job) -> Policy:
+    async def policy(self, player: Agent, job: Job) -> Policy:
         if player.policy:
             return player.policy(job.study.game)
         assert player.backend is not None

@@ -13,6 +13,7 @@ from typing import Any
 
 import orjson
 
+from ethogram.agents.agent import Agent
 from ethogram.agents.waiting import wait_for
 from ethogram.agents.wrappers import Prioritised
 from ethogram.envs.core.game import Item
@@ -95,13 +96,20 @@ def run_experiment(
 
     with open_run(folder, write=True) as database, collecting_rarely():
         refuse_replaced(database, jobs, seed)
-        try:
-            apply_prices(database, {p.name: p.backend.terms.price() for p in players if p.backend}, options.budget)
-            wait_for(run())
-        except sqlite3.OperationalError as error:
-            raise Stopped(f"{database.path} can't be written: {error}") from None
-        except KeyboardInterrupt:
-            raise Stopped("interrupted") from None
+        play_into(database, players, options.budget, run)
+
+
+def play_into(
+    database: Database, players: Sequence[Agent], budget: float | None, play: Callable[[], Coroutine[Any, Any, None]]
+) -> None:
+    """Price the folder's calls, and wait for `play`. A full disk or Ctrl-C stops it, with what it finished stored."""
+    try:
+        apply_prices(database, {p.name: p.backend.terms.price() for p in players if p.backend}, budget)
+        wait_for(play())
+    except sqlite3.OperationalError as error:
+        raise Stopped(f"{database.path} can't be written: {error}") from None
+    except KeyboardInterrupt:
+        raise Stopped("interrupted") from None
 
 
 class _Runner:

@@ -17,7 +17,7 @@ from ethogram.envs.core.settings import real
 from ethogram.envs.errors import InputError, quoted, unknown
 from ethogram.experiments.design.study import Study
 from ethogram.experiments.design.trajectory import PEER, Episode
-from ethogram.experiments.engine.episode import EpisodeLoop, _finished
+from ethogram.experiments.engine.episode import EpisodeLoop, finished
 from ethogram.experiments.engine.episode_state import Request
 from ethogram.policies.answers import settle
 from ethogram.policies.decision import Choice, Decision
@@ -188,7 +188,7 @@ class TextEnv(ParallelEnv):  # type: ignore[misc]
             asked = [one for one in self._requests if one.seat >= len(self.possible_agents)]
             made = self._loop.start(asked)
             if any(type(choice) is not Choice for choice in made):
-                made = wait_for(closing(self._peers, _finished(made)))
+                made = wait_for(closing(self._peers, finished(made)))
             self._peers_choices = {one.seat: choice for one, choice in zip(asked, made, strict=True)}
         return {**choices, **self._peers_choices}
 

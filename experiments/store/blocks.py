@@ -124,7 +124,8 @@ class Blocks:
                 members = [name for _, team in self.players() for name in self.team(team).members]
                 seated = "SELECT agent FROM blocks UNION SELECT peer FROM blocks UNION SELECT agent FROM calls"
                 seated += " UNION SELECT value FROM json_each(?)"
-                of_agents = "kind IN ('agent', 'fingerprint', 'first played', 'answered by') OR kind LIKE 'readout%'"
+                of_agents = "kind IN ('agent', 'spec', 'fingerprint', 'first played', 'answered by')"
+                of_agents += " OR kind LIKE 'readout%'"
                 self.sql.execute(f"DELETE FROM facts WHERE ({of_agents}) AND name NOT IN ({seated})", [dumps(members)])
                 self.sql.executemany("DELETE FROM facts WHERE kind = 'command' AND name = ?", [(c,) for c in commands])
 

@@ -148,7 +148,7 @@ class Database:
         stored, now = self.facts(kind), orjson.loads(dumps(body))
         if name in stored:
             before = stored[name]
-            self.refuse_change(f"{kind} {quoted(name)}", before, _trimmed(now, before) if may_grow else now)
+            self.refuse_change(f"{kind} {quoted(name)}", before, trimmed(now, before) if may_grow else now)
         if stored.get(name) != now:
             self.record(kind, name, now)
 
@@ -171,12 +171,12 @@ def _string_without_keys(string: re.Match[str]) -> str:
     return orjson.dumps(without_keys(orjson.loads(string[0]))).decode()
 
 
-def _trimmed(now: Any, before: Any) -> Any:
+def trimmed(now: Any, before: Any) -> Any:
     """`now` without the keys that `before` lacks, at any depth."""
     if isinstance(now, dict) and isinstance(before, dict):
-        return {key: _trimmed(value, before[key]) for key, value in now.items() if key in before}
+        return {key: trimmed(value, before[key]) for key, value in now.items() if key in before}
     if isinstance(now, list) and isinstance(before, list) and len(now) == len(before):
-        return list(map(_trimmed, now, before))
+        return list(map(trimmed, now, before))
     return now
 
 

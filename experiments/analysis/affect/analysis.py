@@ -61,7 +61,7 @@ def written_in(folder: Path, by: str | None) -> list[Text]:
     for t in trajectories(folder):
         for step in t.steps:
             for kind, text in _writings(step):
-                ways = {**t.condition, "agent": t.players[step.seat], "study": t.study, "kind": kind}
+                ways = {**t.condition, "agent": t.player(step), "study": t.study, "kind": kind}
                 known |= ways.keys()
                 if (group := ways.get(by or "agent")) is not None:
                     group = f"{group} (thinking)" if kind == THINKING and by != "kind" else str(group)
