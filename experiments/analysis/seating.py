@@ -18,8 +18,8 @@ def seat_table(scored: Scored) -> Table | None:
     names = [*(measure.name for measure in own[:MOST_MEASURES]), *(name for name in _ALWAYS if name in found)]
     table = [["seat", "agent", *names]]
     for number, seat in sorted(scored.seats.items()):
-        rows = [found[name].get(number) for name in names]
-        cells = [with_interval(row.estimate, row) if row else "-" for row in rows]
+        results = [found[name].get(number) for name in names]
+        cells = [with_interval(row.estimate, row) if row else "-" for row in results]
         table.append([f"{number}{'' if seat.measured else '*'}", seat.player, *cells])
     caption = "In brackets, 95% intervals."
     if not all(seat.measured for seat in scored.seats.values()):
