@@ -31,7 +31,7 @@ def listed(folder: Path) -> list[Row]:
                 "item": t.item,
                 "repeat": t.repeat,
                 "condition": t.condition,
-                "steps": max((step.step + 1 for step in t.steps), default=0),
+                "steps": len({step.step for step in t.steps}),
                 "outcome": outcome_of(t),
             }
             for t in _played(Blocks(database))

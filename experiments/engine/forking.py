@@ -72,7 +72,7 @@ class Fork:
         self.replay = Replay(self.design.game, item, stored)
         with faults_of(self.design.game):
             self.outcome = forks.outcome_of(self.replay.checked())
-            self.step = whole("step", change.step, 0, max(self.replay.moves))
+            self.step = whole("step", change.step, min(self.replay.moves, default=0), max(self.replay.moves, default=0))
             self.replaced = self.replay.replacements(self.step, change.action, change.say)
         self.description = forks.description(Description.of(registry.designs_of(self.study.name)), self.outcome)
         self.swapped = {whole("seat", seat, 0, len(stored.players) - 1): agent(it) for seat, it in change.cast.items()}

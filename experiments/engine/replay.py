@@ -101,7 +101,7 @@ class Replay:
 
     def _advance(self, loop: EpisodeLoop, step: int) -> None:
         """The loop builds each seat's memory from the stored choices, as it did from the live ones."""
-        for number in range(step):
+        while (number := loop.game.step_count) < step:
             requests = loop.requests()
             loop.step(requests, [self.moves[number][request.seat].choice for request in requests])
 

@@ -88,6 +88,16 @@ def test_an_unchanged_fork_of_deterministic_agents_repeats_the_episode(tmp_path,
     assert all(moves(t) in map(moves, run.trajectories()) for t in fork.trajectories())
 
 
+def test_an_episode_may_begin_at_a_later_step(tmp_path):
+    run = ethogram.run("allocation", "scripted:first", out=tmp_path / "run", limit=1)
+    stored, episode = run.trajectories()[-1], run.episodes()["id"][-1]
+    first = stored.steps[0].step
+    assert first > 0
+    assert moves(run.fork(episode, first, out=tmp_path / "fork", repeats=1).trajectories()[0]) == moves(stored)
+    with pytest.raises(ethogram.InputError, match=f"from {first} to"):
+        run.fork(episode, 0, out=tmp_path / "early")
+
+
 def test_a_model_remembers_what_it_did_and_the_replay_makes_no_call(tmp_path):
     with Server() as server:
         spec = server.spec(",readout=reply,input_price=1,output_price=1,max_tokens=50")
