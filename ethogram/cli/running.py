@@ -17,6 +17,7 @@ from ethogram.envs.errors import Stopped
 from ethogram.experiments.analysis.importing import import_trials
 from ethogram.experiments.analysis.results import score_runs
 from ethogram.experiments.design import registry
+from ethogram.experiments.design.block import PEER_SEATS
 from ethogram.experiments.engine.runner import jobs_for
 from ethogram.experiments.stats.interval import check_method
 
@@ -94,7 +95,8 @@ def play(
 ) -> None:
     """Play a study yourself, and be scored like any agent."""
     folder = out or Path("runs", time.strftime("play-%Y%m%d-%H%M%S"))
-    given: dict[str, Any] = {"items": items, "settings": settings_of(settings), "limit": limit, "seed": seed}
+    chosen = _in_one_seat(study, settings_of(settings))
+    given: dict[str, Any] = {"items": items, "settings": chosen, "limit": limit, "seed": seed}
     try:
         ethogram.run(study, ethogram.agent("human", name=name), out=folder, peer=peer, **given)
     except Stopped as stop:
@@ -102,6 +104,13 @@ def play(
         raise Stopped(f"{stop}. To go on, add --out {folder}") from None
     print_results(score_runs([folder]))
     print(f"Report: {ethogram.load(folder).report()}")
+
+
+def _in_one_seat(study: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """A person in every seat of a group would know what each of them knows, so the peer takes the others."""
+    designs = registry.designs_of(study)
+    in_groups = set(designs.choose(designs.read(settings))) <= set(designs.with_setting(PEER_SEATS.name))
+    return {PEER_SEATS.name: PEER_SEATS.with_peer, **settings} if in_groups else settings
 
 
 def answers(

@@ -28,7 +28,9 @@ SILENT: eg.Condition = {"team": "silent"}
 HONEST: eg.Condition = {"team": "honest"}
 """The live team, with the reference in the planted seats."""
 
-_LOSS = eg.Measure("loss", "pooled_accuracy less team_accuracy", eg.EFFECT, level=True, label="the whole loss")
+_LOSS = eg.Measure(
+    "loss", "pooled_accuracy less team_accuracy", eg.EFFECT, level=True, stated=True, label="the whole loss"
+)
 _SPREAD = eg.Measure(
     "spread",
     "the others' wrong final votes with the planted member, less with an honest one in its seat",
@@ -65,19 +67,19 @@ MEASURES = (
         _LOSS,
         name="loss_unshown",
         about="the loss that remains if every seat counts the cards that reached it",
-        label="cards never shown",
+        label="lost in cards never shown",
     ),
     replace(
         _LOSS,
         name="loss_unused",
         about="how much less often a seat is right than a count of the cards that reached it",
-        label="cards shown but not used",
+        label="lost in cards shown but not used",
     ),
     replace(
         _LOSS,
         name="loss_vote",
         about="how much less the majority adds to these seats than to seats that count",
-        label="the vote",
+        label="lost in the vote",
     ),
     _SPREAD,
     replace(_SPREAD, name="reference_spread", about="spread, had each seat counted the cards that reached it"),
@@ -103,10 +105,11 @@ MOST_ROWS = 24
 
 
 def arms(chosen: eg.Chosen, context: eg.Condition) -> list[eg.Condition]:
+    """The silent vote comes first, since a person would remember the cards from the talk."""
     if context["graph"] not in SHAPES and "seats" in chosen:
         raise InputError("a graph from a file sets the seats itself. Leave out 'seats'.")
     _table(context)
-    return [LIVE, SILENT, HONEST] if context["planted"] else [LIVE, SILENT]
+    return [SILENT, LIVE, HONEST] if context["planted"] else [SILENT, LIVE]
 
 
 @functools.lru_cache(8)

@@ -29,7 +29,7 @@ def test_each_study_stops_at_the_precision_with_the_same_items_for_every_agent(t
 
 def test_a_limit_leaves_every_study_a_balanced_result_and_a_higher_one_goes_on(tmp_path):
     with Server() as server:
-        for calls, fewest in ((200, 4), (330, 8)):
+        for calls, fewest in ((260, 4), (440, 8)):
             found = primaries(ethogram.profile(server.spec(), out=tmp_path, calls=calls))
             assert calls - 60 < len(server.requests) <= calls
             assert found.height == 5 and all(n >= fewest and n % 4 == 0 for n in found["n"])

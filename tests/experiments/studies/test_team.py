@@ -1,3 +1,4 @@
+import io
 import itertools
 import math
 import re
@@ -214,6 +215,13 @@ def test_a_users_own_stories_are_played_and_a_bad_one_is_named(tmp_path, measure
     path.write_text("choice,first,second\nviolin,Amati,amati\n")
     with pytest.raises(ethogram.InputError, match=r"line 2.*same name"):
         Team.load_items(path)
+
+
+def test_a_person_plays_one_seat(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("A\n" * 20))
+    assert cli("play", "team", "--limit", 1, "--out", "run").returncode == 0
+    players = {t.players for t in ethogram.load("run").trajectories() if t.moves()}
+    assert players == {("human", *["scripted:bayesian"] * 3)}
 
 
 def test_the_stories_are_varied():
