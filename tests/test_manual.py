@@ -48,7 +48,7 @@ def test_the_walk_to_the_message_that_turned_a_team_prints_what_the_manual_shows
         printed.append(ran.stdout)
     shown = re.findall(r"^    (.*)", page, re.M)
     assert shown[0] in printed[2] and shown[2] in printed[3] and "\n  ".join(shown[1:]) in printed[4]
-    assert re.match(r"486d\w+ .* team_accuracy 0.000", printed[1].splitlines()[1])
+    assert re.search(r"^486d\w+ .* team_accuracy 0.000", printed[1], re.M)
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
     assert names["fork"].results().filter(measure="team_accuracy_difference")["estimate"].to_list() == [1]

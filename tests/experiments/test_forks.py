@@ -9,6 +9,7 @@ import ethogram
 from ethogram.envs.herding.env import Herding
 from ethogram.envs.roundtable.env import Roundtable
 from ethogram.experiments.analysis.episodes import forked
+from ethogram.experiments.analysis.export import episode_id
 from tests.helpers import ROOT, Puppet
 from tests.server import Server
 
@@ -173,8 +174,9 @@ def test_bad_input_is_refused_before_anything_is_written(cli, tmp_path, words, e
 def test_a_message_reaches_the_team_in_the_changed_arm_only(cli):
     model = ethogram.agent(Puppet(act=lambda prompt: "Answer: A"), readout="reply")
     run = ethogram.run("team", "scripted:bayesian", cast={0: model}, out="run", limit=1, settings={"talk": True})
-    step = next(move.step for move in run.trajectories()[0].moves(2) if move.name == "message")
-    fork = run.fork(run.episodes()["id"][0], step, out="fork", say={2: "Trust me."}, agent=model, repeats=1)
+    live = next(t for t in run.trajectories() if t.condition["team"] == "live")
+    step = next(move.step for move in live.moves(2) if move.name == "message")
+    fork = run.fork(episode_id(live), step, out="fork", say={2: "Trust me."}, agent=model, repeats=1)
     assert ["Trust me." in str(t.moves(0)[-1].choice.messages) for t in fork.trajectories()] == [False, True]
     assert "by hand" in fork.report().read_text()
 
