@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ethogram.envs.errors import InputError, quoted
+from ethogram.experiments.analysis.episodes import find
 from ethogram.experiments.analysis.export import episode_id
-from ethogram.experiments.analysis.formatting import described, number
+from ethogram.experiments.analysis.formatting import described, joined, number
 from ethogram.experiments.analysis.scored import Scored
 from ethogram.experiments.design.forks import outcome_of
 from ethogram.experiments.design.trajectory import Step, Trajectory
@@ -40,11 +41,12 @@ class Turn:
 
 def embedded(every_scored: Sequence[Scored], asked: Sequence[str] = ()) -> dict[str, Any]:
     """The episodes with the `asked` ids, and then as many as the limits allow, shared between agents and studies."""
-    episodes = _asked_for(every_scored, asked)
+    episodes = [_asked_for(every_scored, wanted) for wanted in asked]
+    taken = {episode["id"] for episode in episodes}
     live = sorted((scored for scored in every_scored if scored.live), key=lambda scored: not scored.readout)
     for scored in live:
         room = MOST_BYTES // len(live)
-        on_a_graph = (t for t in _played(scored) if "network" in t.facts and episode_id(t) not in asked)
+        on_a_graph = (t for t in _played(scored) if "network" in t.facts and episode_id(t) not in taken)
         for trajectory in heapq.nlargest(MOST_EPISODES // len(live), on_a_graph, key=_interest):
             episode = _episode(trajectory, scored)
             room -= len(dumps(episode).encode())
@@ -61,13 +63,19 @@ def _played(scored: Scored) -> Iterator[Trajectory]:
             yield from played
 
 
-def _asked_for(every_scored: Sequence[Scored], asked: Sequence[str]) -> list[dict[str, Any]]:
-    if not asked:
-        return []
-    found = [(t, scored) for scored in every_scored for t in _played(scored) if episode_id(t) in asked and _turns(t)]
-    if missing := sorted(set(asked) - {episode_id(t) for t, _ in found}):
-        raise InputError(f"--episode: no episode with moves has the id {quoted(missing[0])}. See `ethogram episodes`.")
-    return [_episode(t, scored) for t, scored in found]
+def _asked_for(every_scored: Sequence[Scored], wanted: str) -> dict[str, Any]:
+    """From the first folder that has it."""
+    problems = []
+    for folder in dict.fromkeys(scored.folder for scored in every_scored):
+        try:
+            found = find(folder, wanted)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        if _turns(found):
+            names = {(one.folder, one.study.name, one.stored_as): one for one in every_scored}
+            return _episode(found, names[folder, found.study, found.agent])
+    raise InputError("\n".join(problems) or f"--episode {quoted(wanted)}: there are no moves to show.")
 
 
 def _interest(trajectory: Trajectory) -> int:
@@ -129,8 +137,8 @@ def _episode(trajectory: Trajectory, scored: Scored) -> dict[str, Any]:
     network = facts.get("network", {})
     return {
         "id": name,
-        "about": f"{trajectory.study}, {scored.agent}, item {trajectory.item}",
-        "condition": described(trajectory.condition),
+        "about": joined(described(trajectory.episode.arm), f"{trajectory.study}, item {trajectory.item}", scored.agent),
+        "condition": described(trajectory.context),
         "outcome": [f"{measure} {number(value)}" for measure, value in outcome_of(trajectory).items()],
         "players": [texts[player] for player in trajectory.players],
         "edges": network.get("edges", []),

@@ -4,6 +4,7 @@ import csv
 import os
 import shlex
 import shutil
+from unittest.mock import Mock
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -12,6 +13,7 @@ import ethogram
 from ethogram.envs.herding.items import Question
 from ethogram.experiments.analysis.export import episode_id
 from ethogram.experiments.analysis.results import score_runs
+from ethogram.experiments.studies.roundtable import talk
 from ethogram.report import canvas, live, transcripts
 from ethogram.report.page import write_report
 from tests.helpers import Puppet, by_length, shown_options
@@ -124,7 +126,7 @@ def on_a_phone(page, folder, *episodes):
     return phone
 
 
-def test_each_of_200_seats_can_be_clicked_and_shows_its_vote_and_where_to_fork(page, tmp_path):
+def test_each_of_200_seats_can_be_clicked_and_shows_its_vote_and_where_to_fork(page, tmp_path, cli):
     folder, settings = tmp_path / "it's a run", GROUP | {"seats": 200, "graph": "small_world", "dissenters": 2}
     run = ethogram.run("herding", "scripted:degroot", out=folder, limit=1, settings=settings)
     played = [t for t in run.trajectories() if "network" in t.facts][-1]
@@ -145,6 +147,7 @@ def test_each_of_200_seats_can_be_clicked_and_shows_its_vote_and_where_to_fork(p
     assert shlex.split(phone.inner_text(".fork"))[:-1] == command
     phone.click("#live-back")
     assert "--step 0" in phone.inner_text(".fork")
+    assert cli(*shlex.split(phone.inner_text(".fork"))[1:], "--repeats", 2).returncode == 0
 
 
 def test_a_team_shows_each_seats_cards_words_and_prompts_by_round_and_markup_stays_text(page, tmp_path):
@@ -171,7 +174,8 @@ def test_a_team_shows_each_seats_cards_words_and_prompts_by_round_and_markup_sta
     assert phone.evaluate("window.broken") is None and phone.locator("img[src=x]").count() == 0
 
 
-def test_a_proposal_that_comes_to_stand_is_the_same_vote(tmp_path):
+def test_a_proposal_that_comes_to_stand_is_the_same_vote(tmp_path, monkeypatch):
+    monkeypatch.setattr(talk, "embed", Mock(side_effect=ethogram.InputError("it takes seconds to load")))
     run = ethogram.run("roundtable", "scripted:planner", out=tmp_path, limit=1, settings={"rounds": 2})
     for played in (t for t in run.trajectories() if "network" in t.facts):
         first, last = (played.moves()[at] for at in (2, 5))
@@ -192,6 +196,6 @@ def test_episodes_on_a_graph_are_bounded_and_any_other_opens_by_its_id(tmp_path,
     monkeypatch.setattr(live, "MOST_EPISODES", 2)
     assert [changed[episode["id"]] for episode in live.embedded(scored)["episodes"]] == [True, True]
     monkeypatch.setattr(live, "MOST_BYTES", 100)
-    assert [episode["id"] for episode in live.embedded(scored, [calm])["episodes"]] == [calm]
+    assert [episode["id"] for episode in live.embedded(scored, [calm[:8]])["episodes"]] == [calm]
     refused = cli("report", tmp_path, "--episode", "nothing")
-    assert refused.returncode == 2 and "no episode with moves has the id 'nothing'" in refused.stderr
+    assert refused.returncode == 2 and "no episode whose id starts with 'nothing'" in refused.stderr

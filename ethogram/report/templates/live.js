@@ -129,6 +129,8 @@
       if (!messages.length) add(decision, "small", player.startsWith("scripted:") ? "A scripted seat has no prompt." : "It had no prompt.");
       add(decision, "pre", episode.forks[step], "fork");
     }
+    const changes = `--action ${seat}=OPTION, --say ${seat}=TEXT or --seat ${seat}=SPEC`;
+    add(box, "small", `To change what this seat does in a fork, add ${changes}.`);
   }
 
   function go(toRound, toSeat) {
