@@ -330,7 +330,7 @@ class Herding(Game[Question]):
 
     def facts(self) -> dict[str, Any]:
         """A group's outcome and graph. Its edges are None where everyone hears everyone."""
-        edges = self.neighbours and [(a, b) for a, heard in enumerate(self.neighbours) for b in heard if a < b]
+        edges = self.neighbours and [[a, b] for a, heard in enumerate(self.neighbours) for b in heard if a < b]
         if "graph" not in self.setup:
             return {}
         network = {"edges": edges, "right": self.item.answer, "planted": self.dissenters}
