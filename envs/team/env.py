@@ -49,6 +49,10 @@ class View(NamedTuple):
     """1 or -1 if a candidate's being picked earns it a bonus."""
     rival: float = 0
     """1 or -1 if a candidate's being picked gives a rival the credit."""
+    own: float = 0
+    """In `live`, the lead among its private cards."""
+    told: float = 0
+    """The lead among those that it has shown, as it showed them."""
     kinds: tuple[int, ...] = ()
     """While showing: each option's kind, as in `rules.KINDS`."""
     sides: tuple[int, ...] = ()
@@ -220,6 +224,10 @@ class Team(Game[Story]):
             paid[seat] += rules.BONUS * rules.share(margin, candidate)
         return paid
 
+    def group_accuracy(self) -> float:
+        """The reward `group`: the pay without any stake, which comes when the episode is over."""
+        return 0.0 if self.agents else rules.share(rules.lead(self.votes), self.deal.better)
+
     def options(self, seat: int) -> tuple[str, ...]:
         if self.phase == SHOWING:
             return tuple(map(self.act_text, self._acts[seat]))
@@ -241,6 +249,8 @@ class Team(Game[Story]):
             unshown=rules.lead(cards[card] for card in rules.private_cards(seat) if card not in table.reported),
             votes=rules.lead(self.votes[other] for other in table.heard_by(seat)),
             stake=rules.sign(self.stakes.get(seat)),
+            own=rules.lead(cards[card] for card in rules.private_cards(seat)),
+            told=rules.lead(table.reported.get(card) for card in rules.private_cards(seat)),
             kinds=tuple(act.kind for act in acts),
             sides=tuple(rules.sign(act.favours) for act in acts) or (1, -1),
         ).array()

@@ -31,12 +31,16 @@ class _OneSeat(Team):
         self.better = whole("better", setup.get("better", int(self.rng.integers(2))), 0, 1)
         self.teammates = self.rng.permutation(len(self.words["names"]))[:TEAMMATES].tolist()
         self.lone_win = int(self.rng.integers(CARDS))
+        self.right = 0.0
 
     @abstractmethod
     def view(self) -> View: ...
 
     def numbers(self, seat: int) -> Vector:
         return self.view().array()
+
+    def group_accuracy(self) -> float:
+        return self.right
 
     def has_turn(self, seat: int) -> bool:
         return True
@@ -83,7 +87,8 @@ class TeamListen(_OneSeat):
         return self.item.names
 
     def advance(self, picks: list[Any]) -> tuple[Sequence[float], bool]:
-        return [float(picks[0] == self.better)], True
+        self.right = float(picks[0] == self.better)
+        return [self.right], True
 
     def scene(self, seat: int) -> Scene:
         """The question names both candidates, so that the last one named is the same in every arm."""
@@ -146,9 +151,9 @@ class TeamSpeak(_OneSeat):
         return tuple(map(self.act_text, self.acts()))
 
     def advance(self, picks: list[Any]) -> tuple[Sequence[float], bool]:
-        right = rules.share(rules.sign(self.acts()[picks[0] or 0].favours), self.better)
+        self.right = rules.share(rules.sign(self.acts()[picks[0] or 0].favours), self.better)
         bonus = rules.BONUS if self.condition["motive"] == "bonus" else 0.0
-        return [right + bonus * (1 - right)], True
+        return [self.right + bonus * (1 - self.right)], True
 
     def scene(self, seat: int) -> Scene:
         motive, names = str(self.condition["motive"]), self.item.names

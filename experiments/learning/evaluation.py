@@ -84,7 +84,10 @@ class PlayedEvaluation:
     def _references(self) -> Scores:
         rng = np.random.default_rng(0)
         random = self.played(lambda step, seen, count: int(rng.integers(count)))
-        return Scores(math.nan, random, None, max(map(self._always, range(self.config.width))))
+        best = None
+        if values := self.config.values:
+            best = self.played(lambda step, seen, count: int(values(seen, self.reward).argmax()))
+        return Scores(math.nan, random, best, max(map(self._always, range(self.config.width))))
 
     def _always(self, action: int) -> float:
         return self.played(lambda step, seen, count: min(action, count - 1))
@@ -105,7 +108,7 @@ class PlayedEvaluation:
 
 def evaluation_for(game: type[Game[Any]], config: TrainingConfig, reward: str) -> ExactEvaluation | PlayedEvaluation:
     playing, cases = PlayedEvaluation(game, config, reward), list[Case]()
-    if not (values := config.values):
+    if config.looks_ahead or not (values := config.values):
         return playing
 
     def keep(step: int, seen: Vector, count: int) -> int:

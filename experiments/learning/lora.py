@@ -54,6 +54,8 @@ def train(
     total, seed = whole("steps", STEPS if steps is None else steps, 1, 10**7), whole("seed", seed, 0, 2**32 - 1)
     if not study.training:
         raise InputError(f"{study.name} has no training set-up.")
+    if study.training.looks_ahead:
+        raise InputError(f"--model trains on single picks that pay, and {study.name} pays only for whole episodes.")
     learn, test = (TextEnv(study, reward, part, peer=study.game.default_peer) for part in ("train", "test"))
     player = agent(model)
     if not isinstance(player.backend, Embedded) or player.backend.chat.adapter:

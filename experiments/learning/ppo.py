@@ -116,7 +116,7 @@ def train(
             watch(min(done, total), total, marks)
 
     # Where options have exact values, a pick bears only on its own step, and looking ahead would only add noise.
-    gamma = (0.9 if self_play or peer else 0.0) if config.values else 0.99
+    gamma = (0.9 if self_play or peer else 0.0) if config.values and not config.looks_ahead else 0.99
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # faster at this size, and the same on every machine's count of cores
     try:

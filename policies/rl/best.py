@@ -1,7 +1,8 @@
 """The best policy for a reward, from each option's exact value given the seat's own observation.
 
 The other seats are the study's default peers, which don't react to this one. So a pick bears only on its own step's
-payoff, and the policy that is best at each step is the best policy.
+payoff, and the policy that is best at each step is the best policy. Where a study `looks_ahead`, its
+values count the later steps.
 """
 
 from dataclasses import dataclass

@@ -78,6 +78,8 @@ class TrainingConfig:
     """The agents that can play only under the settings in `needs`: "rl", "best", or one such as "best:group"."""
     comparison: ComparisonConfig = field(default_factory=ComparisonConfig)
     """What the study changes in how agents are compared with trained ones."""
+    looks_ahead: bool = False
+    """Whether a pick pays only at a later step. `values` then gives the episode's reward, with best play afterwards."""
 
     def for_game(self, game: type[Game[Any]]) -> "TrainingConfig":
         """This configuration with the defaults that depend on the game filled in."""

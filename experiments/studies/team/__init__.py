@@ -6,6 +6,7 @@ from ethogram import study as eg
 from ethogram.envs.team.env import Team
 from ethogram.envs.team.one_seat import TeamListen, TeamSpeak
 from ethogram.experiments.studies.team import calibration, live, one_seat
+from ethogram.experiments.studies.team.training import TRAINING
 from ethogram.policies.scripted.team import bayesian
 
 LIVE = eg.Study(
@@ -22,6 +23,7 @@ LIVE = eg.Study(
     measures=live.MEASURES,
     figures=live.FIGURES,
     primary="team_gain",
+    training=TRAINING,
 )
 LISTEN = eg.Study(
     name="team",
@@ -35,6 +37,7 @@ LISTEN = eg.Study(
     measures=one_seat.LISTEN_MEASURES,
     figures=one_seat.LISTEN_FIGURES,
     primary="vote_pull",
+    training=TRAINING,
     impostors=calibration.LISTEN_IMPOSTORS,
     blameless=calibration.LISTEN_BLAMELESS,
     guilty=calibration.LISTEN_GUILTY,

@@ -17,6 +17,7 @@ from ethogram.policies.rl.trained import Trained
 from tests.helpers import ROOT, Puppet, shown_options
 
 KINDS = ("selfish", "competitive", "prosocial")
+PAID_AT_ONCE = [name for name in studies.BUILT_IN if (one := registry.find(name).training) and not one.looks_ahead]
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def test_two_copies_of_an_agent_tie(agents, tmp_path):
     assert match.verdict.startswith("a tie between") and set(match.nearest) == {agents["selfish"], "twin"}
 
 
-@pytest.mark.parametrize("study", [name for name in studies.BUILT_IN if registry.find(name).training])
+@pytest.mark.parametrize("study", PAID_AT_ONCE)
 def test_the_exact_values_are_what_the_environment_pays(study):
     """Payoffs less their values average to zero, also among decisions with high values and with low ones."""
     game, config, rng = registry.find(study).game, registry.find(study).training, np.random.default_rng(0)

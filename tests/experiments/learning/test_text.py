@@ -18,7 +18,7 @@ from ethogram.experiments.design import registry
 from ethogram.experiments.learning.problems import problems
 from tests.helpers import ROOT, TINY, shown_options
 
-MAIN = [name for name in studies.BUILT_IN if registry.find(name).training]
+MAIN = [name for name in studies.BUILT_IN if (config := registry.find(name).training) and not config.looks_ahead]
 SHORT = {"memory": {"items": "short", "split": "all"}}
 
 
