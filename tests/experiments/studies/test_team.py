@@ -127,7 +127,7 @@ def test_a_prompt_stays_short_among_200_seats(graph):
         picks = {name: sharing(View.of(seen["observation"])) for name, seen in observations.items()}
         observations, *_ = env.step(picks if env.options(0) else dict.fromkeys(env.agents, "I agree."))
     assert 500 < longest < 1200 and len(env.facts()["turns"]) == 200 * 5
-    assert len(env.facts().get("network", {"edges": []})["edges"]) == (400 if graph == "small_world" else 0)
+    assert len(env.facts()["network"]["edges"] or ()) == (400 if graph == "small_world" else 0)
 
 
 def test_talk_is_quoted_delivered_and_stored_and_the_loss_is_not_split(measure):
