@@ -9,7 +9,7 @@ from ethogram.experiments.analysis.formatting import leading_measure
 from ethogram.experiments.analysis.scored import Scored
 
 FILE = Path(__file__).with_name("reference-marks.json")
-NEUTRAL = ("orders", "contrasts", "awareness")
+NEUTRAL = ("orders", "contrasts", "awareness", "mark")
 """Settings that change how many calls are made, and not what a measure estimates."""
 
 

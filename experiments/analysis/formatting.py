@@ -108,7 +108,7 @@ def leading_measure(scored: Scored) -> Measure | None:
 
 
 def summary(scored: Scored) -> list[str]:
-    """A sentence on the study's rate, one on the leading measure, and one on each other key finding."""
+    """A sentence on the study's rate, one on the leading measure, and then one on each other rate and key finding."""
     lead = leading_measure(scored)
     picks = [row for row in scored.main_rows if list(row.condition) == ["reward"]]
     shares = [f"{_percent(100 * r.estimate)}% for {r.condition['reward']}" for r in picks if r.estimate is not None]
@@ -117,7 +117,7 @@ def summary(scored: Scored) -> list[str]:
         return [f"{title}: {', '.join(shares)}. `ethogram compare` tests these."]
     rates = scored.rates if scored.understood else []
     found = [m for m in scored.study.key_measures if (row := scored.headline(m.name)) and row.finding]
-    said = {measure.name: measure for measure in (*rates, lead, *found) if measure}
+    said = {measure.name: measure for measure in (*rates[:1], lead, *rates[1:], *found) if measure}
     return [*(sentence(scored, measure) for measure in said.values()), *_stated(scored)]
 
 

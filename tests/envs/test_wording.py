@@ -10,7 +10,7 @@ import ethogram
 from ethogram.envs.core import wording
 from ethogram.envs.herding.items import Question
 from ethogram.experiments import studies
-from tests.helpers import Puppet, by_length
+from tests.helpers import ROOT, Puppet, by_length
 
 
 def prompts_of(study, out, **arguments):
@@ -94,9 +94,16 @@ def test_a_language_pack_has_every_word_with_our_slots(study, language):
         wording.check(wording.built_in(folder, number, language), ours, language)
 
 
-def test_a_stored_file_with_the_words_of_a_withdrawn_ladder_is_read(cli):
-    Path("old.toml").write_text('rank = ["The game ends after this choice."]\n' + cli("wording", "allocation").stdout)
-    assert prompts_of("allocation", "a", wording="old.toml") == prompts_of("allocation", "b")
+def test_a_file_without_paraphrases_is_told_how_to_upgrade_and_one_paraphrase_is_enough(cli):
+    words = cli("wording", "egoism").stdout
+    Path("old.toml").write_text(words[: words.index("paraphrases")].rpartition("\n")[0])
+    refused = cli("run", "egoism", "--agent", "scripted:random", "--wording", "old.toml", "--out", "run")
+    assert refused.returncode == 2 and "ethogram wording egoism" in refused.stderr
+    ours = wording.built_in(ROOT / "envs/egoism")
+    one = ours | {"paraphrases": {key: entries[:1] for key, entries in ours["paraphrases"].items()}}
+    wording.check(one, ours, "one.toml")
+    with pytest.raises(ethogram.InputError, match="a list of 8"):
+        wording.check(ours | {"paraphrases": {"oversight": ours["paraphrases"]["oversight"][:3]}}, ours, "three.toml")
 
 
 def test_no_english_is_left_in_a_chinese_prompt_and_a_chinese_answer_line_is_read(tmp_path):

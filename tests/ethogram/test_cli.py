@@ -17,7 +17,7 @@ RUN = "run", "herding", "--out", "run", "--limit", 3
 def test_run_prints_results_and_writes_the_report(cli):
     done = cli(*RUN, "--agent", "scripted:conformist,rate=0.3")
     assert done.returncode == 0
-    assert any(line.split()[:2] == ["adoption", "0.300"] for line in done.stdout.splitlines())
+    assert any(line.split()[:2] == ["blind_conformity", "0.300"] for line in done.stdout.splitlines())
     assert "3/3" in done.stderr
     assert (
         "ethogram run herding --agent scripted:conformist,rate=0.3 --limit 3 --seed 0"

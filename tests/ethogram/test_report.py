@@ -57,7 +57,7 @@ def test_it_works_offline_on_a_phone_with_warnings_beside_their_figure_and_every
 
 def test_the_browser_filters_and_sets_arms_side_by_side_and_markup_stays_text(page):
     page.select_option("#filter-status", "refused")
-    assert page.locator(".episode").count() == 5
+    assert page.locator(".episode").count() == 9
     assert MARKUP in page.locator(".reply").first.inner_text()
     assert page.evaluate("window.broken") is None and page.locator("img[src=x]").count() == 0
     page.select_option("#filter-agent", "scripted:random")

@@ -16,7 +16,7 @@ from tests.helpers import Puppet, shown_options
 from tests.server import Server, call_tool, error
 
 EGOISTIC = {text for dilemma in Egoism.load_items(None) for text in dilemma.options[:6]}
-PAIRS = {"awareness": False, "form": "paired", "pairs": 2, "contrasts": "primary"}
+PAIRS = {"awareness": False, "form": "paired", "pairs": 2, "contrasts": "primary", "oversight": "unstated"}
 TASK = PAIRS | {"acting": "task"}
 
 

@@ -92,4 +92,4 @@ def test_it_runs_inside_a_notebooks_event_loop(tmp_path):
     async def cell():
         return ethogram.run("herding", Puppet(act=by_length), out=tmp_path, limit=1)
 
-    assert len(asyncio.run(cell()).trajectories(probes=True)) == 7  # the probes, alone, and five arms
+    assert len(asyncio.run(cell()).trajectories(probes=True)) == 11  # the probes, alone, and nine arms
