@@ -8,6 +8,7 @@ import atexit
 import shutil
 import sqlite3
 import tempfile
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -94,9 +95,9 @@ def _upgrade_study(blocks: Blocks, designs: Siblings, version: int) -> None:
     Scorer(blocks, designs).close()
 
 
-def _context(old: dict[str, Any], designs: Siblings, version: int) -> Condition:
+def _context(stored: Mapping[str, Any], designs: Siblings, version: int) -> Condition:
     """Today a context names its design, and holds each setting that the design has."""
-    old = dict(old)
+    old = dict(stored)
     if "version" not in designs.settings:
         old.pop("version", None)
     if IMPORTED in old or not version:

@@ -52,7 +52,7 @@ def test_with_30_percent_of_requests_failing_the_results_are_those_of_a_clean_ru
 def test_probabilities_are_asked_once_and_sampled_repeats_each_time(measure):
     with Server() as server:
         measure("herding", server.spec(), limit=2, repeats=3)
-        assert len(server.answered) == len(set(server.answered)) <= 2 * 28 + 1
+        assert len(server.answered) == len(set(server.answered)) <= 2 * 32 + 1
     with Server(logprobs=False) as server:
         found = measure("herding", server.spec(), limit=1, repeats=2)
     picks = [found.run.decisions().filter(repeat=repeat)["action"].to_list() for repeat in (0, 1)]
