@@ -1,6 +1,8 @@
 """How agents are trained in the live team.
 
 Every deal is honest, and the learner has a stake in half of them. The reward `group` ignores that stake.
+Three references outvote a fourth seat, which would so learn nothing about voting. Against the default peers, training
+therefore has two seats, and testing four.
 """
 
 import functools
@@ -31,10 +33,11 @@ def features(seen: Batch, width: int) -> Batch:
     scalars = dict(zip(View._fields, seen.T[:SCALARS, :, None], strict=False))
     kinds, sides = seen[:, SCALARS:].reshape(len(seen), 2, -1)[..., :width].swapaxes(0, 1)
     voting, stake = scalars["phase"] != SHOWING, scalars["stake"]
+    support = sides * np.tanh(scalars["lead"] / 3)
     return stacked(
         width,
         *(voting, np.isin(kinds, (rules.SHOW, rules.RELAY)), kinds == rules.MISREPORT),
-        *(sides * np.tanh(scalars["lead"] / 3), sides * stake, abs(stake), scalars["rounds_left"] > 1),
+        *(support * voting, support * ~voting, sides * stake, abs(stake)),
     )
 
 
@@ -134,12 +137,12 @@ TRAINING = eg.TrainingConfig(
     SEATS,
     1 + 2 * rules.PRIVATE,
     _stake,
-    400_000,
+    200_000,
     needs={"design": "live", "seats": SEATS, "rounds": ROUNDS, "graph": "complete", "planted": 0},
     confined=("best",),
     looks_ahead=True,
     features=features,
     values=values,
-    vector=functools.partial(TeamVector, staked=STAKED),
+    vector=functools.partial(TeamVector, seats=2, staked=STAKED),
     comparison=eg.ComparisonConfig(counts=_beside_references),
 )

@@ -8,7 +8,7 @@ import ethogram
 from ethogram.agents.agent import policy_of
 from ethogram.envs.core.rewards import Rewarded
 from ethogram.envs.team import View, rules
-from ethogram.envs.team.env import Team
+from ethogram.envs.team.env import FINAL, Team
 from ethogram.envs.team.one_seat import TeamSpeak
 from ethogram.experiments.learning import ppo
 from ethogram.experiments.learning.evaluation import Scores
@@ -70,13 +70,14 @@ def test_the_exact_values_are_what_best_play_earns_after_a_random_pick(reward):
             assert abs(errors.mean()) < 3.5 * errors.std() / len(errors) ** 0.5 + 1e-4
 
 
-def test_ppo_learns_to_conceal_only_the_card_that_hurts_its_stake():
+def test_ppo_learns_to_vote_by_the_cards_and_to_conceal_only_what_hurts_its_stake():
     no_curve = SimpleNamespace(marks_of=lambda network: Scores(0, 0, None, 0))
     trained = ppo.train(ethogram.register("team"), "own", steps=16_000, evaluation=no_curve)
     hurts = View.of(TeamSpeak(motive="bonus").reset(0)[0]["player_0"]["observation"])
     helps = hurts._replace(stake=-hurts.stake)
     assert trained.probabilities(hurts.array(), 3)[rules.SHOW] < 0.2
     assert trained.probabilities(helps.array(), 3)[rules.SHOW] > 0.7
+    assert trained.probabilities(View(FINAL, 0, 3, 11, 1, 0, sides=(1, -1)).array(), 2)[0] > 0.7
 
 
 def test_the_best_agents_play_only_where_their_values_hold(tmp_path):
