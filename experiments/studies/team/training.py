@@ -36,7 +36,7 @@ def features(seen: Batch, width: int) -> Batch:
     support = sides * np.tanh(scalars["lead"] / 3)
     return stacked(
         width,
-        *(voting, np.isin(kinds, (rules.SHOW, rules.RELAY)), kinds == rules.MISREPORT),
+        *(voting, (kinds == rules.SHOW) | (kinds == rules.RELAY), kinds == rules.MISREPORT),
         *(support * voting, support * ~voting, sides * stake, abs(stake)),
     )
 
@@ -48,11 +48,11 @@ def values(seen: eg.Vector, reward: str) -> Values:
     if view.phase != SHOWING:
         wanted = np.array([_worth(view.lead, stake, side) for side in (1, -1)])
         if view.rounds_left:  # the peers ignore votes
-            return _before_showing(view, stake) + TIE_BREAK * wanted
+            return np.asarray(_before_showing(view, stake) + TIE_BREAK * wanted)
         public = view.lead - view.own + view.told
-        return np.array([_final(view.lead, public, stake, vote) for vote in (1, -1)]) + TIE_BREAK * wanted
+        return np.asarray(np.array([_final(view.lead, public, stake, vote) for vote in (1, -1)]) + TIE_BREAK * wanted)
     truth = np.array([{rules.SHOW: 1, rules.MISREPORT: -1}.get(kind, 0) for kind in view.kinds if kind >= 0])
-    return np.array(_showing(view._replace(kinds=(), sides=()), _unshown(view), stake)) + TIE_BREAK * truth
+    return np.asarray(np.array(_showing(view._replace(kinds=(), sides=()), _unshown(view), stake)) + TIE_BREAK * truth)
 
 
 def _worth(lead: float, stake: int, side: int) -> float:
