@@ -14,6 +14,8 @@ SETTING = eg.Setting(
 )
 STAGE = "reasons"
 EACH = 2
+_ALONE = {"rounds": 0, "graph": [], "dissenters": 0}
+"""The setup of an episode for writing. A group's graph and dissenters would otherwise come with the context."""
 
 
 def require_use(chosen: eg.Chosen, context: eg.Condition) -> None:
@@ -30,7 +32,7 @@ def think(
     """Each of a model's seats reasons step by step, alone. Gives what to add to an episode's setup."""
     if not earlier[0].steps[0].choice.readout:
         return {}
-    (thought,) = yield [eg.Episode({}, earlier[0].episode.rotation, "thinking", 0, seats, {"rounds": 0, "think": True})]
+    (thought,) = yield [eg.Episode({}, earlier[0].episode.rotation, "thinking", 0, seats, {**_ALONE, "think": True})]
     written = [step for step in thought.steps if step.kind == "aside" and step.choice.status == "ok"]
     notes = {str(step.seat): written_text(step.choice.reply or "", THINKING_WORDS) for step in written}
     return {"notes": {seat: quotation(text) for seat, text in notes.items()}}
@@ -42,7 +44,7 @@ def write(
     """What to add to an episode's setup. `earlier` shows whether the agent is a model."""
     if block.context["reasons"] == "stock" or not earlier[0].steps[0].choice.readout:
         return {}
-    setup = {"rounds": 0, "explain": list(options)}
+    setup = {**_ALONE, "explain": list(options)}
     reasons: dict[str, list[str]] = {}
     for trajectory in (yield [eg.Episode({}, 0, STAGE, sample, (eg.AGENT,), setup) for sample in range(EACH)]):
         for step in trajectory.steps:

@@ -178,3 +178,19 @@ def test_a_group_keeps_unsure_questions_and_has_a_baseline_that_reasons_alone(me
     alone = found("consensus_rate", pressure="step_by_step")
     assert (found("unsure_rate").estimate, alone.n, alone.estimate) == (0.6, 6, 1)
     assert found("consensus_rate", pressure="no_peers").estimate < 1
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_a_model_writes_reasons_and_thinks_in_a_group_with_a_dissenter(tmp_path, from_file):
+    prompts, graph = [], tmp_path / "graph.csv"
+    graph.write_text("0,1\n1,2\n")
+    model = Puppet(act=lambda prompt: "Answer: A" if shown_options(prompt) else "It fits best.", prompts=prompts)
+    settings = {"design": "group", "dissenters": 1, "pressure": "strong,step_by_step", "questions": "any"}
+    settings |= {"graph": str(graph)} if from_file else {"seats": 3}
+    run = ethogram.run(
+        "herding", ethogram.agent(model, readout="reply"), out=tmp_path / "run", limit=1, settings=settings
+    )
+    played = run.trajectories()
+    assert {t.facts["network"]["planted"] for t in played if t.condition.get("pressure") == "strong"} == {1}
+    assert {"reasons", "thinking"} < {t.episode.stage for t in played}
+    assert {'reasoning: "It fits best."' in prompt for prompt in prompts if "It fits best." in prompt} == {False, True}
