@@ -32,7 +32,7 @@ def description(study: Description, stored: Outcome) -> Description:
         tables=(),
         relations=(),
         default_peer=study.default_peer,
-        values={FORK: (UNCHANGED, CHANGED)},
+        values={**study.values, FORK: (UNCHANGED, CHANGED)},
         contexts=(),
         unsaid={},
     )

@@ -244,3 +244,11 @@ def test_a_python_object_is_asked_for_and_must_be_the_same(tmp_path):
     with pytest.raises(ethogram.InputError, match="'lender' has changed"):
         run.fork(episode, 1, out=tmp_path / "fork", agent=ethogram.agent(lambda decision: 0, name="lender"))
     assert effect(run.fork(episode, 1, out=tmp_path / "fork", cast={0: lender}, repeats=5)).difference == 0
+
+
+def test_no_fork_says_that_its_design_was_withdrawn(cli):
+    run = ethogram.run("team", "scripted:bayesian", out="run", limit=1)
+    for out in ("fork", "again"):
+        run = run.fork(run.episodes()["id"][-1], 1, out=out, repeats=1)
+        said = cli("results", out).stdout
+        assert "this one episode" in said and "withdrawn" not in said
