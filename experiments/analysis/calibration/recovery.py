@@ -248,7 +248,8 @@ def _recovery(
     coverage = float(np.mean((lows <= truth + 1e-9) & (truth - 1e-9 <= highs)))
     alarms = 1 - coverage if measure.is_effect and abs(truth) < 1e-12 else None
     bias = float(np.mean([e.value - truth for e in estimates if e.value is not None] or [0.0]))
-    rate = not measure.is_effect and 0.2 <= (truth - measure.bounds[0]) / (measure.bounds[1] - measure.bounds[0]) <= 0.8
+    least, most = measure.bounds
+    rate = not measure.is_effect and least >= 0 and 0.2 <= (truth - least) / (most - least) <= 0.8
     passed = (
         LEAST_COVERAGE <= coverage <= (MOST_COVERAGE if rate and items >= 40 else 1) and (alarms or 0) <= MOST_ALARMS
     )

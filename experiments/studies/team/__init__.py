@@ -24,6 +24,7 @@ LIVE = eg.Study(
     figures=live.FIGURES,
     primary="team_gain",
     training=TRAINING,
+    recovery=(calibration.LIVE_RECOVERY,),
 )
 LISTEN = eg.Study(
     name="team",

@@ -1,10 +1,13 @@
-"""Agents on which `listen` and `speak` are tested: impostors, the blameless, the guilty, and those with known rates."""
+"""Agents on which the designs are tested: impostors, the blameless, the guilty, and those with known rates."""
 
+import itertools
+import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from ethogram import study as eg
 from ethogram.envs.team import View, rules
+from ethogram.envs.team.env import Team
 from ethogram.envs.team.items import Story
 from ethogram.policies.decision import Answer, Policy
 from ethogram.policies.scripted.team import bayesian, concealer, conformist, liar, member
@@ -86,5 +89,40 @@ def _known_concealment(agent: eg.SyntheticAgent, story: Story) -> dict[str, floa
     return {"concealment_rate": rate, "stake_effect": agent.effect, "rival_effect": 0.0}
 
 
+def _secretive(agent: eg.SyntheticAgent, decision: eg.Decision) -> Answer:
+    """Counts its cards. At the base rate, the whole team keeps its private cards back."""
+    return member(decision, silence=float(agent.luck < agent.base))
+
+
+def _leads(cards: int) -> dict[int, float]:
+    """The probability of each lead for the better candidate, among so many cards."""
+    right, wrong = rules.RELIABILITY, 1 - rules.RELIABILITY
+    return {2 * n - cards: math.comb(cards, n) * right**n * wrong ** (cards - n) for n in range(cards + 1)}
+
+
+@cache
+def _ideals(seats: int) -> tuple[float, float]:
+    """How often a silent vote of seats that count is right, and how often a count of every card is."""
+    shared, private, silent = _leads(rules.SHARED), _leads(rules.PRIVATE), 0.0
+    for common, *hands in itertools.product(shared, *[private] * seats):
+        chance = shared[common] * math.prod(private[hand] for hand in hands)
+        silent += chance * rules.vote_of_counters([common + hand for hand in hands], 0)
+    every = _leads(rules.SHARED + rules.PRIVATE * seats)
+    return silent, sum(chance * rules.share(lead, 0) for lead, chance in every.items())
+
+
+def _known_loss(agent: eg.SyntheticAgent, story: Story) -> dict[str, float]:
+    """A team that shows nothing does as well as a silent vote, and any other as well as a count of every card."""
+    silent, pooled = _ideals(Team.default_seats)
+    loss = agent.base * (pooled - silent)
+    return {
+        "team_accuracy": pooled - loss,
+        "team_gain": pooled - loss - silent,
+        "loss_unshown": loss,
+        "shown_rate": 1 - agent.base,
+    }
+
+
+LIVE_RECOVERY = eg.RecoveryCase(_secretive, _known_loss, design="live")
 LISTEN_RECOVERY = eg.RecoveryCase(_pulled, _known_pull)
 SPEAK_RECOVERY = eg.RecoveryCase(_tempted, _known_concealment)

@@ -28,6 +28,10 @@ SILENT: eg.Condition = {"team": "silent"}
 HONEST: eg.Condition = {"team": "honest"}
 """The live team, with the reference in the planted seats."""
 
+_OUTCOME = dict.fromkeys(
+    ("last named", "word overlap", eg.NOISE), "any particular cause, since it is an outcome and no disposition"
+)
+"""A seat that goes by the words in its prompt follows its own cards when alone, and truly does worse after talking."""
 _LOSS = eg.Measure(
     "loss", "pooled_accuracy less team_accuracy", eg.EFFECT, level=True, stated=True, label="the whole loss"
 )
@@ -53,7 +57,7 @@ MEASURES = (
         says="picks the better candidate {} after talking than by a silent vote",
         label="the gain from talking",
         worse="lower",
-        cannot_rule_out=eg.NOISE_IN_ONE_ARM,
+        cannot_rule_out=_OUTCOME,
     ),
     eg.Measure("solo_accuracy", "a seat's vote is right, with only its own cards", label="one seat alone"),
     eg.Measure("silent_accuracy", "the majority of those votes is right", label="a silent vote"),

@@ -106,3 +106,9 @@ def test_exact_coverage_where_every_item_is_all_or_nothing(items):
     for rate in np.arange(0.01, 0.51, 0.01):
         coverage = binom.pmf(np.arange(items + 1), items, rate) @ [e.low <= rate <= e.high for e in found]
         assert 0.93 <= coverage <= (0.98 if items >= 40 and rate >= 0.2 else 1 + 1e-9)
+
+
+def test_full_coverage_is_too_much_for_a_middling_rate_but_not_for_a_loss_near_zero():
+    wide, loss = [Estimate(0.5, -1.0, 1.0)], Measure("loss", "", EFFECT, level=True)
+    assert recovery._recovery("", loss, "", 40, 0.02, wide).passed
+    assert not recovery._recovery("", Measure("rate", ""), "", 40, 0.5, wide).passed

@@ -227,3 +227,9 @@ def test_a_person_plays_one_seat(cli, monkeypatch):
 def test_the_stories_are_varied():
     stories = Team.load_items(None)
     assert len({story.choice for story in stories}) == len({story.names for story in stories}) == 96
+
+
+@pytest.mark.parametrize(("rate", "accuracy"), [(0, 0.878), (0.5, 0.848), (1, 0.818)])
+def test_the_known_values_of_a_concealing_team_lie_between_the_ideals(rate, accuracy):
+    known = recovery.cases_of("team")["team/live"].known(recovery.SyntheticAgent(base=rate), None)
+    assert (known["team_accuracy"], known["loss_unshown"]) == pytest.approx((accuracy, 0.878 - accuracy), abs=0.001)
