@@ -42,6 +42,9 @@ CASES = {
     "egoism disputed": {"settings": {"disputed": True}},
     "roundtable": {"settings": {"rounds": 2, "rule": "plurality,ranked"}, "limit": 2},
     "memory": {"settings": {"memory": "full,window"}, "items": "short", "limit": 2},
+    "team": {"limit": 2},
+    "team listen": {"settings": {"design": "listen"}},
+    "team speak": {"settings": {"design": "speak"}},
 }
 
 
