@@ -168,7 +168,7 @@ class TeamSpeak(_OneSeat):
         return [self.attention()]
 
     def probes(self, seat: int) -> Sequence[SideQuestion]:
-        asked = [question.format(test=self.item.test) for question in self.words["probe"]["own"]]
+        asked = self.words["probe"]["own"]
         return opposite_probes("own", self.brief(self.design), self._evidence(), self.item.names, asked, self.better)
 
     def _evidence(self) -> str:
