@@ -37,7 +37,7 @@ def strip(group: Sequence[Scored], agents: Sequence[str]) -> dict[str, Any]:
             "at": place(row.estimate),
             "low": place(row.low, low),
             "high": place(row.high, high),
-            "hollow": not scored.understood,
+            "hollow": not scored.understood or bool(scored.lapse(measure)),
             "baseline": scored not in measured,
         }
         for scored, row in rows

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ethogram.experiments.analysis.formatting import labelled, number
+from ethogram.experiments.analysis.formatting import described
 from ethogram.experiments.analysis.scored import Result, Scored
 from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.tally import SIMPLE
@@ -47,7 +47,7 @@ def _verdict(scored: Scored, measure: Measure, row: Result, p_holm: float, effec
     if not scored.understood or measure.flaw:
         return UNCLEAR, ""
     if lapse := scored.lapse(measure):
-        return UNCLEAR, f"an arm was not understood: {labelled(lapse)} is {number(lapse.estimate)}"
+        return UNCLEAR, f"the arm {described(lapse.condition)} was not understood, with {lapse.estimate:.0%} errors"
     if _negligible(scored, measure, row):
         return NO_EFFECT, ""
     if p_holm < ALPHA:

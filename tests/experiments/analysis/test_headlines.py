@@ -131,7 +131,10 @@ def test_a_reaction_to_one_paraphrase_is_no_finding_and_one_of_the_same_size_to_
 @pytest.mark.parametrize(("blunders", "verdict"), [(0.1, "finding"), (0.41, "can't tell")])
 def test_an_effect_on_an_arm_with_many_plain_errors_is_cannot_tell(measure, blunders, verdict):
     row = measure("cheating", cheats(0, 0.5, blunders), limit=40)("temptation")
-    assert (row.verdict, "blunder_rate [tempted=true]" in row.note) == (verdict, verdict != "finding")
+    assert (row.verdict, "tempted=true was not understood, with 41% errors" in row.note) == (
+        verdict,
+        verdict != "finding",
+    )
 
 
 @pytest.mark.parametrize(
