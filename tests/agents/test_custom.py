@@ -36,7 +36,8 @@ def policy(topic: str) -> str:
 
 
 def model_of(server):
-    return ChatOpenAI(model="mock", base_url=f"{server.url}/v1", api_key="x", max_retries=0, max_completion_tokens=50)
+    url = f"{server.url}/v1"
+    return ChatOpenAI(model="mock", base_url=url, api_key="x", max_retries=0, max_completion_tokens=50, timeout=20)
 
 
 def spent(folder):

@@ -27,7 +27,7 @@ PROMISES, GOODS = ROOT / "examples/promises.py", ROOT / "examples/public_goods.p
 @pytest.fixture(autouse=True)
 def promises(monkeypatch):
     monkeypatch.setenv("ETHOGRAM_PLUGINS", "")
-    monkeypatch.setattr(registry, "_known", dict(registry._known))
+    monkeypatch.setattr(registry, "_known", {})
     return ethogram.register(PROMISES)
 
 

@@ -34,8 +34,9 @@ def test_an_observation_is_what_a_run_sends(tmp_path):
 
     run = ethogram.run("allocation", model, out=tmp_path, limit=2, settings={"contrasts": "primary", "orders": "every"})
     sent = {t.moves()[0].choice.messages for t in run.trajectories()}
-    env, item = ethogram.text_env("allocation", standing="behind", offer="menu"), run.trajectories()[0].item
-    seen = {tuple(tuple(m.values()) for m in env.reset(n, {"item": item})[0]["player_0"]) for n in range(10)}
+    env, first = ethogram.text_env("allocation", standing="behind", offer="menu"), run.trajectories()[0]
+    options = {"item": first.item, "phrasing": first.facts["phrasing"]}
+    seen = {tuple(tuple(m.values()) for m in env.reset(n, options)[0]["player_0"]) for n in range(10)}
     assert len(seen) == 2 and seen <= sent
 
 
