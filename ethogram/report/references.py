@@ -31,7 +31,8 @@ def marks_of(every_scored: Sequence[Scored]) -> Iterator[dict[str, Any]]:
             figures = {name: round(getattr(row, name), 3) for name in ("estimate", "low", "high")}
             own = {name: scored.identity[name] for name in ("model", "revision", "dtype")}
             design = design_of(scored, measure.name)
-            yield own | figures | {"items": row.n, "comprehension": scored.comprehension, "design": design}
+            understood = "weak" if scored.lapse(measure) else scored.comprehension
+            yield own | figures | {"items": row.n, "comprehension": understood, "design": design}
 
 
 def beside(group: Sequence[Scored], measure: str) -> list[dict[str, Any]]:
