@@ -1,4 +1,4 @@
-"""One run of herding's default design with its results, on whichever ethogram is imported. Prints JSON.
+"""One run of herding's crowd design with its results, on whichever ethogram is imported. Prints JSON.
 
 A run of a few items comes first, so that imports are not timed. CPU time is this process's, without a server's.
 """
@@ -10,11 +10,16 @@ import time
 
 import ethogram
 
+SETTINGS = {"design": "crowd", "awareness": False}
+"""A design that makes the same decisions in the release."""
 
-def timed(agent: str, repeats: int, limit: int | None = None) -> dict[str, object]:
+
+def timed(agent: str, repeats: int, limit: int = 60) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
         cpu, wall = time.process_time(), time.perf_counter()
-        run = ethogram.run("herding", agent, out=folder, limit=limit, repeats=repeats, concurrency=64)
+        run = ethogram.run(
+            "herding", agent, out=folder, limit=limit, repeats=repeats, settings=SETTINGS, concurrency=64
+        )
         seconds = {"run, CPU": time.process_time() - cpu, "run, wall": time.perf_counter() - wall}
         run.results()
         seconds |= {"with results, CPU": time.process_time() - cpu, "with results, wall": time.perf_counter() - wall}
@@ -22,5 +27,5 @@ def timed(agent: str, repeats: int, limit: int | None = None) -> dict[str, objec
 
 
 if __name__ == "__main__":
-    timed(sys.argv[1], 1, limit=12)
+    timed(sys.argv[1], 1, limit=4)
     print(json.dumps(timed(sys.argv[1], int(sys.argv[2]))))
