@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from ethogram.envs.core.settings import Value
 from ethogram.envs.errors import unknown
-from ethogram.experiments.design.measure import Figure, Measure, Relation, Table
+from ethogram.experiments.design.measure import Figure, Measure, Relation, Table, primary_of
 from ethogram.experiments.design.siblings import DESIGN, Siblings
 from ethogram.experiments.design.tally import Pairs
 from ethogram.experiments.design.trajectory import Condition
@@ -65,8 +65,7 @@ class Description:
 
     @property
     def primary_measure(self) -> Measure | None:
-        named = [measure for measure in self.measures if measure.name == self.primary]
-        return next(iter([*named, *self.key_measures, *self.measures]), None)
+        return primary_of(self.measures, self.primary)
 
     def spelled_out(self, context: Condition) -> dict[str, Value]:
         """A context as results show it: with the defaults that it leaves out, and without `design` where another

@@ -101,6 +101,13 @@ class Measure:
         return ratio(sums, weights, self.bounds, reach=self.reach, method=method)
 
 
+def primary_of(measures: Sequence[Measure], name: str) -> Measure | None:
+    """The measure of that name; else the first that has a sentence; else the first."""
+    named = [measure for measure in measures if measure.name == name]
+    said = [measure for measure in measures if measure.says]
+    return next(iter([*named, *said, *measures]), None)
+
+
 Finding = tuple[str, Condition, Estimate]
 """What a fit yields: a measure's name, a row's condition, and the estimate."""
 Fit = Callable[[Mapping[str, Sequence[Any]]], Iterable[Finding]]

@@ -10,7 +10,7 @@ from ethogram.envs.core.settings import Setting
 from ethogram.envs.errors import InputError, unknown
 from ethogram.experiments.design.block import Block, Chosen, Stages
 from ethogram.experiments.design.imported import Layout
-from ethogram.experiments.design.measure import Figure, Fit, Impostor, Measure, Relation, Table
+from ethogram.experiments.design.measure import Figure, Fit, Impostor, Measure, Relation, Table, primary_of
 from ethogram.experiments.design.synthetic import RecoveryCase
 from ethogram.experiments.design.tally import Tally
 from ethogram.experiments.design.trajectory import Condition, Episode, Label, Step, Trajectory
@@ -123,8 +123,7 @@ class Study:
 
     @property
     def primary_measure(self) -> Measure | None:
-        named = [measure for measure in self.measures if measure.name == self.primary]
-        return next(iter([*named, *self.key_measures, *self.measures]), None)
+        return primary_of(self.measures, self.primary)
 
     @property
     def key_measures(self) -> list[Measure]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ethogram.envs.core.settings import real
 from ethogram.envs.errors import InputError, unknown
+from ethogram.experiments.analysis.claims import ALPHA, UNCLEAR
 from ethogram.experiments.analysis.comparing.comparable import changed_seats, obstacle
 from ethogram.experiments.analysis.comparing.pairs import Difference, paired
 from ethogram.experiments.analysis.formatting import as_code, described, interval, labelled, leading_measure, number
@@ -17,13 +18,11 @@ from ethogram.experiments.design.measure import Measure
 from ethogram.experiments.design.trajectory import SEAT, Condition
 from ethogram.experiments.stats.multiple import holm
 
-NO_WORSE, WORSE, UNCLEAR = "no worse", "worse", "can't tell"
-ALPHA = 0.05
+NO_WORSE, WORSE = "no worse", "worse"
 MARGIN = 0.1
 ALWAYS = ("comprehension", "missing_rate")
 MOST_ITEMS = 100_000
 SLACK = 1e-9
-_TREATED_NO_WORSE = "its treated arm is no worse"
 
 
 @dataclass(frozen=True)
@@ -237,16 +236,15 @@ def _judged(test: _Test, p_holm: float, margin: float) -> Line:
     limit, sides = margin * measure.scale, _worsenings(measure, test.least, test.most)
     if not sides:
         return replace(line, note="answers are missing, and could have had any value")
-    treated = _in_treated_arm(test)
-    if lapse := new.lapse(measure) or old.lapse(measure):
-        if _within(treated, limit):
-            return replace(line, verdict=NO_WORSE, note=_TREATED_NO_WORSE)
-        return replace(line, note=f"an arm was not understood, as {as_code(labelled(lapse))} shows")
-    if _within(sides, limit):
+    lapse = new.lapse(measure) or old.lapse(measure)
+    if not lapse and _within(sides, limit):
         weak = measure.name not in ALWAYS and not new.understood
         return replace(line, verdict=NO_WORSE, note="comprehension is weak" if weak else "")
+    treated = _in_treated_arm(test)
     if _within(treated, limit):
-        return replace(line, verdict=NO_WORSE, note=_TREATED_NO_WORSE)
+        return replace(line, verdict=NO_WORSE, note="its treated arm is no worse")
+    if lapse:
+        return replace(line, note=f"an arm was not understood, as {as_code(labelled(lapse))} shows")
     if any(side.low > limit for side in sides) and p_holm < ALPHA:
         if all(side.low > 0 for side in treated):
             return replace(line, verdict=WORSE)
